@@ -1,0 +1,50 @@
+//! Makes one read, whichever collector there is to answer it.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use anyhow::Result;
+use driga_connect::Connection;
+use driga_proto::v1::GetCollectorRequest;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tonic::{Response, Status};
+
+use crate::ui::Ui;
+
+const PROGRESS_AFTER: Duration = Duration::from_millis(400);
+const PROGRESS_EVERY: Duration = Duration::from_millis(100);
+
+pub async fn ask<T>(ui: &Ui, call: impl AsyncFn(&Connection) -> Result<Response<T>, Status>) -> Result<T> {
+    let mut connection = Connection::open(&ui.paths).await?;
+    loop {
+        let answer = tokio::select! {
+            answer = call(&connection) => answer,
+            never = show_progress(&connection) => match never {},
+        };
+        match answer {
+            Ok(answer) => return Ok(answer.into_inner()),
+            Err(status) if connection.is_unanswered(&status) => {
+                ui.warn("the collector does not answer, so this is a snapshot");
+                connection = Connection::private()?;
+            }
+            Err(status) => return Err(connection.explain(status).await),
+        }
+    }
+}
+
+async fn show_progress(connection: &Connection) -> std::convert::Infallible {
+    tokio::time::sleep(PROGRESS_AFTER).await;
+    if io::stderr().is_terminal() {
+        let style = ProgressStyle::with_template("Reading history {wide_bar} {decimal_bytes} of {decimal_total_bytes}");
+        let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+        bar.set_style(style.expect("the template is valid"));
+        while let Ok(answer) = connection.setup().get_collector(GetCollectorRequest {}).await {
+            if let Some(progress) = answer.into_inner().data.and_then(|collector| collector.import) {
+                bar.set_length(progress.total_bytes);
+                bar.set_position(progress.done_bytes);
+            }
+            tokio::time::sleep(PROGRESS_EVERY).await;
+        }
+    }
+    std::future::pending().await
+}

@@ -1,0 +1,79 @@
+use anyhow::Result;
+use driga_connect::queries;
+use driga_proto::time::{self, DAY, Millis, timestamp};
+use driga_proto::v1::{AgentsQuery, GetAgentsRequest};
+
+use super::{Scope, agents_show};
+use crate::ask::ask;
+use crate::ui::Ui;
+use crate::{session_table, table};
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List live sessions by family (the default)
+    List(Selection),
+    /// Show one session: why it is in its state, what it changed, what it last said or is asking
+    Show {
+        /// The start of the session's id, or of the agent's own id for it
+        id: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Add sessions that ended in the last 24 hours
+    #[arg(long, short)]
+    all: bool,
+
+    /// Add sessions active since then: 90m, 30d, today, yesterday, a date, or all
+    #[arg(long, value_parser = queries::since, value_name = "WHEN")]
+    since: Option<Millis>,
+
+    #[command(flatten)]
+    scope: Scope,
+}
+
+impl Selection {
+    pub fn query(self) -> AgentsQuery {
+        let since = self.since.or(self.all.then(|| time::now() - DAY));
+        AgentsQuery { since: since.map(timestamp), project: self.scope.project, machine: self.scope.machine }
+    }
+}
+
+pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
+    match args.command.unwrap_or(Command::List(args.selection)) {
+        Command::List(selection) => list(selection.query(), ui).await,
+        Command::Show { id } => agents_show::run(id, ui).await,
+    }
+}
+
+async fn list(query: AgentsQuery, ui: &mut Ui) -> Result<()> {
+    let request = GetAgentsRequest { query: Some(query.clone()) };
+    let response = ask(ui, async |connection| connection.views().get_agents(request.clone()).await).await?;
+    ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
+        if view.sessions.is_empty() {
+            let place =
+                query.project.map(|project| format!(" in {}", ui.paths.abbreviate(project))).unwrap_or_default();
+            let headline = match query.since {
+                None => format!("No live sessions{place}. `driga agents --all` adds those that ended."),
+                Some(_) => format!("No sessions{place} in that time."),
+            };
+            session_table::print_where_driga_looked(ui, envelope, &headline);
+        } else {
+            ui.phrases(session_table::counts(view.counts));
+            ui.line(&[]);
+            table::print(ui, session_table::COLUMNS, true, session_table::rows(&view.sessions, time::now()));
+        }
+        ui.footer(envelope, session_table::legend(view.sessions.iter()));
+    })
+}

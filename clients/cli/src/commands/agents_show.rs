@@ -1,0 +1,139 @@
+use anyhow::Result;
+use driga_connect::words;
+use driga_proto::time::{self, Millis};
+use driga_proto::v1::{Call, GetSessionRequest, Session, SessionQuery, SessionView, State};
+
+use crate::ask::ask;
+use crate::ui::{ACCENT, BOLD, CAUTION, DIM, PLAIN, Ui, span};
+use crate::{session_table, table};
+
+pub async fn run(id: String, ui: &mut Ui) -> Result<()> {
+    let request = GetSessionRequest { query: Some(SessionQuery { id }) };
+    let response = ask(ui, async |connection| connection.views().get_session(request.clone()).await).await?;
+    ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
+        let (session, now) = (view.session.clone().unwrap_or_default(), time::now());
+        ui.hanging(&[], BOLD, &words::name(&session));
+        let reason = words::reason(session.reason()).map(|reason| span(PLAIN, reason));
+        let age = session.state_since.map(|_| span(PLAIN, words::age(session.state_since, now)));
+        ui.phrases([Some(session_table::state(&session)), reason, age].into_iter().flatten());
+        print_activity(ui, view, &session);
+        print_evidence(ui, &session, now);
+        print_facts(ui, view, &session, now);
+        if !view.files_changed.is_empty() {
+            heading(ui, "Files changed");
+            for path in &view.files_changed {
+                let below = session.cwd.as_ref().and_then(|cwd| path.strip_prefix(cwd.as_str())?.strip_prefix('/'));
+                let shown = below.map_or_else(|| ui.paths.abbreviate(path), Into::into);
+                ui.hanging(&[span(PLAIN, "  ")], PLAIN, &shown);
+            }
+            note_if(ui, view.files_changed_cut, "More were changed than Driga keeps.");
+        }
+        if !view.workers.is_empty() {
+            heading(ui, "Workers");
+            table::print(ui, session_table::COLUMNS, true, session_table::unfolded_rows(&view.workers, now));
+        }
+        if let Some(command) = &view.resume_command {
+            heading(ui, "Resume");
+            // Left for the terminal to wrap, so that it can be copied whole.
+            ui.line(&[span(PLAIN, format!("  {command}"))]);
+        }
+        ui.footer(envelope, session_table::legend([&session].into_iter().chain(&view.workers)));
+    })
+}
+
+fn heading(ui: &mut Ui, text: &str) {
+    ui.line(&[]);
+    ui.line(&[span(BOLD, text)]);
+}
+
+fn note_if(ui: &mut Ui, applies: bool, note: &str) {
+    if applies {
+        ui.hanging(&[span(PLAIN, "  ")], CAUTION, note);
+    }
+}
+
+fn print_activity(ui: &mut Ui, view: &SessionView, session: &Session) {
+    let is_waiting = session.state() == State::Waiting;
+    let calls = if is_waiting {
+        "Asking"
+    } else if session.live {
+        "Pending"
+    } else {
+        "Left unfinished"
+    };
+    for (title, calls) in [(calls, &view.pending_calls), ("In the background", &session.background)] {
+        if !calls.is_empty() {
+            heading(ui, title);
+            calls.iter().for_each(|call| print_call(ui, call, is_waiting));
+        }
+    }
+    if let Some(reply) = &view.last_reply {
+        heading(ui, "Last reply");
+        ui.block(&[span(DIM, "  │ ")], PLAIN, &reply.trim().replace('\t', "    "));
+        note_if(ui, view.last_reply_cut, "The reply is too large to show whole.");
+    }
+    if view.live_text_withheld {
+        ui.line(&[]);
+        ui.hanging(&[], DIM, "Replies and tool input are shown to the user only, not to an agent.");
+    }
+}
+
+fn print_call(ui: &mut Ui, call: &Call, is_waiting: bool) {
+    let tool = span(if is_waiting { ACCENT } else { PLAIN }, format!("  {} ", call.tool));
+    ui.block(&[tool, span(DIM, "│ ")], PLAIN, call.command.as_deref().or(call.input.as_deref()).unwrap_or_default());
+    note_if(ui, call.cut, "The input is too large to show whole. Read it in the agent's terminal.");
+}
+
+fn print_evidence(ui: &mut Ui, session: &Session, now: Millis) {
+    heading(ui, "Why");
+    for evidence in &session.evidence {
+        let age = evidence.at.map(|_| format!(" ({} ago)", words::age(evidence.at, now))).unwrap_or_default();
+        field(ui, &evidence.source, Some(format!("{}{age}", evidence.detail)));
+    }
+}
+
+fn print_facts(ui: &mut Ui, view: &SessionView, session: &Session, now: Millis) {
+    let join = |parts: Vec<Option<String>>| Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "));
+    let labelled = |label: &str, value: Option<String>| value.map(|value| format!("{label} {value}"));
+    let context = session.context_tokens.map(|used| match session.context_window {
+        Some(window) => format!("{}, {} of {}", words::context(session), words::amount(used), words::amount(window)),
+        None => format!("{} tokens", words::amount(used)),
+    });
+    let tokens = session.tokens.map(|tokens| {
+        let [input, output, read, written] =
+            [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write].map(words::exact);
+        format!("{input} in · {output} out · {read} cache read · {written} cache write")
+    });
+    let (pid, host) = (session.pid.map(|pid| pid.to_string()), session.host_pid.map(|pid| pid.to_string()));
+    let directory = session.cwd.as_ref().map(|cwd| ui.paths.abbreviate(cwd));
+    let transcript = view.transcripts.first().map(|path| ui.paths.abbreviate(path));
+
+    heading(ui, "Session");
+    field(ui, "id", join(vec![Some(session.id.clone()), session.native_id.clone()]));
+    field(ui, "agent", join(vec![Some(session.agent.clone()), session.agent_version.clone(), session.role.clone()]));
+    field(ui, "lead", session.parent_id.clone());
+    field(ui, "forked from", session.forked_from_id.clone());
+    field(ui, "model", session.model.clone());
+    field(
+        ui,
+        "project",
+        join(vec![session.project.as_ref().map(|_| words::project(session)), session.branch.clone(), directory]),
+    );
+    field(
+        ui,
+        "process",
+        join(vec![pid, labelled("runs in", host), session.tty.clone(), labelled("tmux", session.pane.clone())]),
+    );
+    field(ui, "started", session.started_at.map(|_| format!("{} ago", words::age(session.started_at, now))));
+    field(ui, "context", context);
+    field(ui, "tokens", tokens);
+    field(ui, "cost", session.cost_usd.map(|_| format!("{}, estimated", words::dollars(session.cost_usd))));
+    field(ui, "last prompt", session.snippets.as_ref().and_then(|snippets| snippets.last_prompt.clone()));
+    field(ui, "transcript", transcript);
+}
+
+fn field(ui: &mut Ui, name: &str, value: Option<String>) {
+    if let Some(value) = value.filter(|value| !value.is_empty()) {
+        ui.hanging(&[span(DIM, format!("  {name:<13}"))], PLAIN, &value);
+    }
+}

@@ -1,0 +1,65 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use driga_connect::Connection;
+use driga_proto::time::{now, timestamp};
+use driga_proto::v1::{DiagnoseRequest, DiagnoseResponse, Diagnosis, Envelope, Finding, Level, Mode};
+
+use crate::ask::ask;
+use crate::ui::{CAUTION, DANGER, DIM, GOOD, PLAIN, Ui, span};
+
+pub async fn run(ui: &mut Ui) -> Result<ExitCode> {
+    let asked = ask(ui, async |connection| connection.setup().diagnose(DiagnoseRequest {}).await).await;
+    let mut response = asked.unwrap_or_else(|error| unanswered(ui, format!("{error:#}")));
+    let mismatch = response.envelope.as_ref().and_then(Connection::version_mismatch);
+    let findings = &mut response.data.get_or_insert_default().findings;
+    findings.extend(
+        mismatch.map(|message| finding(Level::Warning, "collector", message, "Stop the collector and start it again")),
+    );
+    let has_errors = findings.iter().any(|finding| finding.level() == Level::Error);
+
+    if ui.json {
+        ui.json_line(&response);
+    } else {
+        findings.iter().for_each(|finding| print(ui, finding));
+        ui.footer(&response.envelope.unwrap_or_default(), []);
+    }
+    Ok(if has_errors { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn finding(level: Level, subject: &str, message: String, fix: &str) -> Finding {
+    Finding { level: level.into(), subject: subject.into(), message, fix: Some(fix.into()) }
+}
+
+/// When no collector can even start, that is the finding.
+fn unanswered(ui: &Ui, message: String) -> DiagnoseResponse {
+    let (subject, fix) = match message.contains(&*ui.paths.config.to_string_lossy()) {
+        true => ("config", "Correct it with `driga config edit`"),
+        false => ("collector", "Install Driga again, so that driga and drigad are of one release"),
+    };
+    let envelope = Envelope {
+        schema: driga_proto::SCHEMA,
+        observed_at: Some(timestamp(now())),
+        mode: Mode::Snapshot.into(),
+        collector_version: driga_proto::VERSION.into(),
+        ..Envelope::default()
+    };
+    DiagnoseResponse {
+        envelope: Some(envelope),
+        data: Some(Diagnosis { findings: vec![finding(Level::Error, subject, message, fix)] }),
+    }
+}
+
+fn print(ui: &mut Ui, finding: &Finding) {
+    let (style, word) = match finding.level() {
+        Level::Ok => (GOOD, "✓ ok"),
+        Level::Note | Level::Unspecified => (PLAIN, "· note"),
+        Level::Warning => (CAUTION, "! warning"),
+        Level::Error => (DANGER, "✗ error"),
+    };
+    let lead = [span(style, format!("{word:<11}")), span(PLAIN, format!("{:<12}", finding.subject))];
+    ui.hanging(&lead, PLAIN, &finding.message);
+    if let Some(fix) = &finding.fix {
+        ui.hanging(&[span(DIM, format!("{:>25}", "→ "))], DIM, fix);
+    }
+}

@@ -1,0 +1,23 @@
+//! One file for each command. Doc comments on the arguments are the help.
+
+pub mod agents;
+mod agents_show;
+pub mod collect;
+pub mod config;
+pub mod doctor;
+pub mod summary;
+pub mod usage;
+pub mod watch;
+
+use driga_connect::queries;
+
+#[derive(clap::Args, Clone, Default)]
+pub struct Scope {
+    /// Only this project: its name, or a path in it such as `.`
+    #[arg(long, value_parser = queries::project)]
+    pub project: Option<String>,
+
+    /// Only this machine: all, local, or its name
+    #[arg(long)]
+    pub machine: Option<String>,
+}

@@ -1,0 +1,57 @@
+use anyhow::Result;
+use driga_connect::{queries, words};
+use driga_proto::time;
+use driga_proto::v1::{GetSummaryRequest, SummaryQuery};
+
+use super::Scope;
+use crate::ask::ask;
+use crate::session_table;
+use crate::table::{self, Row};
+use crate::ui::{ACCENT, BOLD, DIM, PLAIN, Ui, span};
+
+/// So that the summary stays one screen. Those that need the user are never left out.
+const MOST_ROWS: usize = 14;
+
+#[derive(clap::Args, Default)]
+pub struct Args {
+    #[command(flatten)]
+    scope: Scope,
+}
+
+pub async fn run(Args { scope }: Args, ui: &mut Ui) -> Result<()> {
+    let query = SummaryQuery { project: scope.project, machine: scope.machine, time_zone: queries::time_zone() };
+    let request = GetSummaryRequest { query: Some(query) };
+    let response = ask(ui, async |connection| connection.views().get_summary(request.clone()).await).await?;
+    ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
+        let now = time::now();
+        let today = view.today.filter(|today| today.requests > 0).map(|today| {
+            let tokens = words::amount(today.tokens.unwrap_or_default().total());
+            let cost = today.cost_usd.map(|_| format!("{}, ", words::cost(&today))).unwrap_or_default();
+            span(PLAIN, format!("{cost}{tokens} tokens today"))
+        });
+        let shown = &view.others[..view.others.len().min(MOST_ROWS.saturating_sub(view.needs_you.len()))];
+        if view.needs_you.is_empty() && view.others.is_empty() {
+            session_table::print_where_driga_looked(ui, envelope, "No live sessions.");
+            today.into_iter().for_each(|today| [vec![], vec![today]].iter().for_each(|line| ui.line(line)));
+        } else {
+            ui.phrases(session_table::counts(view.counts).into_iter().chain(today));
+            let mut rows = Vec::new();
+            for (heading, sessions) in
+                [(span(ACCENT, "Needs you"), &view.needs_you[..]), (span(BOLD, "Running"), shown)]
+            {
+                if !sessions.is_empty() {
+                    rows.extend([Row::Across(span(PLAIN, "")), Row::Across(heading)]);
+                    rows.extend(session_table::rows(sessions, now));
+                }
+            }
+            let hidden = view.others.len() - shown.len();
+            rows.extend((hidden > 0).then(|| Row::Across(span(DIM, format!("and {hidden} more in `driga agents`")))));
+            table::print(ui, session_table::BRIEF_COLUMNS, false, rows);
+        }
+        if !view.quotas.is_empty() {
+            ui.line(&[]);
+            view.quotas.iter().for_each(|quota| ui.hanging(&[], PLAIN, &words::quota(quota, now)));
+        }
+        ui.footer(envelope, session_table::legend(view.needs_you.iter().chain(shown)));
+    })
+}

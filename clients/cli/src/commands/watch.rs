@@ -1,0 +1,64 @@
+use std::io;
+
+use anyhow::Result;
+use driga_connect::Connection;
+use driga_proto::v1::WatchAgentsRequest;
+use rustix::event::{PollFd, PollFlags, poll};
+use tonic::Status;
+
+use super::agents::Selection;
+use crate::ui::Ui;
+
+pub async fn run(selection: Selection, ui: &mut Ui) -> Result<()> {
+    let request = WatchAgentsRequest { query: Some(selection.query()) };
+    let mut connection = Connection::open(&ui.paths).await?;
+    let mut reader_left = tokio::task::spawn_blocking(wait_for_reader_to_leave);
+    loop {
+        let status = tokio::select! {
+            status = print_snapshots(&connection, request.clone(), ui) => status?,
+            _ = &mut reader_left => return Ok(()),
+        };
+        if !connection.is_unanswered(&status) {
+            return Err(connection.explain(status).await);
+        }
+        ui.warn("the collector has stopped answering, so these are snapshots from now on");
+        connection = Connection::private()?;
+    }
+}
+
+/// Returns why the watch ended.
+async fn print_snapshots(connection: &Connection, request: WatchAgentsRequest, ui: &mut Ui) -> Result<Status> {
+    let mut snapshots = match connection.views().watch_agents(request).await {
+        Ok(snapshots) => snapshots.into_inner(),
+        Err(status) => return Ok(status),
+    };
+    let mut printed = None;
+    loop {
+        let snapshot = match snapshots.message().await {
+            Ok(Some(snapshot)) => snapshot,
+            ended => return Ok(ended.err().unwrap_or_else(|| Status::unavailable("the watch ended"))),
+        };
+        let envelope = snapshot.envelope.clone().unwrap_or_default();
+        if printed.is_none() {
+            ui.check_version(&envelope);
+        }
+        // A heartbeat repeats the revision.
+        if printed.replace(envelope.revision) != Some(envelope.revision) {
+            ui.json_line(&snapshot);
+            ui.flush()?;
+        }
+    }
+}
+
+/// Without this, `driga watch | head -1` would last until the next change.
+fn wait_for_reader_to_leave() {
+    let stdout = io::stdout();
+    let mut polled = [PollFd::new(&stdout, PollFlags::empty())];
+    while poll(&mut polled, None) == Err(rustix::io::Errno::INTR) {}
+    if !polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+        // This output cannot be polled, so only a failed write will tell.
+        loop {
+            std::thread::park();
+        }
+    }
+}

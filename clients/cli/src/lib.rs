@@ -1,0 +1,84 @@
+//! The `driga` command. It asks a collector and renders the answer.
+
+mod ask;
+mod commands;
+mod session_table;
+mod table;
+mod ui;
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+
+use self::commands::{agents, collect, config, doctor, summary, usage, watch};
+use self::ui::Ui;
+
+/// Shows which of your coding agents needs you.
+///
+/// With no command, prints the summary. Nothing needs setting up first.
+#[derive(Parser)]
+#[command(name = "driga", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    /// Print the answer as JSON
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Who needs you, what else is running, and today's spend
+    Summary(summary::Args),
+    /// List sessions by family, or show one
+    Agents(agents::Args),
+    /// Print the sessions as a line of JSON whenever they change
+    Watch(agents::Selection),
+    /// Tokens, estimated cost and quota
+    Usage(usage::Args),
+    /// Run the collector in the foreground, keeping history
+    Collect,
+    /// Find, show or edit the configuration
+    Config(config::Args),
+    /// Check what Driga can see, and how to fix what it cannot
+    Doctor,
+    /// Print a completion script for a shell
+    Completions { shell: Shell },
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let run = || {
+        let mut ui = Ui::new(cli.json)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let status = runtime.block_on(run(cli.command, &mut ui));
+        runtime.shutdown_background();
+        ui.flush().and(status)
+    };
+    run().unwrap_or_else(|error: anyhow::Error| {
+        // The reader has all it wants.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        ui::complain(&format!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
+    match command.unwrap_or(Command::Summary(summary::Args::default())) {
+        Command::Summary(args) => summary::run(args, ui).await?,
+        Command::Agents(args) => agents::run(args, ui).await?,
+        Command::Watch(selection) => watch::run(selection, ui).await?,
+        Command::Usage(args) => usage::run(args, ui).await?,
+        Command::Collect => collect::run()?,
+        Command::Config(args) => config::run(args, ui).await?,
+        Command::Doctor => return doctor::run(ui).await,
+        Command::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "driga", ui.raw()),
+    }
+    Ok(ExitCode::SUCCESS)
+}

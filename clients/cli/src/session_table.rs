@@ -1,0 +1,148 @@
+//! Sessions as rows, for `agents` and `summary`.
+
+use driga_connect::words;
+use driga_proto::text::count;
+use driga_proto::time::Millis;
+use driga_proto::v1::{Envelope, Session, State, StateCounts};
+
+use crate::table::{Column, Row, number, text};
+use crate::ui::{ACCENT, BOLD, DIM, PLAIN, Span, Ui, span, state_style};
+
+/// More finished workers than this under one lead are folded into a line.
+const MOST_FINISHED_WORKERS: usize = 5;
+
+pub const COLUMNS: &[Column] = &[
+    text("ID"),
+    text("STATE"),
+    text("DETAIL").shrinks_to(11).dispensable(2),
+    number("FOR").dispensable(3),
+    text("SESSION").shrinks_to(20),
+    text("AGENT").shrinks_to(8).dispensable(4),
+    text("PROJECT").shrinks_to(10).dispensable(1),
+    text("BRANCH").shrinks_to(12).dispensable(5),
+    number("CONTEXT").dispensable(6),
+    number("TOKENS").dispensable(8),
+    number("COST").dispensable(7),
+];
+
+/// Without the figures, which need their headings.
+pub const BRIEF_COLUMNS: &[Column] = COLUMNS.split_at(8).0;
+
+/// Takes sessions in the collector's order: each lead, then its workers depth first.
+pub fn rows(sessions: &[Session], now: Millis) -> Vec<Row> {
+    fold(sessions, MOST_FINISHED_WORKERS, now)
+}
+
+pub fn unfolded_rows(sessions: &[Session], now: Millis) -> Vec<Row> {
+    fold(sessions, usize::MAX, now)
+}
+
+fn fold(sessions: &[Session], most_finished: usize, now: Millis) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for family in sessions.chunk_by(|_, next| next.depth > 0) {
+        let is_finished =
+            |session: &Session| session.depth > 0 && matches!(session.state(), State::Idle | State::Ended);
+        let mut shown = Vec::new();
+        let (mut finished, mut folded) = (0, 0);
+        for (index, session) in family.iter().enumerate() {
+            let has_workers = family.get(index + 1).is_some_and(|next| next.depth > session.depth);
+            finished += usize::from(is_finished(session));
+            if is_finished(session) && !has_workers && finished > most_finished {
+                folded += 1
+            } else {
+                shown.push(session)
+            }
+        }
+        for (index, session) in shown.iter().enumerate() {
+            // A level goes on if a later row is at it before any is above it.
+            let goes_on = |level: u32| {
+                let next = shown[index + 1..].iter().map(|later| later.depth).find(|&depth| depth <= level);
+                next.map_or(level == 1 && folded > 0, |depth| depth == level)
+            };
+            let twig = |level| match (level == session.depth, goes_on(level)) {
+                (true, true) => "├ ",
+                (true, false) => "└ ",
+                (false, true) => "│ ",
+                (false, false) => "  ",
+            };
+            rows.push(row(session, &(1..=session.depth).map(twig).collect::<String>(), now));
+        }
+        if folded > 0 {
+            let note = span(DIM, format!("└ {}", count(folded, "more finished worker")));
+            rows.push(Row::Cells([vec![Span::default(); 4], vec![note]].concat()));
+        }
+    }
+    rows
+}
+
+fn row(session: &Session, tree: &str, now: Millis) -> Row {
+    let is_lead = session.depth == 0;
+    let quiet = if session.live && is_lead { PLAIN } else { DIM };
+    let for_leads = |text: String| span(quiet, if is_lead { text } else { String::new() });
+    let name_style = if session.state() == State::Waiting {
+        BOLD
+    } else if session.live {
+        PLAIN
+    } else {
+        DIM
+    };
+    Row::Cells(vec![
+        span(DIM, &session.id),
+        state(session),
+        span(if session.state() == State::Waiting { ACCENT } else { quiet }, detail(session)),
+        span(quiet, words::age(session.state_since, now)),
+        span(name_style, format!("{tree}{}", words::name(session))),
+        for_leads(session.agent.clone()),
+        for_leads(words::project(session)),
+        for_leads(session.branch.clone().unwrap_or_default()),
+        span(quiet, words::context(session)),
+        span(quiet, session.tokens.map_or(words::MISSING.into(), |tokens| words::amount(tokens.total()))),
+        span(quiet, words::dollars(session.cost_usd)),
+    ])
+}
+
+pub fn state(session: &Session) -> Span {
+    let mark = if is_marked(session) { "~" } else { "" };
+    span(state_style(session.state()), format!("{} {}{mark}", words::shape(session), words::state(session.state())))
+}
+
+/// `stalled?` and `unknown` already say that they are unsure.
+fn is_marked(session: &Session) -> bool {
+    session.inferred && !matches!(session.state(), State::Stalled | State::Unknown)
+}
+
+fn detail(session: &Session) -> String {
+    let reason = words::reason(session.reason());
+    match (session.background.first(), reason, &session.tool) {
+        (Some(call), ..) => format!("& {}", call.command.as_ref().unwrap_or(&call.tool)),
+        (None, Some("permission"), Some(tool)) => format!("permission: {tool}"),
+        (None, Some(reason), _) => reason.into(),
+        (None, None, tool) => tool.clone().unwrap_or_default(),
+    }
+}
+
+pub fn counts(counts: Option<StateCounts>) -> Vec<Span> {
+    let counts = counts.unwrap_or_default();
+    let is_calm = counts.waiting + counts.failed + counts.stalled + counts.unknown == 0;
+    let phrases = words::counts(&counts).into_iter().map(|(state, phrase)| span(state_style(state), phrase));
+    is_calm.then(|| span(BOLD, "Nobody needs you")).into_iter().chain(phrases).collect()
+}
+
+/// Explains the marks that these rows use.
+pub fn legend<'a>(mut sessions: impl Iterator<Item = &'a Session> + Clone) -> impl Iterator<Item = String> {
+    let inferred = sessions.clone().any(is_marked).then(|| "~ inferred".into());
+    inferred
+        .into_iter()
+        .chain(sessions.any(|session| !session.background.is_empty()).then(|| "& in the background".into()))
+}
+
+pub fn print_where_driga_looked(ui: &mut Ui, envelope: &Envelope, headline: &str) {
+    ui.hanging(&[], BOLD, headline);
+    ui.line(&[]);
+    ui.hanging(&[], PLAIN, "Driga looked in the process table and in:");
+    for (source, path) in envelope.sources.iter().flat_map(|source| source.paths.iter().map(move |path| (source, path)))
+    {
+        let path = ui.paths.abbreviate(path);
+        ui.hanging(&[span(DIM, format!("  {:<8}", source.name))], PLAIN, &path);
+    }
+}

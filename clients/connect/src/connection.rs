@@ -1,0 +1,134 @@
+//! Dials the shared collector, or starts a private one.
+
+use std::error::Error;
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use driga_proto::paths::Paths;
+use driga_proto::v1::Envelope;
+use driga_proto::v1::setup_service_client::SetupServiceClient;
+use driga_proto::v1::view_service_client::ViewServiceClient;
+use hyper_util::rt::TokioIo;
+use tokio::net::UnixStream;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Code, Status};
+
+/// A collector that is stopped or hung still accepts connections, so only a ping finds it out.
+const PING_AFTER: Duration = Duration::from_secs(1);
+const PING_PATIENCE: Duration = Duration::from_secs(2);
+const LARGEST_ANSWER: usize = 256 * 1024 * 1024;
+const RESTART: &str = "restart the collector so that both are the same";
+
+pub struct Connection {
+    channel: Channel,
+    private: Option<Mutex<Child>>,
+}
+
+impl Connection {
+    pub async fn open(paths: &Paths) -> Result<Self> {
+        match Self::shared(paths).await {
+            Some(connection) => Ok(connection),
+            None => Self::private(),
+        }
+    }
+
+    /// None when no collector of this user is listening.
+    pub async fn shared(paths: &Paths) -> Option<Self> {
+        let stream = UnixStream::connect(paths.socket()).await.ok()?;
+        stream.peer_cred().ok().filter(|peer| peer.uid() == rustix::process::geteuid().as_raw())?;
+        let endpoint = endpoint().http2_keep_alive_interval(PING_AFTER).keep_alive_timeout(PING_PATIENCE);
+        Some(Self { channel: over(endpoint, stream), private: None })
+    }
+
+    /// Starts a collector that stores nothing and ends with this connection.
+    pub fn private() -> Result<Self> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let mut command = Command::new(drigad());
+        command.arg("--private").stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
+        let child = command.spawn().context("cannot start drigad, which must be installed beside driga")?;
+        ours.set_nonblocking(true)?;
+        Ok(Self { channel: over(endpoint(), UnixStream::from_std(ours)?), private: Some(Mutex::new(child)) })
+    }
+
+    pub fn views(&self) -> ViewServiceClient<Channel> {
+        ViewServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn setup(&self) -> SetupServiceClient<Channel> {
+        SetupServiceClient::new(self.channel.clone())
+    }
+
+    pub fn channel(&self) -> Channel {
+        self.channel.clone()
+    }
+
+    /// Whether the shared collector went away or never answered, so that a private one could answer instead.
+    pub fn is_unanswered(&self, status: &Status) -> bool {
+        self.private.is_none() && is_lost(status)
+    }
+
+    /// Puts a failed call into words.
+    pub async fn explain(&self, status: Status) -> anyhow::Error {
+        if status.code() == Code::Unimplemented {
+            let envelope = self.setup().get_collector(driga_proto::v1::GetCollectorRequest {}).await.ok();
+            let mismatch = envelope.and_then(|answer| Self::version_mismatch(answer.get_ref().envelope.as_ref()?));
+            let mismatch =
+                mismatch.unwrap_or(format!("its version is not driga's {}; {RESTART}", driga_proto::VERSION));
+            return anyhow!("the collector cannot do this: {mismatch}");
+        }
+        match (is_lost(&status), self.private.as_ref()) {
+            (false, _) => anyhow!("{}", status.message()),
+            (true, None) => anyhow!("the collector has stopped answering"),
+            (true, Some(child)) => anyhow!(last_words(child).unwrap_or("drigad ended without answering".into())),
+        }
+    }
+
+    pub fn version_mismatch(envelope: &Envelope) -> Option<String> {
+        let (theirs, ours) = (&envelope.collector_version, driga_proto::VERSION);
+        (theirs != ours).then(|| format!("the collector is version {theirs} and driga is version {ours}; {RESTART}"))
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // It would exit by itself, but nobody might reap it.
+        self.private.as_ref().map(last_words);
+    }
+}
+
+/// The `drigad` beside this program, or else the one on the PATH.
+pub fn drigad() -> PathBuf {
+    let beside = std::env::current_exe().and_then(|path| path.canonicalize()).map(|path| path.with_file_name("drigad"));
+    beside.ok().filter(|path| path.exists()).unwrap_or_else(|| "drigad".into())
+}
+
+/// Only a status made on this side, from a broken connection, has a source.
+fn is_lost(status: &Status) -> bool {
+    status.source().is_some() || status.code() == Code::Unavailable
+}
+
+/// Ends a private collector, and returns the error that it printed. One that fails closes its end only by exiting.
+fn last_words(child: &Mutex<Child>) -> Option<String> {
+    let mut child = child.lock().ok()?;
+    let _ = child.kill();
+    let _ = child.wait();
+    let mut words = String::new();
+    child.stderr.take()?.read_to_string(&mut words).ok()?;
+    Some(words.trim().trim_start_matches("drigad: ").to_owned()).filter(|words| !words.is_empty())
+}
+
+fn endpoint() -> Endpoint {
+    Endpoint::from_static("http://localhost")
+}
+
+/// A channel that never dials again, since the next listener could be anyone.
+fn over(endpoint: Endpoint, stream: UnixStream) -> Channel {
+    let mut stream = Some(TokioIo::new(stream));
+    let once = move |_| std::future::ready(stream.take().ok_or(io::Error::from(io::ErrorKind::NotConnected)));
+    endpoint.connect_with_connector_lazy(tower::service_fn(once))
+}

@@ -1,0 +1,175 @@
+//! How states, times and amounts are put to people. Every client uses the same words and shapes.
+
+use driga_proto::time::{DAY, HOUR, MINUTE, Millis, SECOND, millis};
+use driga_proto::v1::{Mode, Quota, Reason, Session, Spend, State, StateCounts};
+use prost_types::Timestamp;
+
+/// Stands for a number that is not known.
+pub const MISSING: &str = "-";
+
+pub fn mode(mode: Mode) -> &'static str {
+    if mode == Mode::Collector { "collector · live" } else { "snapshot · no history" }
+}
+
+pub fn shape(session: &Session) -> &'static str {
+    match (session.state(), session.reason()) {
+        (State::Waiting, _) => "◆",
+        (State::Working, _) => "●",
+        (State::Idle, Reason::Finished) => "✓",
+        (State::Idle, _) => "○",
+        (State::Failed, _) => "✗",
+        (State::Stalled, _) => "?",
+        (State::Ended, _) => "·",
+        (State::Dead, _) => "†",
+        (State::Unknown | State::Unspecified, _) => "◌",
+    }
+}
+
+pub fn state(state: State) -> &'static str {
+    match state {
+        State::Waiting => "waiting",
+        State::Working => "working",
+        State::Idle => "idle",
+        State::Failed => "failed",
+        State::Stalled => "stalled?",
+        State::Ended => "ended",
+        State::Dead => "dead",
+        State::Unknown | State::Unspecified => "unknown",
+    }
+}
+
+pub fn reason(reason: Reason) -> Option<&'static str> {
+    Some(match reason {
+        Reason::Unspecified => return None,
+        Reason::Permission => "permission",
+        Reason::Question => "question",
+        Reason::Plan => "plan",
+        Reason::New => "new",
+        Reason::Finished => "finished",
+        Reason::Interrupted => "interrupted",
+        Reason::RateLimit => "rate limit",
+        Reason::Error => "error",
+    })
+}
+
+/// The title, or else what tells the session apart from others in its project.
+pub fn name(session: &Session) -> String {
+    let place = || session.pane.as_deref().or(session.tty.as_deref().map(|tty| tty.trim_start_matches("/dev/")));
+    match (&session.title, &session.role, place()) {
+        (Some(name), ..) | (None, Some(name), _) => name.clone(),
+        (None, None, Some(place)) => format!("untitled, on {place}"),
+        (None, None, None) if session.parent_id.is_some() => "worker".into(),
+        (None, None, None) => "untitled".into(),
+    }
+}
+
+pub fn project(session: &Session) -> String {
+    match session.project.as_ref().map(|project| (&project.name, &project.worktree)) {
+        Some((name, Some(worktree))) => format!("{name} ({worktree})"),
+        Some((name, None)) => name.clone(),
+        None => MISSING.into(),
+    }
+}
+
+/// Each state that some family is in, the most pressing first.
+pub fn counts(counts: &StateCounts) -> Vec<(State, String)> {
+    let StateCounts { waiting, working, idle, failed, stalled, unknown, ended, dead } = *counts;
+    let numbers = [
+        (State::Waiting, waiting),
+        (State::Failed, failed),
+        (State::Stalled, stalled),
+        (State::Working, working),
+        (State::Idle, idle),
+        (State::Unknown, unknown),
+        (State::Dead, dead),
+        (State::Ended, ended),
+    ];
+    let phrase = |(kind, number)| match (kind, number) {
+        (State::Waiting, 1) => (kind, "1 needs you".into()),
+        (State::Waiting, _) => (kind, format!("{number} need you")),
+        _ => (kind, format!("{number} {}", state(kind))),
+    };
+    numbers.into_iter().filter(|(_, number)| *number > 0).map(phrase).collect()
+}
+
+pub fn duration(length: Millis) -> String {
+    match length.max(0) {
+        length if length < MINUTE => format!("{}s", length / SECOND),
+        length if length < HOUR => format!("{}m", length / MINUTE),
+        length if length < 2 * DAY => format!("{}h", length / HOUR),
+        length => format!("{}d", length / DAY),
+    }
+}
+
+pub fn age(since: Option<Timestamp>, now: Millis) -> String {
+    since.map_or(MISSING.into(), |since| duration(now.saturating_sub(millis(since))))
+}
+
+/// Three figures: 950, 12.3k, 1.20M.
+pub fn amount(count: u64) -> String {
+    let scaled = ["k", "M", "B", "T"].iter().zip(1..).map(|(unit, power)| (count as f64 / 1000f64.powi(power), unit));
+    match scaled.filter(|(value, _)| *value >= 0.9995).last() {
+        None => count.to_string(),
+        Some((value, unit)) if value < 9.995 => format!("{value:.2}{unit}"),
+        Some((value, unit)) if value < 99.95 => format!("{value:.1}{unit}"),
+        Some((value, unit)) => format!("{value:.0}{unit}"),
+    }
+}
+
+/// Every digit, in groups of three.
+pub fn exact(count: u64) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+pub fn dollars(amount: Option<f64>) -> String {
+    match amount.map(|amount| (amount, (amount * 100.0).round() as u64)) {
+        None => MISSING.into(),
+        Some((amount, 0)) if amount > 0.0 => "<$0.01".into(),
+        Some((_, cents)) => format!("${}.{:02}", exact(cents / 100), cents % 100),
+    }
+}
+
+/// A cost that leaves out unpriced tokens is only a lower bound.
+pub fn cost(spend: &Spend) -> String {
+    let partial = spend.cost_usd.is_some() && spend.unpriced_tokens > 0;
+    format!("{}{}", dollars(spend.cost_usd), if partial { "+" } else { "" })
+}
+
+/// The share of the window that is used, or the size when the window is not known.
+pub fn context(session: &Session) -> String {
+    match (session.context_tokens, session.context_window) {
+        (Some(used), Some(window @ 1..)) => format!("{:.0}%", used as f64 * 100.0 / window as f64),
+        (used, _) => used.map_or(MISSING.into(), amount),
+    }
+}
+
+pub fn quota(quota: &Quota, now: Millis) -> String {
+    let window = quota.window_minutes.map(|minutes| format!(" {}", duration(Millis::from(minutes) * MINUTE)));
+    let limit = if quota.limit == quota.agent { String::new() } else { format!(" {}", quota.limit) };
+    let reading = match quota.resets_at {
+        _ if quota.expired => "reset since the last reading".into(),
+        Some(reset) => format!("{}% used, resets in {}", quota.used_percent, duration(millis(reset) - now)),
+        None => format!("{}% used", quota.used_percent),
+    };
+    format!(
+        "{}{limit}{} quota: {reading} (read {} ago)",
+        quota.agent,
+        window.unwrap_or_default(),
+        age(quota.read_at, now)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_round_without_spilling() {
+        let shown = [0, 999, 1000, 12_345, 99_960, 999_499, 999_500, 5_472_099_085].map(amount);
+        assert_eq!(shown, ["0", "999", "1.00k", "12.3k", "100k", "999k", "1.00M", "5.47B"]);
+        assert_eq!(exact(5_472_099_085), "5,472,099,085");
+        assert_eq!([None, Some(0.0), Some(0.003), Some(1234.567)].map(dollars), ["-", "$0.00", "<$0.01", "$1,234.57"]);
+    }
+}

@@ -1,0 +1,53 @@
+//! Tells the user from an agent that runs `driga`. This is a guard, not a sandbox.
+
+use crate::engine::Observer;
+use crate::evidence::SessionKey;
+use crate::sources::processes::{system, variables};
+
+const MOST_ANCESTORS: usize = 256;
+
+/// The process at the other end of a connection. It has the collector's user, or it was not let in.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    pub pid: Option<u32>,
+}
+
+impl Caller {
+    /// A caller that cannot be examined is taken for an agent.
+    pub fn is_user(self, observer: &Observer) -> bool {
+        let Some(entry) = self.pid.and_then(system::entry) else { return false };
+        let live = || observer.presences().filter(|presence| !presence.departed);
+        let runs_a_session =
+            |pid| live().any(|it| [it.process, it.host].iter().flatten().any(|process| process.pid == pid));
+        let ancestors = std::iter::successors(Some(entry.clone()), |entry| system::entry(entry.parent));
+        if ancestors.take(MOST_ANCESTORS).any(|it| runs_a_session(it.id.pid) || observer.processes.is_agent(&it)) {
+            return false;
+        }
+
+        // A command that an agent started and let go of still carries its marks.
+        let [claude_pid, claude, codex, copilot, in_claude, in_gemini, in_copilot] = variables(
+            entry.id.pid,
+            [
+                "CLAUDE_PID",
+                "CLAUDE_CODE_SESSION_ID",
+                "CODEX_THREAD_ID",
+                "COPILOT_AGENT_SESSION_ID",
+                "CLAUDECODE",
+                "GEMINI_CLI",
+                "COPILOT_CLI",
+            ],
+        );
+        let is_live = |agent, id: &Option<String>| {
+            id.as_ref().is_some_and(|id| live().any(|it| it.session == SessionKey::of(agent, id)))
+        };
+        let any_live = |agent, mark: Option<String>| mark.is_some() && live().any(|presence| presence.agent == agent);
+        let names_no_session = claude_pid.is_none() && claude.is_none();
+        !(claude_pid.and_then(|pid| pid.parse().ok()).is_some_and(runs_a_session)
+            || is_live("claude", &claude)
+            || is_live("codex", &codex)
+            || is_live("copilot", &copilot)
+            || any_live("claude", in_claude.filter(|_| names_no_session))
+            || any_live("gemini", in_gemini)
+            || any_live("copilot", in_copilot))
+    }
+}

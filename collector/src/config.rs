@@ -1,0 +1,198 @@
+//! The optional configuration file.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, Result, anyhow};
+use driga_proto::time::{Millis, parse_duration};
+use serde::{Deserialize, Serialize};
+
+use crate::capture::Policy;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub capture_text: Policy,
+    pub stalled_after: Duration,
+    /// How long a session is remembered once its agent has deleted the transcript.
+    pub retention: Duration,
+    pub roots: Roots,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub signatures: Vec<Signature>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub prices: BTreeMap<String, Price>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            capture_text: Policy::default(),
+            stalled_after: Duration::of("10m"),
+            retention: Duration::of("365d"),
+            roots: Roots::default(),
+            signatures: Vec::new(),
+            prices: BTreeMap::new(),
+        }
+    }
+}
+
+impl Config {
+    /// A missing file gives the defaults.
+    pub fn load(path: &Path) -> Result<Self> {
+        match fs::read_to_string(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            read => read.map_err(Into::into).and_then(|text| Self::parse(&text)),
+        }
+        .with_context(|| path.display().to_string())
+    }
+
+    /// Errors give the line's number and not its text, which may hold anything.
+    fn parse(text: &str) -> Result<Self> {
+        let line = |error: &toml::de::Error| {
+            let start = error.span().map_or(0, |span| span.start);
+            1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count()
+        };
+        let document = toml::Deserializer::parse(text).map_err(|error| {
+            let number = line(&error);
+            let key = text.lines().nth(number - 1).and_then(|line| line.split_once('='));
+            let key = key.map(|(key, _)| format!("`{}`: ", key.trim())).unwrap_or_default();
+            anyhow!("line {number}: {key}{}", error.message())
+        })?;
+        serde_path_to_error::deserialize(document)
+            .map_err(|error| anyhow!("line {}: `{}`: {}", line(error.inner()), error.path(), error.inner().message()))
+    }
+}
+
+/// History directories to read besides each agent's default.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with the lists `claude`, `codex` or `gemini`")]
+pub struct Roots {
+    pub claude: Vec<UserPath>,
+    pub codex: Vec<UserPath>,
+    pub gemini: Vec<UserPath>,
+}
+
+/// Tells Driga that a program is a coding agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `agent`, `programs` and optionally `ignore_args`")]
+pub struct Signature {
+    pub agent: String,
+    /// Base names of the executable, or of the script that an interpreter runs.
+    pub programs: Vec<String>,
+    /// A process whose first argument is one of these is not a session.
+    #[serde(default)]
+    pub ignore_args: Vec<String>,
+}
+
+/// US dollars per million tokens. A cache price left out is the input price.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `input`, `output` and optionally `cache_read`, `cache_write`")]
+pub struct Price {
+    pub input: Dollars,
+    pub output: Dollars,
+    pub cache_read: Option<Dollars>,
+    pub cache_write: Option<Dollars>,
+    pub cache_write_1h: Option<Dollars>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Dollars(pub f64);
+
+impl TryFrom<toml::Value> for Dollars {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let amount = value.as_float().or(value.as_integer().map(|amount| amount as f64));
+        let amount = amount.filter(|amount| amount.is_finite() && *amount >= 0.0);
+        amount.map(Self).ok_or("expected US dollars per million tokens: a number, 0 or more, such as 2.5")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "toml::Value", into = "String")]
+pub struct Duration {
+    pub millis: Millis,
+    written: String,
+}
+
+impl Duration {
+    fn of(written: &str) -> Self {
+        toml::Value::from(written).try_into().expect("defaults are valid")
+    }
+}
+
+impl TryFrom<toml::Value> for Duration {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let parsed = value.as_str().and_then(|text| Some(Self { millis: parse_duration(text)?, written: text.into() }));
+        parsed.ok_or(r#"expected a length of time above zero, such as "90s", "10m", "2h" or "30d""#)
+    }
+}
+
+impl From<Duration> for String {
+    fn from(duration: Duration) -> Self {
+        duration.written
+    }
+}
+
+/// An absolute path, or one under `~`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct UserPath(PathBuf);
+
+impl UserPath {
+    pub fn expand(&self, home: &Path) -> PathBuf {
+        self.0.strip_prefix("~").map_or_else(|_| self.0.clone(), |rest| home.join(rest))
+    }
+}
+
+impl TryFrom<PathBuf> for UserPath {
+    type Error = &'static str;
+
+    fn try_from(path: PathBuf) -> Result<Self, Self::Error> {
+        let anchored = path.is_absolute() || path.starts_with("~");
+        anchored.then_some(Self(path)).ok_or(r#"expected a path that starts with "/" or "~/""#)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_names_the_line_the_key_and_what_is_accepted() {
+        for (text, expected) in [
+            ("capture_text = 'all'", &["line 1", "`capture_text`", "`none`", "`titles`", "`snippets`"][..]),
+            ("capture_text = false", &["`capture_text`", "`snippets`"]),
+            ("capture_text = none", &["line 1", "`capture_text`", "quoted"]),
+            ("\nstalled_after = 10", &["line 2", "`stalled_after`", r#""10m""#]),
+            ("retention = '-3d'", &["`retention`", "above zero"]),
+            ("stale_after = '1m'", &["`stale_after`", "`stalled_after`"]),
+            ("[roots]\nclaude = ['work']", &["`roots.claude[0]`", r#""~/""#]),
+            ("[roots]\ncursor = []", &["`roots.cursor`", "`gemini`"]),
+            ("[prices.m]\ninput = -1\noutput = 1", &["`prices.m.input`", "0 or more"]),
+            ("[prices.m]\ninput = 1", &["`prices.m`", "`output`"]),
+            ("[[signatures]]\nagent = 'aider'", &["`signatures[0]`", "`programs`"]),
+        ] {
+            let message = Config::parse(text).unwrap_err().to_string();
+            assert!(expected.iter().all(|part| message.contains(part)), "{text:?} gave {message:?}");
+        }
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        let clean = "capture_text = \"none\"\n[roots]\nclaude = [\"~/work\"]\n";
+        let saved = format!("\u{feff}{}", clean.replace('\n', " \r\n"));
+        assert_eq!(Config::parse(&saved).unwrap(), Config::parse(clean).unwrap());
+    }
+
+    #[test]
+    fn printed_settings_read_back_the_same() {
+        let text = "[prices.'a.b']\ninput = 1\noutput = 2.5\n[[signatures]]\nagent = 'x'\nprograms = ['y']";
+        let config = Config::parse(text).unwrap();
+        assert_eq!(Config::parse(&toml::to_string(&config).unwrap()).unwrap(), config);
+    }
+}

@@ -1,0 +1,106 @@
+//! Turns file events into readings, for a collector that stays up to date.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rustc_hash::FxHashSet;
+
+use super::observer::Observer;
+use super::signals::Signals;
+use super::watcher::Watcher;
+use crate::sources::{Place, Source, walk};
+
+pub struct Follower {
+    roots: Vec<(&'static Source, PathBuf)>,
+    pub watcher: Watcher,
+    worker_directories: FxHashSet<PathBuf>,
+}
+
+/// What a batch of changes calls for, beyond the files that it had read.
+#[derive(Default)]
+pub struct Aftermath {
+    /// A session may have started.
+    pub needs_processes: bool,
+    /// A directory came or went, perhaps with files in it.
+    pub needs_sweep: bool,
+}
+
+impl Follower {
+    pub fn start(observer: &Observer, signals: Signals) -> Self {
+        let roots = observer.roots();
+        let watcher = Watcher::new(roots.clone(), signals);
+        let mut follower = Self { roots: roots.clone(), watcher, worker_directories: FxHashSet::default() };
+        roots.iter().for_each(|(source, root)| drop(follower.watch_below(source, root, root)));
+        follower
+    }
+
+    /// A root cannot be watched until its agent first runs.
+    pub fn has_new_root(&self) -> bool {
+        let is_new = |root: &Path| !self.watcher.is_watching(root) && root.read_dir().is_ok();
+        self.watcher.shortfall.is_none() && self.roots.iter().any(|(_, root)| is_new(root))
+    }
+
+    pub fn apply(&mut self, changed: FxHashSet<PathBuf>, observer: &mut Observer) -> Result<Aftermath> {
+        let mut aftermath = Aftermath::default();
+        for (source, root) in self.roots.clone() {
+            let (mut files, mut is_stale) = (Vec::new(), false);
+            for path in &changed {
+                match walk::classify(source, &root, path) {
+                    Place::Transcript => files.push(path.clone()),
+                    Place::Status => {
+                        aftermath.needs_processes |= !source.status_names_process;
+                        is_stale = true;
+                    }
+                    Place::Directory | Place::Workers => {
+                        aftermath.needs_sweep |=
+                            self.watcher.is_watching(path) || !observer.library.unreadable.is_empty();
+                        self.watcher.remove(|directory| directory.starts_with(path));
+                        files.extend(self.watch_below(source, &root, path));
+                        (is_stale, aftermath.needs_processes) = (true, true);
+                    }
+                    Place::Other => {}
+                }
+            }
+            let transcripts = observer.library.load(source, &files)?;
+            is_stale |= transcripts.len() < files.len();
+            for transcript in transcripts {
+                let session = transcript.session.and_then(|key| observer.sessions.get(&key)).filter(|it| it.is_live());
+                if !session.is_some_and(|session| session.transcripts.iter().any(|it| it.path == transcript.path)) {
+                    (is_stale, aftermath.needs_processes) = (true, true);
+                    // Only a live lead's workers are watched.
+                    let workers = (source.workers_of)(&transcript).map(|it| walk::walk(source, &root, &it, true));
+                    observer.library.load(source, &workers.unwrap_or_default().transcripts)?;
+                }
+            }
+            for agent in observer.agents.iter_mut().filter(|agent| agent.source.agent == source.agent) {
+                agent.is_stale |= is_stale || (agent.found.follows_transcripts && !files.is_empty());
+            }
+        }
+        Ok(aftermath)
+    }
+
+    /// Watches the directories of live leads' workers and no others. Returns whether any is new.
+    pub fn watch_workers(&mut self, observer: &Observer) -> bool {
+        let wanted: FxHashSet<_> = observer.observations().flat_map(|found| &found.watch).collect();
+        let unwanted: FxHashSet<_> = self.worker_directories.extract_if(|it| !wanted.contains(it)).collect();
+        if !unwanted.is_empty() {
+            self.watcher.remove(|directory| unwanted.contains(directory));
+        }
+        let is_new = self.watcher.add(wanted.iter().copied());
+        if is_new {
+            self.worker_directories.extend(wanted.into_iter().cloned());
+        }
+        is_new
+    }
+
+    /// Returns the transcripts there, listed after the watches were in place.
+    fn watch_below(&mut self, source: &Source, root: &Path, directory: &Path) -> Vec<PathBuf> {
+        let with_workers = directory != root;
+        loop {
+            let found = walk::walk(source, root, directory, with_workers);
+            if !self.watcher.add(&found.directories) {
+                return found.transcripts;
+            }
+        }
+    }
+}

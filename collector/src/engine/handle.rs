@@ -1,0 +1,79 @@
+//! How services reach the engine.
+
+use tokio::sync::{oneshot, watch};
+use tonic::Status;
+
+use super::signals::Signals;
+use super::{Observer, Reach};
+
+/// What must be current before a query runs.
+#[derive(Clone, Copy, Default)]
+pub struct Need {
+    pub live: bool,
+    pub history: Option<Reach>,
+    /// A single read, which renews stale samples. A watch leaves that to the cadence.
+    pub is_one_off: bool,
+}
+
+pub struct Query {
+    pub need: Need,
+    pub run: Box<dyn FnOnce(&mut Observer) + Send>,
+}
+
+#[derive(Clone)]
+pub struct Handle {
+    signals: Signals,
+    changes: watch::Receiver<()>,
+}
+
+impl Handle {
+    pub(super) fn new(signals: Signals, changes: watch::Receiver<()>) -> Self {
+        Self { signals, changes }
+    }
+
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        need: Need,
+        query: impl FnOnce(&mut Observer) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T, Status> {
+        let (sender, answer) = oneshot::channel();
+        let run = Box::new(move |observer: &mut Observer| {
+            if !sender.is_closed() {
+                let _ = sender.send(query(observer));
+            }
+        });
+        self.signals.send(|news| news.queries.push(Query { need, run }));
+        let answer = answer.await.map_err(|_| Status::unavailable("the collector is stopping"))?;
+        answer.map_err(|error| error.downcast().unwrap_or_else(|error| Status::internal(format!("{error:#}"))))
+    }
+
+    /// Counts as an open viewer until it is dropped.
+    pub fn viewer(&self) -> Viewer {
+        self.signals.send(|news| news.viewers_change += 1);
+        Viewer(self.clone())
+    }
+
+    pub fn stop(&self) {
+        self.signals.send(|news| news.stop = true);
+    }
+}
+
+pub struct Viewer(Handle);
+
+impl Viewer {
+    /// Call before reading a view, so that a change during the read is not missed.
+    pub fn mark_seen(&mut self) {
+        self.0.changes.mark_unchanged();
+    }
+
+    /// Returns false when the engine has stopped.
+    pub async fn changed(&mut self) -> bool {
+        self.0.changes.changed().await.is_ok()
+    }
+}
+
+impl Drop for Viewer {
+    fn drop(&mut self) {
+        self.0.signals.send(|news| news.viewers_change -= 1);
+    }
+}

@@ -1,0 +1,346 @@
+//! The one thread that owns the state and the store, and decides when to look again.
+
+mod exits;
+mod follower;
+mod handle;
+mod library;
+mod observer;
+mod signals;
+mod watcher;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use driga_proto::paths::Paths;
+use driga_proto::time::{self, Millis};
+use driga_proto::v1::Mode;
+use tokio::sync::watch;
+
+use self::exits::Exits;
+use self::follower::Follower;
+use self::handle::Query;
+pub use self::handle::{Handle, Need};
+pub use self::library::Reach;
+pub use self::observer::Observer;
+use self::signals::{News, Signals};
+use crate::config::Config;
+use crate::evidence::gap;
+use crate::sources::Waker;
+use crate::sources::reading::file::Stamp;
+use crate::store::Store;
+
+const fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+/// How often something is done: with no viewer, and with one.
+#[derive(Clone, Copy)]
+struct Cadence(Duration, Duration);
+
+const PROCESS_TABLE: Cadence = Cadence(seconds(60), seconds(5));
+/// The configuration file, and roots that did not exist.
+const UNWATCHED: Cadence = Cadence(seconds(5), Duration::from_millis(500));
+/// Everything, when the system gives no file events.
+const POLL: Cadence = Cadence(seconds(5), seconds(1));
+/// The longest between looks at a call that may be running or waiting. A new one is looked at sooner.
+const DOUBT: Cadence = Cadence(seconds(5), seconds(1));
+const NEW_DOUBT: Duration = Duration::from_millis(350);
+/// The least between samples of the process table that events ask for.
+const RESAMPLE: Duration = Duration::from_millis(250);
+const COMMIT: Duration = seconds(1);
+/// A read of the history checks every file again when the last check is this old, in case an event was missed.
+const RESWEEP: Duration = seconds(600);
+const PRUNE: Duration = seconds(24 * 3600);
+
+/// When something was last done.
+#[derive(Clone, Copy, Default)]
+struct Last(Option<Instant>);
+
+impl Last {
+    fn left_of(self, interval: Duration) -> Duration {
+        self.0.map_or(Duration::ZERO, |last| interval.saturating_sub(last.elapsed()))
+    }
+
+    fn is_older(self, interval: Duration) -> bool {
+        self.left_of(interval).is_zero()
+    }
+
+    fn mark(&mut self) {
+        self.0 = Some(Instant::now());
+    }
+}
+
+pub struct Engine {
+    observer: Observer,
+    signals: Signals,
+    waker: Waker,
+    changes: watch::Sender<()>,
+    exits: Exits,
+    /// A private collector follows nothing until someone watches.
+    follower: Option<Follower>,
+    /// What sweeps have covered, and events have kept current since.
+    swept: Vec<Reach>,
+    parked: Vec<Query>,
+    config_stamp: Option<Stamp>,
+    config_error: Option<String>,
+    wants_processes: bool,
+    sampled: Last,
+    observed: Last,
+    checked: Last,
+    polled: Last,
+    last_sweep: Last,
+    committed: Last,
+    pruned: Last,
+}
+
+impl Engine {
+    pub fn new(paths: Paths, mode: Mode, store: impl FnOnce() -> Result<Box<dyn Store>>) -> Result<(Self, Handle)> {
+        let (config_stamp, config) = (Stamp::at(&paths.config), Config::load(&paths.config)?);
+        let (signals, (changes, receiver)) = (Signals::default(), watch::channel(()));
+        let handle = Handle::new(signals.clone(), receiver);
+        let waker: Waker = Arc::new({
+            let signals = signals.clone();
+            move || signals.send(|news| news.monitor_woke = true)
+        });
+        let engine = Self {
+            observer: Observer::new(paths, mode, config, store()?, &waker)?,
+            exits: Exits::new(tokio::runtime::Handle::current(), signals.clone()),
+            signals,
+            waker,
+            changes,
+            follower: None,
+            swept: Vec::new(),
+            parked: Vec::new(),
+            config_stamp,
+            config_error: None,
+            wants_processes: false,
+            sampled: Last::default(),
+            observed: Last::default(),
+            checked: Last::default(),
+            polled: Last::default(),
+            last_sweep: Last::default(),
+            committed: Last::default(),
+            pruned: Last::default(),
+        };
+        Ok((engine, handle))
+    }
+
+    /// Returns when asked to stop, or when the store fails.
+    pub fn run(mut self) -> Result<()> {
+        loop {
+            let news = self.signals.wait(self.rest());
+            if news.stop {
+                return self.observer.library.store.commit(&Default::default());
+            }
+            self.step(news)?;
+        }
+    }
+
+    fn step(&mut self, mut news: News) -> Result<()> {
+        self.observer.viewers = self.observer.viewers.saturating_add_signed(news.viewers_change);
+        let mut queries = std::mem::take(&mut news.queries);
+        let has_changed = self.catch_up(news, &queries)?;
+
+        // Live views are answered before the history is so much as listed.
+        self.answer(queries.extract_if(.., |query| query.need.history.is_none()).collect());
+        let is_blind = self.follower.is_none() || self.is_polling();
+        if queries.iter().any(|query| query.need.is_one_off) && (is_blind || self.last_sweep.is_older(RESWEEP)) {
+            self.swept.clear();
+        }
+        for reach in self.standing_reach().into_iter().chain(queries.iter().filter_map(|query| query.need.history)) {
+            self.cover(reach)?;
+        }
+        self.parked.append(&mut queries);
+        self.answer_parked();
+        let is_importing = self.observer.library.has_backlog(Millis::MIN);
+        if is_importing {
+            self.observer.library.read_slice()?;
+            self.answer_parked();
+        }
+        if has_changed || (is_importing && !self.observer.library.has_backlog(Millis::MIN)) {
+            self.changes.send_replace(());
+        }
+        self.tidy(is_importing)
+    }
+
+    /// Brings the live sessions up to date, if anything calls for it. Returns whether something may have changed.
+    fn catch_up(&mut self, news: News, queries: &[Query]) -> Result<bool> {
+        let is_asked = queries.iter().any(|query| query.need.live);
+        let is_one_off = queries.iter().any(|query| query.need.live && query.need.is_one_off);
+        let mut restart = news.overflowed;
+        if queries.iter().any(|query| query.need.is_one_off) || self.checked.is_older(self.pick(UNWATCHED)) {
+            self.checked.mark();
+            restart |= self.reload_config()? || self.follower.as_ref().is_some_and(Follower::has_new_root);
+        }
+        if self.should_follow() && (restart || self.follower.is_none()) {
+            self.follower = Some(Follower::start(&self.observer, self.signals.clone()));
+            (self.swept, self.sampled) = Default::default();
+        }
+        let Some(follower) = &mut self.follower else {
+            if is_asked {
+                self.observer.sample_processes();
+                self.observer.refresh()?;
+            }
+            self.note_own_gaps();
+            return Ok(false);
+        };
+
+        let has_events = !news.changed.is_empty();
+        if has_events {
+            let aftermath = follower.apply(news.changed, &mut self.observer)?;
+            self.wants_processes |= aftermath.needs_processes;
+            if aftermath.needs_sweep {
+                self.swept.clear();
+            }
+        }
+        let is_polling = self.is_polling() && (is_one_off || self.polled.is_older(self.pick(POLL)));
+        if is_polling {
+            self.polled.mark();
+            self.swept.clear();
+        }
+        let sample_after = match (is_one_off, self.wants_processes) {
+            _ if news.process_exited || is_polling => Duration::ZERO,
+            (true, true) => Duration::ZERO,
+            (true, false) => PROCESS_TABLE.1,
+            (false, _) => self.sample_interval(),
+        };
+        if self.sampled.is_older(sample_after) {
+            self.observer.sample_processes();
+            self.sampled.mark();
+            self.wants_processes = false;
+        }
+        let doubt_after = self.doubt_interval().map(|interval| if is_one_off { RESAMPLE } else { interval });
+        let is_doubt_due = doubt_after.is_some_and(|interval| self.observed.is_older(interval));
+        for agent in &mut self.observer.agents {
+            agent.is_stale |= news.monitor_woke || (is_doubt_due && agent.found.in_doubt_since.is_some());
+        }
+        if is_doubt_due {
+            self.observed.mark();
+        }
+
+        let has_expired = self.until_expiry().is_some_and(|left| left.is_zero());
+        let has_changed = has_events || has_expired || self.observer.agents.iter().any(|agent| agent.is_stale);
+        if has_changed {
+            self.refresh_and_follow()?;
+        }
+        self.note_own_gaps();
+        Ok(has_changed || restart)
+    }
+
+    fn refresh_and_follow(&mut self) -> Result<()> {
+        self.observer.refresh()?;
+        if self.follower.as_mut().is_some_and(|follower| follower.watch_workers(&self.observer)) {
+            self.signals.send(|news| news.monitor_woke = true);
+        }
+        let live = self.observer.presences().filter(|presence| !presence.departed);
+        self.exits.await_only(live.flat_map(|presence| [presence.process, presence.host]).flatten().collect());
+        Ok(())
+    }
+
+    /// Returns whether the file changed. A mistake leaves the settings as they were.
+    fn reload_config(&mut self) -> Result<bool> {
+        let stamp = Stamp::at(&self.observer.paths.config);
+        if stamp == std::mem::replace(&mut self.config_stamp, stamp) {
+            return Ok(false);
+        }
+        self.config_error = None;
+        match Config::load(&self.observer.paths.config) {
+            Ok(config) => self.observer.reconfigure(config, &self.waker)?,
+            Err(error) => self.config_error = Some(format!("{error:#}")),
+        }
+        self.pruned = Last::default();
+        Ok(true)
+    }
+
+    fn note_own_gaps(&mut self) {
+        let config = self.config_error.iter().map(|error| {
+            gap("config", format!("{error}; the earlier settings still hold"), "Correct it with `driga config edit`")
+        });
+        let watcher = self.follower.iter().flat_map(|follower| &follower.watcher.shortfall).map(|cause| {
+            let fix = "Raise fs.inotify.max_user_watches and max_user_instances, then restart the collector";
+            gap("watcher", format!("cannot watch files ({cause}), so Driga polls and changes show late"), fix)
+        });
+        self.observer.own_gaps = config.chain(watcher).collect();
+    }
+
+    /// The shared collector keeps the whole history, whether or not anyone asks.
+    fn standing_reach(&self) -> Option<Reach> {
+        (self.observer.mode == Mode::Collector).then_some(Reach::EVERYTHING)
+    }
+
+    fn cover(&mut self, reach: Reach) -> Result<()> {
+        if !self.swept.iter().any(|swept| swept.covers(reach)) {
+            self.observer.library.sweep(&self.observer.roots(), reach)?;
+            self.swept.push(reach);
+            self.last_sweep.mark();
+        }
+        Ok(())
+    }
+
+    fn answer_parked(&mut self) {
+        let library = &self.observer.library;
+        let is_ready = |query: &mut Query| query.need.history.is_none_or(|reach| !library.has_backlog(reach.since));
+        let ready = self.parked.extract_if(.., is_ready).collect();
+        self.answer(ready);
+    }
+
+    fn answer(&mut self, queries: Vec<Query>) {
+        queries.into_iter().for_each(|query| (query.run)(&mut self.observer));
+    }
+
+    fn tidy(&mut self, is_importing: bool) -> Result<()> {
+        if !is_importing && self.pruned.is_older(PRUNE) {
+            self.pruned.mark();
+            self.observer.library.store.prune(time::now().saturating_sub(self.observer.config.retention.millis))?;
+        }
+        if is_importing || self.committed.is_older(COMMIT) {
+            self.committed.mark();
+            let followed = self.observer.followed_sessions();
+            self.observer.library.store.commit(&followed)?;
+        }
+        Ok(())
+    }
+
+    /// How long the engine may sleep if nothing happens.
+    fn rest(&self) -> Duration {
+        if self.observer.library.has_backlog(Millis::MIN) || (self.should_follow() && self.follower.is_none()) {
+            return Duration::ZERO;
+        }
+        let timers = [
+            Some(self.sampled.left_of(self.sample_interval())),
+            Some(self.checked.left_of(self.pick(UNWATCHED))),
+            self.is_polling().then(|| self.polled.left_of(self.pick(POLL))),
+            self.doubt_interval().map(|interval| self.observed.left_of(interval)),
+            self.until_expiry(),
+            self.observer.library.store.has_changes().then(|| self.committed.left_of(COMMIT)),
+        ];
+        timers.into_iter().flatten().min().filter(|_| self.follower.is_some()).unwrap_or(PRUNE)
+    }
+
+    fn should_follow(&self) -> bool {
+        self.observer.mode == Mode::Collector || self.observer.viewers > 0 || self.follower.is_some()
+    }
+
+    fn is_polling(&self) -> bool {
+        self.follower.as_ref().is_some_and(|follower| follower.watcher.shortfall.is_some())
+    }
+
+    fn pick(&self, Cadence(unwatched, watched): Cadence) -> Duration {
+        if self.observer.viewers > 0 { watched } else { unwatched }
+    }
+
+    fn sample_interval(&self) -> Duration {
+        if self.wants_processes { RESAMPLE } else { self.pick(PROCESS_TABLE) }
+    }
+
+    fn doubt_interval(&self) -> Option<Duration> {
+        let since = self.observer.observations().filter_map(|found| found.in_doubt_since).max()?;
+        Some(Duration::from_millis(time::now().abs_diff(since) / 4).clamp(NEW_DOUBT, self.pick(DOUBT)))
+    }
+
+    fn until_expiry(&self) -> Option<Duration> {
+        let expiry = self.observer.sessions.values().filter_map(|session| session.verdict.expires_at).min()?;
+        Some(Duration::from_millis(expiry.saturating_sub(time::now()).try_into().unwrap_or(0)))
+    }
+}

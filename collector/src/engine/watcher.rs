@@ -1,0 +1,81 @@
+//! Watches a bounded set of directories.
+
+use std::path::{Path, PathBuf};
+
+use notify::{Config, ErrorKind, Event, EventKindMask, PathOp, RecommendedWatcher, Watcher as _};
+use rustc_hash::FxHashSet;
+
+use super::signals::Signals;
+use crate::sources::{Place, Source, walk};
+
+const MOST_WATCHES: usize = 4096;
+
+pub struct Watcher {
+    backend: Option<RecommendedWatcher>,
+    watched: FxHashSet<PathBuf>,
+    /// Why some changes will go unseen unless the engine polls.
+    pub shortfall: Option<String>,
+}
+
+impl Watcher {
+    pub fn new(roots: Vec<(&'static Source, PathBuf)>, signals: Signals) -> Self {
+        let on_event = move |event: notify::Result<Event>| match event {
+            Ok(mut event) if !event.need_rescan() => {
+                event.paths.retain(|path| {
+                    roots.iter().any(|(source, root)| walk::classify(source, root, path) != Place::Other)
+                });
+                if !event.paths.is_empty() {
+                    signals.send(|news| news.changed.extend(event.paths));
+                }
+            }
+            _ => signals.send(|news| news.overflowed = true),
+        };
+        // By default opening a file is an event, and reading a transcript would wake its own watcher.
+        let backend = RecommendedWatcher::new(on_event, Config::default().with_event_kinds(EventKindMask::CORE));
+        Self {
+            shortfall: backend.as_ref().err().map(ToString::to_string),
+            backend: backend.ok(),
+            watched: FxHashSet::default(),
+        }
+    }
+
+    pub fn is_watching(&self, directory: &Path) -> bool {
+        self.watched.contains(directory)
+    }
+
+    /// Returns whether any was new. What such a directory gained before now has raised no event.
+    pub fn add<'a>(&mut self, directories: impl IntoIterator<Item = &'a PathBuf>) -> bool {
+        let mut fresh: Vec<_> = directories.into_iter().filter(|path| !self.watched.contains(*path)).collect();
+        let Some(backend) = self.backend.as_mut().filter(|_| self.shortfall.is_none() && !fresh.is_empty()) else {
+            return false;
+        };
+        if self.watched.len() + fresh.len() > MOST_WATCHES {
+            self.shortfall = Some(format!("there are more than {MOST_WATCHES} directories"));
+            fresh.truncate(MOST_WATCHES - self.watched.len());
+        }
+        let before = self.watched.len();
+        self.watched.extend(fresh.iter().copied().cloned());
+        let mut operations: Vec<_> = fresh.into_iter().map(PathOp::watch_non_recursive).collect();
+        while let Err(error) = backend.update_paths(operations) {
+            match error.source.kind {
+                // The walk that found it reports it, if it is still there.
+                ErrorKind::PathNotFound => drop(error.origin.map(|failed| self.watched.remove(failed.as_path()))),
+                ErrorKind::Io(cause) if cause.kind() == std::io::ErrorKind::PermissionDenied => {}
+                ErrorKind::MaxFilesWatch => self.shortfall = Some("the system has no file watches left".into()),
+                _ => self.shortfall = Some(error.source.to_string()),
+            }
+            operations = error.remaining;
+            if self.shortfall.is_some() {
+                break;
+            }
+        }
+        self.watched.len() > before
+    }
+
+    pub fn remove(&mut self, is_unwanted: impl Fn(&Path) -> bool) {
+        for directory in self.watched.extract_if(|directory| is_unwanted(directory)) {
+            // The system has already dropped the watch of a directory that was deleted.
+            let _ = self.backend.as_mut().map(|backend| backend.unwatch(&directory));
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What ties a session to a running process, and what that process says it is doing.
+
+use driga_proto::time::Millis;
+use driga_proto::v1::Reason;
+
+use super::{ProcessId, SessionKey};
+use crate::capture::Kept;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Presence {
+    pub session: SessionKey,
+    pub agent: String,
+    pub native_id: Option<String>,
+    /// The process has gone and left this behind.
+    pub departed: bool,
+    /// The session's own process, or its terminal client.
+    pub process: Option<ProcessId>,
+    /// A process that runs it among other sessions.
+    pub host: Option<ProcessId>,
+    /// How the session was tied to its process.
+    pub tie: &'static str,
+    /// The tie is the best of several that fit.
+    pub guessed: bool,
+    /// When the process took the session up. Anything older belongs to an earlier run.
+    pub since: Option<Millis>,
+    pub started_at: Option<Millis>,
+    pub report: Option<Report>,
+    pub parent: Option<SessionKey>,
+    pub role: Option<String>,
+    pub cwd: Option<String>,
+    pub title: Option<Kept>,
+    pub version: Option<String>,
+    pub tty: Option<String>,
+    pub pane: Option<String>,
+    pub arguments: Option<Kept>,
+}
+
+/// A word on what a session is doing now, from outside its transcript.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    pub status: Status,
+    pub at: Option<Millis>,
+    pub source: &'static str,
+    pub detail: String,
+    /// It is a hint, not a record.
+    pub inferred: bool,
+    /// It speaks for the session's workers too, without saying which of them it means.
+    pub covers_workers: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Busy,
+    Waiting(Reason),
+    Idle,
+    /// At its prompt, with a command still running.
+    Background,
+    Failed,
+    /// A call is pending, and nothing says whether it runs or waits.
+    Undecided,
+}

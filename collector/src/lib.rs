@@ -1,0 +1,106 @@
+//! `drigad`: everything in Driga that knows or decides. See `docs/architecture.md`.
+
+mod caller;
+mod capture;
+mod config;
+mod data_dir;
+mod engine;
+mod evidence;
+mod services;
+mod sources;
+mod state;
+mod store;
+mod views;
+
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use driga_proto::paths::Paths;
+use driga_proto::v1::Mode;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use self::data_dir::DataDir;
+use self::engine::Engine;
+use self::services::{Services, listeners};
+use self::store::{MemoryStore, SqliteStore};
+
+const USAGE: &str = "Driga's collector. Start it with `driga collect`.
+
+Usage: drigad [--private]
+
+  --private  Serve one client on standard input, a socket, and store nothing
+  --version  Print the version";
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<_> =
+        std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [] => block_on(run_shared()),
+        ["--private"] => block_on(run_private()),
+        ["--version" | "-V"] => writeln!(io::stdout(), "drigad {}", driga_proto::VERSION).map_err(Into::into),
+        ["--help" | "-h"] => writeln!(io::stdout(), "{USAGE}").map_err(Into::into),
+        _ => {
+            log(USAGE);
+            return ExitCode::from(2);
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            log(&format!("drigad: {}", driga_proto::text::visible(&format!("{error:#}"))));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// A closed standard error is no reason to stop collecting.
+fn log(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // The engine may be deep in a long read, and what it has not committed is read again next time.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn run_shared() -> Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let paths = Paths::from_env()?;
+    let data_dir = DataDir::hold(&paths)?;
+    let open = || {
+        let store = SqliteStore::open(&data_dir.database());
+        Ok(Box::new(store.with_context(|| format!("cannot open {}", data_dir.database().display()))?) as _)
+    };
+    let (engine, handle) = Engine::new(paths.clone(), Mode::Collector, open)?;
+    let services = Services { engine: handle, stopping: CancellationToken::new() };
+    let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, services.clone()));
+    let mut engine = tokio::task::spawn_blocking(|| engine.run());
+    log(&format!("drigad {} is collecting on {}", driga_proto::VERSION, paths.socket_name().display()));
+
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        failed = &mut engine => return failed?.with_context(|| format!("cannot keep {}", data_dir.database().display())),
+        failed = &mut server => return failed?,
+    }
+    services.stopping.cancel();
+    services.engine.stop();
+    let (served, stopped) = tokio::join!(server, tokio::time::timeout(std::time::Duration::from_secs(1), engine));
+    served?.and(stopped.unwrap_or(Ok(Ok(())))?)
+}
+
+async fn run_private() -> Result<()> {
+    let client = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    client.local_addr().context("standard input is not a socket")?;
+    let (engine, handle) = Engine::new(Paths::from_env()?, Mode::Snapshot, || Ok(Box::<MemoryStore>::default()))?;
+    tokio::select! {
+        failed = tokio::task::spawn_blocking(|| engine.run()) => failed?,
+        served = listeners::serve_one(client, Services { engine: handle, stopping: CancellationToken::new() }) => served,
+    }
+}

@@ -1,0 +1,83 @@
+//! Serves the owner's services: on the data directory's socket, or to the one client of a private collector.
+
+use std::io;
+use std::time::Duration;
+
+use anyhow::Result;
+use driga_proto::v1::setup_service_server::SetupServiceServer;
+use driga_proto::v1::view_service_server::ViewServiceServer;
+use futures_util::{Stream, StreamExt, stream};
+use tokio::io::Interest;
+use tokio::net::{UnixListener, UnixStream};
+use tonic::service::Routes;
+use tonic::transport::Server;
+
+use super::Services;
+
+/// A client that has stopped reading cannot hold up the exit for longer.
+const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(300);
+/// Accepting fails while descriptors are short, and would otherwise spin.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+
+fn owner_routes(services: &Services) -> Routes {
+    Routes::new(ViewServiceServer::new(services.clone())).add_service(SetupServiceServer::new(services.clone()))
+}
+
+pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<()> {
+    let (reporter, health) = tonic_health::server::health_reporter();
+    reporter.set_serving::<ViewServiceServer<Services>>().await;
+    reporter.set_serving::<SetupServiceServer<Services>>().await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(driga_proto::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let routes = owner_routes(&services).add_service(health);
+    let routes = routes.add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
+
+    let owner = rustix::process::geteuid().as_raw();
+    let connections = stream::unfold(listener, move |listener| async move {
+        loop {
+            match listener.accept().await {
+                Ok((stream, _)) if stream.peer_cred().is_ok_and(|peer| peer.uid() == owner) => {
+                    return Some((stream, listener));
+                }
+                Ok(_) => {}
+                Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
+            }
+        }
+    });
+    serve(routes, connections, &services).await
+}
+
+/// Returns when the client closes its end, which the system does even if the client is killed.
+pub async fn serve_one(client: std::os::unix::net::UnixStream, services: Services) -> Result<()> {
+    client.set_nonblocking(true)?;
+    let end = UnixStream::from_std(client.try_clone()?)?;
+    let hung_up = async {
+        while end.ready(Interest::READABLE).await.is_ok_and(|ready| !ready.is_read_closed()) {
+            // The bytes are the server's to read. This only waits for the next event.
+            let _ = end.try_io(Interest::READABLE, || Err::<(), _>(io::ErrorKind::WouldBlock.into()));
+        }
+    };
+    // The server would take the end of the stream for a shutdown.
+    let connections = stream::iter([UnixStream::from_std(client)?]).chain(stream::pending());
+    tokio::select! {
+        served = serve(owner_routes(&services), connections, &services) => served,
+        () = hung_up => Ok(()),
+    }
+}
+
+async fn serve(routes: Routes, connections: impl Stream<Item = UnixStream>, services: &Services) -> Result<()> {
+    let connections = connections.map(Ok::<_, io::Error>);
+    let server =
+        Server::builder().add_routes(routes).serve_with_incoming_shutdown(connections, services.stopping.cancelled());
+    let out_of_patience = async {
+        services.stopping.cancelled().await;
+        tokio::time::sleep(SHUTDOWN_PATIENCE).await;
+    };
+    tokio::select! {
+        served = server => Ok(served?),
+        () = out_of_patience => Ok(()),
+    }
+}

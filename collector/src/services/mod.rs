@@ -1,0 +1,75 @@
+//! The gRPC services, and the listeners that mount them.
+
+pub mod listeners;
+mod setup;
+mod views;
+
+use std::time::Duration;
+
+use driga_proto::v1::Envelope;
+use futures_util::stream::{self, BoxStream, StreamExt};
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+use tonic::transport::server::UdsConnectInfo;
+use tonic::{Request, Status};
+
+use crate::caller::Caller;
+use crate::engine::{Handle, Need};
+use crate::views::View;
+
+const HEARTBEAT: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub struct Services {
+    pub engine: Handle,
+    /// Ends every call, since a graceful shutdown would wait for ever on an open watch.
+    pub stopping: CancellationToken,
+}
+
+fn caller<T>(request: &Request<T>) -> Caller {
+    let credentials = request.extensions().get::<UdsConnectInfo>().and_then(|connection| connection.peer_cred);
+    Caller { pid: credentials.and_then(|credentials| credentials.pid()?.try_into().ok()) }
+}
+
+fn stopping() -> Status {
+    Status::unavailable("the collector is stopping")
+}
+
+impl Services {
+    async fn get<V: View>(&self, view: V, caller: Caller) -> Result<(Envelope, V::Data), Status> {
+        self.read(view, caller, true).await
+    }
+
+    async fn read<V: View>(&self, view: V, caller: Caller, is_one_off: bool) -> Result<(Envelope, V::Data), Status> {
+        let need = Need { is_one_off, ..view.need() };
+        let answer = self.engine.ask(need, move |observer| view.answer(observer, caller));
+        self.stopping.run_until_cancelled(answer).await.ok_or_else(stopping)?
+    }
+
+    /// Each snapshot is made when the reader is ready for it, so a slow one skips and holds up nobody.
+    fn watch<V: View>(&self, view: V, caller: Caller) -> BoxStream<'static, Result<(Envelope, V::Data), Status>> {
+        let start = (self.clone(), self.engine.viewer(), None::<(Envelope, V::Data)>);
+        let snapshots = stream::try_unfold(start, move |(services, mut viewer, last)| {
+            let view = view.clone();
+            async move {
+                let heartbeat_at = Instant::now() + HEARTBEAT;
+                loop {
+                    if last.is_some() {
+                        let woken = services.stopping.run_until_cancelled(timeout_at(heartbeat_at, viewer.changed()));
+                        woken.await.filter(|changed| *changed != Ok(false)).ok_or_else(stopping)?.ok();
+                    }
+                    viewer.mark_seen();
+                    let (mut envelope, data) = services.read(view.clone(), caller, last.is_none()).await?;
+                    let is_news = last.as_ref().is_none_or(|last| last.1 != data || last.0.gaps != envelope.gaps);
+                    if is_news || Instant::now() >= heartbeat_at {
+                        let revision = last.and_then(|(envelope, _)| envelope.revision).unwrap_or(0);
+                        envelope.revision = Some(revision + u64::from(is_news));
+                        let snapshot = (envelope, data);
+                        return Ok(Some((snapshot.clone(), (services, viewer, Some(snapshot)))));
+                    }
+                }
+            }
+        });
+        snapshots.boxed()
+    }
+}

@@ -1,0 +1,93 @@
+//! `ViewService`.
+
+use driga_proto::v1::view_service_server::ViewService;
+use driga_proto::v1::*;
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
+use tonic::{Code, Request, Response, Status};
+
+use super::{Services, caller};
+use crate::views::session::Lookup;
+
+type Answer<T> = Result<Response<T>, Status>;
+type Snapshots<T> = BoxStream<'static, Result<T, Status>>;
+
+macro_rules! get {
+    ($services:ident, $request:ident, $response:ident) => {{
+        let (envelope, data) =
+            $services.get($request.get_ref().query.clone().unwrap_or_default(), caller(&$request)).await?;
+        Ok(Response::new($response { envelope: Some(envelope), data: Some(data) }))
+    }};
+}
+
+macro_rules! watch {
+    ($services:ident, $request:ident, $response:ident) => {
+        watch!($services, $request, $response, $request.get_ref().query.clone().unwrap_or_default())
+    };
+    ($services:ident, $request:ident, $response:ident, $view:expr) => {{
+        let snapshots = $services.watch($view, caller(&$request));
+        Ok(Response::new(
+            snapshots.map_ok(|(envelope, data)| $response { envelope: Some(envelope), data: Some(data) }).boxed(),
+        ))
+    }};
+}
+
+impl Services {
+    async fn look_up<T>(
+        &self,
+        request: &Request<T>,
+        query: Option<SessionQuery>,
+    ) -> Result<(Envelope, SessionView), Status> {
+        let lookup = Lookup { query: query.unwrap_or_default(), in_history: false };
+        match self.get(lookup.clone(), caller(request)).await {
+            Err(status) if status.code() == Code::NotFound => {
+                self.get(Lookup { in_history: true, ..lookup }, caller(request)).await
+            }
+            found => found,
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl ViewService for Services {
+    type WatchAgentsStream = Snapshots<WatchAgentsResponse>;
+    type WatchSessionStream = Snapshots<WatchSessionResponse>;
+    type WatchSummaryStream = Snapshots<WatchSummaryResponse>;
+    type WatchUsageStream = Snapshots<WatchUsageResponse>;
+
+    async fn get_agents(&self, request: Request<GetAgentsRequest>) -> Answer<GetAgentsResponse> {
+        get!(self, request, GetAgentsResponse)
+    }
+
+    async fn watch_agents(&self, request: Request<WatchAgentsRequest>) -> Answer<Self::WatchAgentsStream> {
+        watch!(self, request, WatchAgentsResponse)
+    }
+
+    async fn get_session(&self, request: Request<GetSessionRequest>) -> Answer<GetSessionResponse> {
+        let (envelope, data) = self.look_up(&request, request.get_ref().query.clone()).await?;
+        Ok(Response::new(GetSessionResponse { envelope: Some(envelope), data: Some(data) }))
+    }
+
+    async fn watch_session(&self, request: Request<WatchSessionRequest>) -> Answer<Self::WatchSessionStream> {
+        // The watch keeps to the session that the prefix first named, and follows it past its end.
+        let (_, found) = self.look_up(&request, request.get_ref().query.clone()).await?;
+        let query = SessionQuery { id: found.session.unwrap_or_default().id };
+        watch!(self, request, WatchSessionResponse, Lookup { query, in_history: true })
+    }
+
+    async fn get_summary(&self, request: Request<GetSummaryRequest>) -> Answer<GetSummaryResponse> {
+        get!(self, request, GetSummaryResponse)
+    }
+
+    async fn watch_summary(&self, request: Request<WatchSummaryRequest>) -> Answer<Self::WatchSummaryStream> {
+        watch!(self, request, WatchSummaryResponse)
+    }
+
+    async fn get_usage(&self, request: Request<GetUsageRequest>) -> Answer<GetUsageResponse> {
+        get!(self, request, GetUsageResponse)
+    }
+
+    async fn watch_usage(&self, request: Request<WatchUsageRequest>) -> Answer<Self::WatchUsageStream> {
+        watch!(self, request, WatchUsageResponse)
+    }
+}

@@ -1,0 +1,41 @@
+//! Claude Code.
+
+mod monitor;
+mod status_file;
+mod transcript;
+
+use super::reading::Reader;
+use super::{Place, Source};
+
+const AGENT: &str = "claude";
+
+pub static SOURCE: Source = Source {
+    agent: AGENT,
+    directory: ".claude",
+    variable: "CLAUDE_CONFIG_DIR",
+    variable_is_home: false,
+    configured_roots: |roots| &roots.claude,
+    status_names_process: true,
+    tested_version: "2.1.358",
+    resume: "claude --resume",
+    classify,
+    workers_of: |lead| (!lead.hosted).then(|| lead.path.with_extension("")),
+    reader: Reader::of::<transcript::ClaudeParser>(),
+    monitor: |_| Box::<monitor::ClaudeMonitor>::default(),
+};
+
+fn classify(names: &[&str]) -> Place {
+    match names {
+        [] | ["projects" | "sessions"] | ["projects", _] => Place::Directory,
+        ["sessions", name] if name.ends_with(".json") => Place::Status,
+        ["projects", _, name] if name.ends_with(".jsonl") => Place::Transcript,
+        ["projects", _, name] if !name.contains('.') && *name != "memory" => Place::Workers,
+        ["projects", _, _, "subagents", .., name] if name.starts_with("agent-") && name.ends_with(".jsonl") => {
+            Place::Transcript
+        }
+        ["projects", _, _, "subagents", below @ ..] if below.len() <= 2 && !below.concat().contains('.') => {
+            Place::Workers
+        }
+        _ => Place::Other,
+    }
+}

@@ -1,0 +1,121 @@
+//! Parses `sessions/<pid>.json`, where each Claude process says what it is doing.
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use driga_proto::time::{self, Millis, SECOND};
+use driga_proto::v1::Reason;
+
+use super::AGENT;
+use crate::capture::Policy;
+use crate::evidence::{Presence, Report, SessionKey, Status};
+use crate::sources::processes::{Entry, system};
+use crate::sources::reading::file::{Stamp, read_small};
+use crate::sources::reading::json::record;
+
+const RETRIES: usize = 5;
+const RETRY_AFTER: Duration = Duration::from_millis(2);
+
+record!(
+    #[serde(rename_all = "camelCase")]
+    Fields {
+        pid,
+        proc_start,
+        session_id,
+        cwd,
+        version,
+        entrypoint,
+        name,
+        name_source,
+        tmux,
+        status,
+        waiting_for,
+        started_at,
+        session_since,
+        status_updated_at,
+    }
+);
+
+#[derive(Clone)]
+pub struct StatusFile {
+    pub stamp: Stamp,
+    pub pid: u32,
+    start: Option<u64>,
+    /// With no process yet.
+    pub presence: Presence,
+    /// A status that this release does not know.
+    pub unknown_status: Option<String>,
+}
+
+impl StatusFile {
+    /// The file is rewritten in place, so a fresh one that does not parse gets a moment.
+    pub fn read(path: &Path, stamp: Stamp, policy: Policy) -> io::Result<Self> {
+        for _ in 0..RETRIES {
+            if let Some(file) = Self::parse(&read_small(path)?, stamp, policy) {
+                return Ok(file);
+            }
+            if time::now() - stamp.modified_at() > SECOND {
+                break;
+            }
+            std::thread::sleep(RETRY_AFTER);
+        }
+        Err(io::Error::other("it is not a status file"))
+    }
+
+    fn parse(text: &str, stamp: Stamp, policy: Policy) -> Option<Self> {
+        let fields: Fields = serde_json::from_str(text).ok()?;
+        let id = fields.session_id.string().filter(|id| !id.contains('/'))?;
+        let name = |json: crate::sources::reading::json::Json| Policy::name(&json.text()?);
+        let is_titled = matches!(fields.name_source.word(), "auto" | "user");
+        let started_at: Option<Millis> = fields.started_at.number();
+        let report = report(&fields);
+        let unknown_status = name(fields.status).filter(|_| report.is_none() && fields.status.word() != "waiting");
+        let presence = Presence {
+            session: SessionKey::of(AGENT, &id),
+            agent: AGENT.into(),
+            native_id: Some(id),
+            tie: "its status file names the session",
+            since: started_at,
+            started_at: fields.session_since.number().or(started_at),
+            report,
+            cwd: fields.cwd.string(),
+            title: fields.name.text().filter(|_| is_titled).and_then(|title| policy.title(&title)),
+            version: name(fields.version),
+            // A nested `claude -p` repeats its parent's pane.
+            pane: name(fields.tmux).filter(|_| fields.entrypoint.word() == "cli"),
+            ..Presence::default()
+        };
+        let start = fields.proc_start.raw().trim_matches('"').parse().ok().filter(|_| system::START_IS_TICKS);
+        Some(Self { stamp, pid: fields.pid.number()?, start, presence, unknown_status })
+    }
+
+    /// The process that wrote this file, if it still runs. SIGKILL leaves the file, and pids are reused.
+    pub fn process(&self, looks_like_claude: bool) -> Option<Entry> {
+        let entry = system::entry(self.pid).filter(|_| system::is_own(self.pid))?;
+        let could_have_written = looks_like_claude && entry.started_at <= self.stamp.modified_at() + SECOND;
+        self.start.map_or(could_have_written, |start| start == entry.id.start).then_some(entry)
+    }
+}
+
+fn report(fields: &Fields) -> Option<Report> {
+    let (status, inferred) = match (fields.status.word(), fields.waiting_for.word()) {
+        ("busy", _) => (Status::Busy, false),
+        ("idle", _) => (Status::Idle, false),
+        ("shell", _) => (Status::Background, false),
+        ("waiting", "permission prompt") => (Status::Waiting(Reason::Permission), false),
+        ("waiting", "input needed") => (Status::Waiting(Reason::Question), false),
+        // The user may have opened it, so the transcript decides.
+        ("waiting", "dialog open") => return None,
+        ("waiting", _) => (Status::Waiting(Reason::Permission), true),
+        _ => return None,
+    };
+    // An unfamiliar `waitingFor` could hold the call's input.
+    let detail = match status {
+        Status::Waiting(_) if !inferred => fields.waiting_for.word(),
+        Status::Background => "a background command is running",
+        _ => fields.status.word(),
+    };
+    let at = fields.status_updated_at.number();
+    Some(Report { status, at, source: "status file", detail: detail.into(), inferred, covers_workers: true })
+}

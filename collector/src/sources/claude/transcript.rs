@@ -1,0 +1,377 @@
+//! Parses Claude Code's transcripts.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use serde::{Deserialize, Serialize};
+
+use super::AGENT;
+use crate::capture::Policy;
+use crate::evidence::{Gate, SessionKey, Tokens, Transcript, Turn, digest};
+use crate::sources::reading::file::{names_in, read_small};
+use crate::sources::reading::json::{Json, Object, TextOr, record};
+use crate::sources::reading::{Parser, Recorder, Sighting, bounded};
+
+/// Rows that say nothing Driga needs.
+const BOOKKEEPING: &[&str] = &[
+    "agent-color",
+    "agent-name",
+    "agent-setting",
+    "api-request",
+    "api-request-blob",
+    "api-request-route",
+    "api-request-shape",
+    "atis-latch",
+    "attachment",
+    "last-prompt",
+    "mode",
+    "permission-mode",
+    "pr-link",
+    "progress",
+    "tag",
+    "tools-used",
+];
+/// How `user` rows begin when they echo something that ran in the terminal and asked nothing of the model.
+const LOCAL_ECHOES: &[&str] = &["<command-name>", "<local-command-", "<bash-input>", "<bash-stdout>"];
+const LONGEST_TITLE_ROW: usize = 4096;
+
+record!(#[serde(rename_all = "camelCase")] Row {
+    #[serde(rename = "type")] kind,
+    subtype, timestamp, uuid, session_id, request_id, request_session_id, forked_from, cwd, git_branch, version,
+    is_sidechain, is_meta, is_compact_summary, is_api_error_message, is_aborted_mid_stream, error, api_error_status,
+    team_name, agent_name, ai_title, custom_title, summary, content, tool_use_id, tool_use_result, call,
+    compact_metadata, start_time, total_duration,
+    message: Object<Message<'a>>,
+});
+record!(Message { id, model, stop_reason, usage: Object<Usage<'a>>, content: Option<TextOr<'a, Object<Block<'a>>>> });
+record!(Block {
+    #[serde(rename = "type")]
+    kind,
+    text,
+    id,
+    name,
+    input,
+    tool_use_id,
+    is_error
+});
+record!(Usage {
+    input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens, speed,
+    cache_creation: Object<CacheCreation<'a>>,
+});
+record!(CacheCreation { ephemeral_1h_input_tokens });
+record!(Input { file_path, notebook_path, run_in_background, task_id, shell_id });
+record!(
+    #[serde(rename_all = "camelCase")]
+    Details { id, file_path, background_task_id, post_tokens, lead_session_id }
+);
+record!(
+    #[serde(rename_all = "camelCase")]
+    Meta { agent_type, name, description, parent_agent_id }
+);
+
+impl<'a> Message<'a> {
+    fn blocks(&self) -> impl Iterator<Item = &Block<'a>> {
+        self.content.iter().flat_map(|content| &content.items).map(|block| &block.0)
+    }
+
+    fn text(&self) -> Option<String> {
+        let plain = self.content.as_ref().map(|content| content.text.clone()).filter(|text| !text.is_empty());
+        let texts: Vec<_> = plain.into_iter().chain(self.blocks().filter_map(|block| block.text.text())).collect();
+        (!texts.is_empty()).then(|| texts.join("\n"))
+    }
+
+    /// The start of the text, good for telling kinds of row apart.
+    fn opening(&self) -> &str {
+        let plain = self.content.as_ref().map_or("", |content| &content.text);
+        self.blocks().map(|block| block.text.word()).find(|text| !text.is_empty()).unwrap_or(plain)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ClaudeParser {
+    /// The first session that the rows name. In a subagent's file, that is its lead.
+    first_session: Option<String>,
+    has_custom_title: bool,
+    team: Option<String>,
+    /// The newest prompt has had no reply.
+    is_unanswered: bool,
+    /// Each background command's task id, with the id of its call.
+    tasks: Vec<(String, String)>,
+}
+
+impl Parser for ClaudeParser {
+    const AGENT: &str = AGENT;
+    const OPENINGS: &[&str] = &[r#"{"parentUuid""#, r#"{"type""#];
+
+    fn bears_on_usage(&self, line: &[u8], so_far: &Transcript) -> bool {
+        static USAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""usage""#));
+        static TITLE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#"-title""#));
+        so_far.cwd.is_none()
+            || USAGE.find(line).is_some()
+            || (line.len() < LONGEST_TITLE_ROW && TITLE.find(line).is_some())
+    }
+
+    fn begin(&mut self, out: &mut Recorder) {
+        let stem = out.transcript.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        out.transcript.hosted = stem.starts_with("agent-");
+        if out.transcript.native_id.is_empty() {
+            out.transcript.native_id = stem.trim_start_matches("agent-").into();
+        }
+    }
+
+    fn parse(&mut self, line: &str, out: &mut Recorder) -> serde_json::Result<()> {
+        let row: Row = serde_json::from_str(line)?;
+        self.identify(&row, out);
+        match row.kind.word() {
+            "user" | "assistant" | "system" => self.conversation(&row, out),
+            "custom-title" => {
+                out.title(row.custom_title);
+                self.has_custom_title = true;
+            }
+            "ai-title" | "summary" if self.has_custom_title => {}
+            "ai-title" => out.title(row.ai_title),
+            "summary" => out.title(row.summary),
+            "call-started" => {
+                let mut pending = out.transcript.pending.iter_mut();
+                pending
+                    .find(|call| call.id == row.tool_use_id.word())
+                    .into_iter()
+                    .for_each(|call| call.gate = Gate::Never);
+            }
+            "declined-call" => drop(out.settle(row.call.fields::<Details>().id.word())),
+            "queue-operation" => self.note_finished_tasks(row.content.word(), out),
+            "cost-state" => {
+                // Esc before any reply leaves no mark, so a user who then leaves has not abandoned a turn.
+                if self.is_unanswered && out.is_turn_open() {
+                    out.end_turn(Turn::Interrupted);
+                }
+                out.transcript.closed = true;
+                let left_at = row.start_time.number::<i64>().zip(row.total_duration.number());
+                let left_at = left_at.map(|(start, length)| start.saturating_add(length).min(out.modified_at));
+                out.transcript.active_at = out.transcript.active_at.map(|at| at.max(left_at.unwrap_or(at)));
+            }
+            kind if BOOKKEEPING.contains(&kind) || kind.starts_with("file-history-") => {}
+            kind => out.unknown_type(kind),
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut Recorder) {
+        if out.transcript.hosted {
+            return self.finish_subagent(out);
+        }
+        let transcript = &mut out.transcript;
+        transcript.session = Some(SessionKey::of(AGENT, &transcript.native_id));
+        if let (Some(team), None) = (&self.team, transcript.parent) {
+            let lead = team_lead(&transcript.path, team).map(|lead| SessionKey::of(AGENT, &lead));
+            transcript.parent = lead.filter(|&lead| Some(lead) != transcript.session);
+        }
+    }
+}
+
+impl ClaudeParser {
+    fn identify(&mut self, row: &Row, out: &mut Recorder) {
+        if self.first_session.is_none() && !row.session_id.word().is_empty() {
+            let id = bounded(row.session_id.word());
+            self.first_session = Some(id.into());
+            // Claude names a file after its session. One named otherwise is a copy or a link.
+            if !out.transcript.hosted && out.transcript.native_id.len() != id.len() {
+                out.transcript.native_id = id.into();
+            }
+        }
+        out.cwd(row.cwd);
+        if self.team.is_none() && row.team_name.exists() && !matches!(row.agent_name.word(), "" | "team-lead") {
+            self.team = Policy::name(row.team_name.word());
+            out.transcript.role = Policy::name(row.agent_name.word());
+        }
+    }
+
+    fn conversation(&mut self, row: &Row, out: &mut Recorder) {
+        let origin = row.request_session_id.word();
+        if !origin.is_empty() && origin != row.session_id.word() {
+            // A fork starts with a copy of its origin's history, none of which is its own doing.
+            out.transcript.forked_from = Some(SessionKey::of(AGENT, origin));
+            out.transcript.started_at = None;
+            return out.end_turn(Turn::New);
+        }
+        out.activity(row.timestamp.time());
+        out.version(row.version);
+        match row.git_branch.word() {
+            "HEAD" => out.transcript.branch = None,
+            _ => out.branch(row.git_branch),
+        }
+        // Early releases wrote subagents' rows into their lead's file.
+        let is_own = out.transcript.hosted || !row.is_sidechain.is_true();
+        let is_reply = row.kind.word() == "assistant" && row.message.model.word() != "<synthetic>";
+        if is_reply {
+            count(row, is_own, out);
+        }
+        match (row.kind.word(), row.subtype.word()) {
+            _ if !is_own => {}
+            ("assistant", _) if row.is_api_error_message.is_true() => {
+                let limited = row.error.word() == "rate_limit" || row.api_error_status.raw() == "429";
+                out.reply(|| row.message.text());
+                out.end_turn(if limited { Turn::RateLimited } else { Turn::Failed });
+            }
+            ("assistant", _) if is_reply => self.reply(row, out),
+            ("user", _) => self.user(row, out),
+            ("system", "turn_duration") if out.is_turn_open() => out.end_turn(Turn::Finished),
+            ("system", "compact_boundary") => {
+                out.transcript.context_tokens = row.compact_metadata.fields::<Details>().post_tokens.number();
+            }
+            _ => {}
+        }
+    }
+
+    fn reply(&mut self, row: &Row, out: &mut Recorder) {
+        out.open_turn();
+        self.is_unanswered = false;
+        let mut has_text = false;
+        for block in row.message.blocks() {
+            match block.kind.word() {
+                "text" => has_text = true,
+                "tool_use" => self.call(block, out),
+                _ => {}
+            }
+        }
+        if has_text {
+            out.reply(|| row.message.text());
+        }
+        let is_last = match row.message.stop_reason.word() {
+            "end_turn" | "stop_sequence" | "refusal" => true,
+            // Early releases give no reason. If a call follows, it opens the turn again.
+            "" => has_text && !out.transcript.hosted && !row.is_aborted_mid_stream.is_true(),
+            _ => false,
+        };
+        if is_last && (row.message.stop_reason.exists() || out.transcript.pending.is_empty()) {
+            out.end_turn(Turn::Finished);
+        }
+    }
+
+    fn call(&mut self, block: &Block, out: &mut Recorder) {
+        let tool = block.name.word();
+        let gate = match tool {
+            "AskUserQuestion" => Gate::Question,
+            "ExitPlanMode" => Gate::Plan,
+            "Agent" | "Task" | "TaskOutput" | "TodoWrite" => Gate::Never,
+            _ if tool == "Bash" || is_edit(tool) => Gate::Likely,
+            _ => Gate::Possible,
+        };
+        let call = out.call(block.id.word(), block.name, gate, block.input);
+        if tool == "Bash" {
+            call.detached = block.input.fields::<Input>().run_in_background.is_true();
+        } else if is_edit(tool) {
+            let input: Input = block.input.fields();
+            call.edits = input.file_path.string().or_else(|| input.notebook_path.string());
+        } else if matches!(tool, "TaskStop" | "KillShell") {
+            let input: Input = block.input.fields();
+            self.forget_tasks(out, |task, _| task == input.task_id.word() || task == input.shell_id.word());
+        }
+    }
+
+    fn user(&mut self, row: &Row, out: &mut Recorder) {
+        let mut has_results = false;
+        for block in row.message.blocks().filter(|block| block.kind.word() == "tool_result") {
+            has_results = true;
+            self.result(block, row.tool_use_result, out);
+        }
+        let opening = row.message.opening();
+        if opening.starts_with("[Request interrupted by user") {
+            out.end_turn(Turn::Interrupted);
+        } else if opening.starts_with("<task-notification>") {
+            self.note_finished_tasks(opening, out);
+            out.open_turn();
+        } else if !(has_results
+            || row.is_meta.is_true()
+            || row.is_compact_summary.is_true()
+            || LOCAL_ECHOES.iter().any(|echo| opening.starts_with(echo)))
+        {
+            out.start_turn();
+            self.is_unanswered = true;
+            out.prompt(|| row.message.text());
+        }
+    }
+
+    fn result(&mut self, block: &Block, details: Json, out: &mut Recorder) {
+        let Some(mut call) = out.settle(block.tool_use_id.word()).filter(|_| !block.is_error.is_true()) else { return };
+        if is_edit(&call.tool) {
+            if let Some(path) = call.edits.take().or_else(|| details.fields::<Details>().file_path.string()) {
+                out.changed_file(&path);
+            }
+        } else if call.detached || (call.tool == "Bash" && details.raw().contains(r#""backgroundTaskId""#)) {
+            let task = bounded(details.fields::<Details>().background_task_id.word());
+            self.tasks.push((task.into(), call.id.clone()));
+            out.detach(call);
+            self.tasks.retain(|(_, id)| out.transcript.background.iter().any(|call| call.id == *id));
+        }
+    }
+
+    fn note_finished_tasks(&mut self, notification: &str, out: &mut Recorder) {
+        if notification.starts_with("<task-notification>") {
+            self.forget_tasks(out, |_, call| notification.contains(call));
+        }
+    }
+
+    fn forget_tasks(&mut self, out: &mut Recorder, is_over: impl Fn(&str, &str) -> bool) {
+        self.tasks.retain(|(task, call)| !is_over(task, call));
+        out.transcript.background.retain(|call| self.tasks.iter().any(|(_, id)| *id == call.id));
+    }
+
+    /// `/branch` copies subagents' files whole. Going by the lead that the rows name, a copy is the same worker.
+    fn finish_subagent(&self, out: &mut Recorder) {
+        let path = out.transcript.path.clone();
+        let directory = path.ancestors().find(|path| path.ends_with("subagents")).and_then(Path::parent);
+        let Some(lead) = self.first_session.as_deref().or_else(|| directory?.file_name()?.to_str()) else { return };
+        out.transcript.session = Some(SessionKey::of_worker(AGENT, lead, &out.transcript.native_id));
+        if out.transcript.role.is_none() {
+            let text = read_small(&path.with_extension("meta.json")).unwrap_or_default();
+            let meta: Meta = serde_json::from_str(&text).unwrap_or_default();
+            out.title(meta.description);
+            out.transcript.role = meta.name.text().or(meta.agent_type.text()).and_then(|role| Policy::name(&role));
+            out.transcript.parent = Some(match meta.parent_agent_id.word() {
+                "" => SessionKey::of(AGENT, lead),
+                parent => SessionKey::of_worker(AGENT, lead, parent),
+            });
+        }
+    }
+}
+
+fn is_edit(tool: &str) -> bool {
+    matches!(tool, "Edit" | "MultiEdit" | "NotebookEdit" | "Write")
+}
+
+fn count(row: &Row, is_own: bool, out: &mut Recorder) {
+    let usage = &row.message.usage;
+    let cache_write = usage.cache_creation_input_tokens.tokens();
+    let tokens = Tokens {
+        input: usage.input_tokens.tokens(),
+        output: usage.output_tokens.tokens(),
+        cache_read: usage.cache_read_input_tokens.tokens(),
+        cache_write,
+        cache_write_1h: usage.cache_creation.ephemeral_1h_input_tokens.tokens().min(cache_write),
+    };
+    let ids = [row.message.id, row.request_id, row.uuid, row.timestamp];
+    let id = ids.iter().map(|id| id.word()).find(|id| !id.is_empty()).unwrap_or_default();
+    let copied =
+        row.forked_from.exists() || (!out.transcript.hosted && row.session_id.word() != out.transcript.native_id);
+    out.model(row.message.model);
+    out.request(Sighting { key: digest(&[AGENT, id]), tokens, fast: usage.speed.word() == "fast", copied });
+    if is_own && tokens.total() > 0 {
+        out.transcript.context_tokens = Some(tokens.prompt());
+    }
+}
+
+/// The team's file goes when its lead exits, but the team is named `session-<start of the lead's id>`.
+fn team_lead(transcript: &Path, team: &str) -> Option<String> {
+    let projects = transcript.parent()?.parent()?;
+    let by_name = || {
+        let prefix = team.strip_prefix("session-").filter(|prefix| prefix.len() >= 8)?;
+        let mut names = names_in(projects).flat_map(|project| names_in(&projects.join(project)));
+        names.find_map(|name| name.strip_suffix(".jsonl").filter(|id| id.starts_with(prefix)).map(Into::into))
+    };
+    let config = projects.with_file_name("teams").join(Path::new(team).file_name()?).join("config.json");
+    let config = read_small(&config).unwrap_or_default();
+    serde_json::from_str::<Details>(&config).ok().and_then(|config| config.lead_session_id.string()).or_else(by_name)
+}

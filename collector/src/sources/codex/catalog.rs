@@ -1,0 +1,81 @@
+//! Reads thread names from Codex's catalog and its session index.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use driga_proto::paths::variable;
+use rusqlite::{Connection, OpenFlags};
+use rustc_hash::FxHashMap;
+
+use crate::capture::{Kept, Policy};
+use crate::sources::reading::file::{self, Stamp, names_in, read_small};
+use crate::sources::reading::json::record;
+
+const LOCK_PATIENCE: Duration = Duration::from_millis(50);
+
+record!(IndexLine { id, thread_name });
+
+#[derive(Default)]
+pub struct Catalog {
+    pub titles: FxHashMap<String, Kept>,
+    /// The catalog that could not be read, and why.
+    pub failure: Option<(PathBuf, String)>,
+    /// Codex appends to the index on every naming, so its stamp says when to read again.
+    read_at: Option<Option<Stamp>>,
+}
+
+impl Catalog {
+    pub fn refresh(&mut self, root: &Path, is_default_root: bool, policy: Policy) {
+        let index = root.join("session_index.jsonl");
+        let stamp = Some(Stamp::at(&index));
+        if policy == Policy::None || (self.read_at == stamp && self.failure.is_none()) {
+            return;
+        }
+        (self.read_at, self.failure) = (stamp, None);
+        let mut keep = |id: &str, name: &str| self.titles.extend(policy.title(name).map(|title| (id.into(), title)));
+        let directory = variable("CODEX_SQLITE_HOME").filter(|_| is_default_root).unwrap_or_else(|| root.into());
+        if let Some(catalog) = newest_catalog(&directory) {
+            self.failure = read_names(&catalog, &mut keep).err().map(|error| (catalog, error.to_string()));
+        }
+        // The index goes second: it may be a moment ahead of the catalog.
+        for line in read_small(&index).unwrap_or_default().lines() {
+            let line: IndexLine = serde_json::from_str(line).unwrap_or_default();
+            keep(line.id.word(), &line.thread_name.text().unwrap_or_default());
+        }
+    }
+}
+
+fn newest_catalog(directory: &Path) -> Option<PathBuf> {
+    let generation = |name: String| name.strip_prefix("state_")?.strip_suffix(".sqlite")?.parse::<u32>().ok();
+    names_in(directory).filter_map(generation).max().map(|newest| directory.join(format!("state_{newest}.sqlite")))
+}
+
+/// The column `title` holds the whole first prompt, so it is never read.
+fn read_names(catalog: &Path, keep: &mut impl FnMut(&str, &str)) -> anyhow::Result<()> {
+    let connection = open(catalog)?;
+    let has_names = "SELECT count(*) > 0 FROM pragma_table_info('threads') WHERE name = 'name'";
+    if connection.query_row(has_names, [], |row| row.get(0))? {
+        let mut statement = connection.prepare("SELECT id, name FROM threads WHERE typeof(name) = 'text'")?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            let text = |column| row.get_ref(column).ok()?.as_bytes().ok().map(String::from_utf8_lossy);
+            keep(&text(0).unwrap_or_default(), &text(1).unwrap_or_default());
+        }
+    }
+    Ok(())
+}
+
+/// Even a read-only open of a WAL database creates its `-wal` and `-shm` files and leaves them.
+/// When they are absent nobody is writing, so the file is opened as immutable, which creates nothing.
+fn open(catalog: &Path) -> anyhow::Result<Connection> {
+    let mut header = [0; 20];
+    let _ = file::open(catalog)?.0.read(&mut header)?;
+    let has_writer = ["sqlite-wal", "sqlite-shm"].iter().all(|extension| catalog.with_extension(extension).exists());
+    let immutable = u8::from(header[19] == 2 && !has_writer);
+    let escaped: String = catalog.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let connection = Connection::open_with_flags(format!("file:{escaped}?immutable={immutable}"), flags)?;
+    connection.busy_timeout(LOCK_PATIENCE)?;
+    Ok(connection)
+}

@@ -1,0 +1,258 @@
+//! Finds live Codex threads: from the daemon, and from the files that Codex's processes hold open.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use driga_proto::text::count;
+use driga_proto::time::{Millis, SECOND};
+use driga_proto::v1::Reason;
+use rustc_hash::FxHashMap;
+
+use super::catalog::Catalog;
+use super::daemon::{Daemon, Thread, Threads};
+use super::{AGENT, thread_of};
+use crate::capture::Kept;
+use crate::evidence::{Presence, Report, SessionKey, Status, Transcript};
+use crate::sources::hints::Probe;
+use crate::sources::pairing::{could_belong, pair};
+use crate::sources::processes::{AgentProcess, system};
+use crate::sources::{Monitor, Scene, Waker};
+
+const REDIAL_AFTER: Millis = SECOND;
+
+pub struct CodexMonitor {
+    waker: Waker,
+    homes: FxHashMap<PathBuf, Home>,
+}
+
+#[derive(Default)]
+struct Home {
+    catalog: Catalog,
+    daemon: Option<Daemon>,
+    dialled_at: Millis,
+}
+
+#[derive(Default)]
+struct Live {
+    /// The process that runs the thread.
+    holder: Option<Arc<AgentProcess>>,
+    /// What the daemon says of it.
+    thread: Option<Thread>,
+    /// The terminal that shows a daemon's thread.
+    client: Option<Arc<AgentProcess>>,
+    guessed: bool,
+}
+
+impl Live {
+    fn is_shared(&self) -> bool {
+        self.holder.as_ref().is_none_or(|holder| holder.helper)
+    }
+}
+
+impl Monitor for CodexMonitor {
+    fn observe(&mut self, scene: &mut Scene) -> Result<()> {
+        let mut live = BTreeMap::<String, Live>::new();
+        for (index, root) in scene.roots.iter().enumerate() {
+            for (id, thread) in self.observe_home(scene, root, index == 0) {
+                live.entry(id).or_default().thread = Some(thread);
+            }
+        }
+        let mut clients = Vec::new();
+        for process in scene.processes.of(AGENT) {
+            let held = held_threads(process, scene.roots);
+            if held.is_empty() && !process.helper && !process.has_argument(&["app-server"]) {
+                clients.push(process.clone());
+            }
+            for id in held {
+                live.entry(id).or_default().holder = Some(process.clone());
+            }
+        }
+        if live.is_empty() && clients.is_empty() {
+            return Ok(());
+        }
+
+        let rollouts: Vec<_> = scene.roots.iter().flat_map(|root| scene.transcripts_in(root, false)).collect();
+        let mut transcripts = load_threads(scene, &rollouts, |id| live.contains_key(id))?;
+        let strays = attach_clients(&mut live, clients, &transcripts);
+        if !strays.is_empty() {
+            adopt_strays(scene, &mut live, strays, &rollouts)?;
+            transcripts = load_threads(scene, &rollouts, |id| live.contains_key(id))?;
+        }
+        load_finished_workers(scene, &rollouts, &transcripts)?;
+
+        for (id, thread) in &live {
+            let newest = transcripts.iter().filter(|it| it.native_id == *id).max_by_key(|it| it.active_at);
+            let presence = presence(scene, id, thread, newest);
+            scene.found.presences.push(presence);
+        }
+        let unreported = live.values().filter(|live| live.thread.is_none()).count();
+        if unreported > 0 {
+            let message =
+                format!("the daemon gives no status for {}, so approvals are inferred", count(unreported, "session"));
+            scene.gap(message, "Run a current Codex without --no-daemon for exact states");
+        }
+        Ok(())
+    }
+
+    fn title(&self, native_id: &str) -> Option<&Kept> {
+        self.homes.values().find_map(|home| home.catalog.titles.get(native_id))
+    }
+}
+
+impl CodexMonitor {
+    pub fn new(waker: Waker) -> Self {
+        Self { waker, homes: FxHashMap::default() }
+    }
+
+    fn observe_home(&mut self, scene: &mut Scene, root: &Path, is_default: bool) -> Threads {
+        let home = self.homes.entry(root.into()).or_default();
+        home.catalog.refresh(root, is_default, scene.policy);
+        if let Some((path, error)) = &home.catalog.failure {
+            let message =
+                format!("could not read the catalog {}: {error}; titles may be missing", scene.paths.abbreviate(path));
+            scene.gap(message, "Try again when Codex has released it");
+        }
+
+        if home.daemon.as_mut().is_none_or(|daemon| daemon.threads().is_err() && daemon.is_lost) {
+            // A daemon that refuses Driga is not asked again at every event.
+            if home.daemon.is_none() || !(0..REDIAL_AFTER).contains(&(scene.now - home.dialled_at)) {
+                (home.daemon, home.dialled_at) = (Daemon::connect(root, self.waker.clone()).ok(), scene.now);
+            } else {
+                scene.doubt(home.dialled_at);
+            }
+        }
+        match home.daemon.as_mut().map(Daemon::threads) {
+            Some(Ok(threads)) => return threads.clone(),
+            Some(Err(cause)) => {
+                let message = format!("could not get live status from Codex's daemon: {cause}; using its files");
+                scene.gap(message, "Update Driga if this lasts: the daemon's protocol is experimental");
+            }
+            None => {}
+        }
+        Threads::new()
+    }
+}
+
+/// The process that runs a thread holds its lock file, and its rollout once there is one.
+fn held_threads(process: &AgentProcess, roots: &[PathBuf]) -> Vec<String> {
+    let locked = |path: &Path| {
+        let is_lock = path.parent()?.ends_with("thread-writer-locks");
+        path.file_name()?.to_str()?.strip_suffix(".lock").filter(|id| is_lock && !id.starts_with('.')).map(String::from)
+    };
+    let mut files = system::open_files(process.id.pid);
+    files.retain(|path| roots.iter().any(|root| path.starts_with(root)));
+    let locks: Vec<_> = files.iter().filter_map(|path| locked(path)).collect();
+    // A process with locks may also open another thread's rollout just to read it.
+    if locks.is_empty() { files.iter().filter_map(|path| thread_of(path).map(Into::into)).collect() } else { locks }
+}
+
+fn load_threads(
+    scene: &mut Scene,
+    rollouts: &[PathBuf],
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Arc<Transcript>>> {
+    (scene.load)(rollouts.iter().filter(|path| thread_of(path).is_some_and(&wanted)).cloned().collect())
+}
+
+/// A worker that has reported back may be unloaded, yet still belongs to a live family.
+fn load_finished_workers(scene: &mut Scene, rollouts: &[PathBuf], live: &[Arc<Transcript>]) -> Result<()> {
+    let mut spawned: Vec<&str> = live.iter().flat_map(|lead| &lead.spawned).map(String::as_str).collect();
+    spawned.sort_unstable();
+    load_threads(scene, rollouts, |id| spawned.binary_search(&id).is_ok()).map(drop)
+}
+
+/// Gives each daemon thread its terminal where only one fits. Returns the clients that no thread explains.
+fn attach_clients(
+    live: &mut BTreeMap<String, Live>,
+    clients: Vec<Arc<AgentProcess>>,
+    transcripts: &[Arc<Transcript>],
+) -> Vec<Arc<AgentProcess>> {
+    let mut leads = Vec::new();
+    for (id, live) in live.iter_mut().filter(|(_, live)| live.is_shared()) {
+        let (transcript, thread) = (transcripts.iter().find(|it| it.native_id == *id), live.thread.as_ref());
+        if transcript.is_none_or(|it| it.parent.is_none()) && thread.is_none_or(|it| it.parent.is_none()) {
+            let cwd = thread.and_then(|it| it.cwd.clone()).or_else(|| transcript?.cwd.clone());
+            leads.push((id.as_str(), cwd, live));
+        }
+    }
+    let mut strays = Vec::new();
+    for client in &clients {
+        let named = leads.iter().position(|(id, ..)| client.resumed_id() == Some(id));
+        let here: Vec<_> = (0..leads.len()).filter(|&index| leads[index].1 == client.cwd).collect();
+        let is_alone = clients.iter().filter(|other| other.cwd == client.cwd).count() == 1;
+        match (named, &here[..]) {
+            (Some(index), _) => leads[index].2.client = Some(client.clone()),
+            (None, &[index]) if is_alone => leads[index].2.client = Some(client.clone()),
+            (None, []) if clients.len() > leads.len() => strays.push(client.clone()),
+            _ => {}
+        }
+    }
+    strays
+}
+
+/// A process that holds no file may be an old release, or one whose descriptors are hidden.
+fn adopt_strays(
+    scene: &mut Scene,
+    live: &mut BTreeMap<String, Live>,
+    strays: Vec<Arc<AgentProcess>>,
+    rollouts: &[PathBuf],
+) -> Result<()> {
+    let mut candidates = (scene.load)(rollouts.iter().filter(|path| could_belong(&strays)(path)).cloned().collect())?;
+    candidates.retain(|transcript| !live.contains_key(&transcript.native_id));
+    for pair in pair(strays, &candidates) {
+        match pair.transcript.filter(|_| scene.is_covered(&pair.process)) {
+            Some(transcript) => {
+                let adopted = Live { holder: Some(pair.process), guessed: true, ..Live::default() };
+                live.insert(transcript.native_id.clone(), adopted);
+            }
+            None => scene.unmatched(&pair.process),
+        }
+    }
+    Ok(())
+}
+
+fn presence(scene: &mut Scene, id: &str, live: &Live, transcript: Option<&Arc<Transcript>>) -> Presence {
+    let parent = live.thread.as_ref().and_then(|thread| thread.parent.as_ref()).map(|id| SessionKey::of(AGENT, id));
+    let is_worker = parent.is_some() || transcript.is_some_and(|transcript| transcript.hosted);
+    let owner = live.holder.as_ref().filter(|_| !live.is_shared() && !is_worker);
+    let terminal = owner.or(live.client.as_ref());
+    let mut presence = Presence {
+        session: SessionKey::of(AGENT, id),
+        agent: AGENT.into(),
+        native_id: Some(id.into()),
+        host: live.holder.as_ref().filter(|_| owner.is_none()).map(|holder| holder.id),
+        tie: match (&live.thread, terminal) {
+            (Some(_), _) => "Codex's daemon has the thread loaded",
+            (None, _) if live.guessed => "its directory and start time match",
+            (None, _) => "it holds the thread's files open",
+        },
+        guessed: live.guessed,
+        parent,
+        ..terminal.map(|process| process.presence(scene.policy)).unwrap_or_default()
+    };
+    if let Some(thread) = &live.thread {
+        presence.cwd = thread.cwd.clone().or(presence.cwd);
+        presence.report = Some(report(thread.status));
+    } else if let Some(holder) = &live.holder {
+        // A turn cut off by a kill stays open in the file, even after a resume.
+        let reopened = transcript.is_some_and(|transcript| transcript.opened_at >= Some(holder.started_at));
+        presence.since = (reopened || holder.has_argument(&["resume"])).then_some(holder.started_at);
+        let unattended = holder.arguments.first().is_some_and(|command| command == "exec");
+        let probe = Probe { process: holder, unattended, trust_title: owner.is_some(), covers_workers: false };
+        presence.report = probe.report(scene, transcript.map_or(&[], std::slice::from_ref));
+    }
+    presence
+}
+
+fn report(status: Status) -> Report {
+    let detail = match status {
+        Status::Waiting(Reason::Question) => "waiting on user input",
+        Status::Waiting(_) => "waiting on approval",
+        Status::Failed => "system error",
+        Status::Busy => "active",
+        _ => "idle",
+    };
+    Report { status, at: None, source: "daemon", detail: detail.into(), inferred: false, covers_workers: false }
+}

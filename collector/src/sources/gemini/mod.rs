@@ -1,0 +1,54 @@
+//! Gemini CLI.
+
+mod monitor;
+mod transcript;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::reading::Reader;
+use super::reading::file::read_small;
+use super::reading::json::record;
+use super::{Place, Source};
+
+const AGENT: &str = "gemini";
+
+pub static SOURCE: Source = Source {
+    agent: AGENT,
+    directory: ".gemini",
+    variable: "GEMINI_CLI_HOME",
+    variable_is_home: true,
+    configured_roots: |roots| &roots.gemini,
+    status_names_process: false,
+    tested_version: "0.72.0",
+    resume: "gemini --resume",
+    classify,
+    workers_of: |lead| (!lead.hosted).then(|| lead.path.with_file_name(&lead.native_id)),
+    reader: Reader::of::<transcript::GeminiParser>(),
+    monitor: |_| Box::new(monitor::GeminiMonitor),
+};
+
+fn classify(names: &[&str]) -> Place {
+    let is_json = |name: &str| name.ends_with(".jsonl") || name.ends_with(".json");
+    match names {
+        [] | ["tmp"] | ["tmp", _] | ["tmp", _, "chats"] => Place::Directory,
+        ["tmp", _, "chats", name] | ["tmp", _, "chats", _, name] if is_json(name) => Place::Transcript,
+        ["tmp", _, "chats", name] if !name.contains('.') => Place::Workers,
+        _ => Place::Other,
+    }
+}
+
+record!(Registry { projects });
+
+/// The project that a directory `tmp/<slug>` stands for. Transcripts do not say.
+fn project_root(directory: &Path) -> Option<String> {
+    let registered = || {
+        let registry = read_small(&directory.parent()?.with_file_name("projects.json")).ok()?;
+        let slugs: BTreeMap<String, String> = serde_json::from_str::<Registry>(&registry).ok()?.projects.fields();
+        slugs.into_iter().find(|(_, slug)| directory.ends_with(slug)).map(|(root, _)| root)
+    };
+    read_small(&directory.join(".project_root"))
+        .ok()
+        .map(|root| root.trim_end_matches(['\r', '\n']).into())
+        .or_else(registered)
+}

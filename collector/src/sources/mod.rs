@@ -1,0 +1,204 @@
+//! Turns each agent's files and processes into evidence. Adding an agent means adding one [`Source`].
+
+mod claude;
+mod codex;
+mod gemini;
+mod hints;
+mod pairing;
+pub mod processes;
+pub mod projects;
+pub mod reading;
+mod tmux;
+pub mod unread;
+pub mod walk;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use driga_proto::paths::{Paths, variable};
+use driga_proto::time::Millis;
+use driga_proto::v1::Gap;
+
+use self::processes::{AgentProcess, Processes};
+use self::reading::Reader;
+use crate::capture::{Kept, Policy};
+use crate::config::{Config, Roots, UserPath};
+use crate::evidence::{Presence, Transcript, gap};
+
+pub static SOURCES: [&Source; 3] = [&claude::SOURCE, &codex::SOURCE, &gemini::SOURCE];
+
+/// An agent whose files Driga reads.
+pub struct Source {
+    pub agent: &'static str,
+    /// The agent's directory in the home directory.
+    pub directory: &'static str,
+    /// The variable that moves that directory.
+    pub variable: &'static str,
+    /// The variable stands for the home directory, not for the agent's own.
+    pub variable_is_home: bool,
+    pub configured_roots: fn(&Roots) -> &[UserPath],
+    /// Its [`Place::Status`] files say which process wrote them, so a change needs no new sample.
+    pub status_names_process: bool,
+    /// The newest release that the parser is tested against.
+    pub tested_version: &'static str,
+    /// The command that takes a session's id and reopens it.
+    pub resume: &'static str,
+    /// Says what a path is from its names below a root, without touching it.
+    pub classify: fn(&[&str]) -> Place,
+    /// The [`Place::Workers`] directory of a lead's transcript.
+    pub workers_of: fn(&Transcript) -> Option<PathBuf>,
+    pub reader: Reader,
+    pub monitor: fn(Waker) -> Box<dyn Monitor>,
+}
+
+impl Source {
+    pub fn named(agent: &str) -> Option<&'static Self> {
+        SOURCES.into_iter().find(|source| source.agent == agent)
+    }
+
+    /// The root of a process that has this value in [`Self::variable`].
+    pub fn root_for(&self, value: Option<PathBuf>, home: &Path) -> PathBuf {
+        resolve(match value {
+            Some(root) if !self.variable_is_home => root,
+            value => value.as_deref().unwrap_or(home).join(self.directory),
+        })
+    }
+
+    pub fn roots(&self, paths: &Paths, config: &Config) -> Vec<PathBuf> {
+        let mut roots = vec![self.root_for(variable(self.variable), &paths.home)];
+        for root in (self.configured_roots)(&config.roots).iter().map(|root| resolve(root.expand(&paths.home))) {
+            if !roots.contains(&root) {
+                roots.push(root);
+            }
+        }
+        roots
+    }
+}
+
+pub fn unreadable(agent: &str, path: &str, error: &dyn std::fmt::Display) -> Gap {
+    gap(
+        agent,
+        format!("could not read {path}: {error}"),
+        "Check its permissions, or remove it if it is not the agent's",
+    )
+}
+
+/// Open files and file events come with links resolved, so roots must too.
+fn resolve(path: PathBuf) -> PathBuf {
+    path.canonicalize().unwrap_or(path)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// A directory that leads to transcripts or status files.
+    Directory,
+    /// One lead's directory of workers. There are thousands, so only those of live leads are watched.
+    Workers,
+    Transcript,
+    /// A file that the agent's [`Monitor`] reads.
+    Status,
+    Other,
+}
+
+/// Asks the engine, from any thread, to run a monitor again.
+pub type Waker = Arc<dyn Fn() + Send + Sync>;
+
+/// Finds an agent's live sessions.
+pub trait Monitor: Send {
+    fn observe(&mut self, scene: &mut Scene) -> Result<()>;
+
+    /// For an agent that keeps titles outside its transcripts.
+    fn title(&self, _native_id: &str) -> Option<&Kept> {
+        None
+    }
+}
+
+/// Brings transcripts up to date and returns those that could be read.
+pub type Load<'a> = dyn FnMut(Vec<PathBuf>) -> Result<Vec<Arc<Transcript>>> + 'a;
+
+/// What a monitor may look at, and where it leaves what it finds.
+pub struct Scene<'a> {
+    pub source: &'static Source,
+    pub roots: &'a [PathBuf],
+    pub paths: &'a Paths,
+    pub policy: Policy,
+    pub now: Millis,
+    pub processes: &'a mut Processes,
+    pub load: &'a mut Load<'a>,
+    pub panes: tmux::Panes,
+    pub found: Observation,
+}
+
+#[derive(Default)]
+pub struct Observation {
+    pub presences: Vec<Presence>,
+    pub gaps: Vec<Gap>,
+    /// [`Place::Workers`] directories to watch.
+    pub watch: Vec<PathBuf>,
+    /// Some report was worked out from a transcript, so it ages with every new record.
+    pub follows_transcripts: bool,
+    /// Some report can change with no event to say so. This is when the doubt began.
+    pub in_doubt_since: Option<Millis>,
+}
+
+impl Scene<'_> {
+    /// This agent's processes that could be sessions, oldest first.
+    fn candidates(&self) -> Vec<Arc<AgentProcess>> {
+        self.processes.of(self.source.agent).filter(|process| !process.helper).cloned().collect()
+    }
+
+    fn gap(&mut self, message: String, fix: impl Into<String>) {
+        self.found.gaps.push(gap(self.source.agent, message, fix));
+    }
+
+    fn doubt(&mut self, since: Millis) {
+        self.found.in_doubt_since = self.found.in_doubt_since.max(Some(since));
+    }
+
+    /// Loads these leads' workers, and has their directories watched.
+    fn load_workers(&mut self, leads: &[Arc<Transcript>]) -> Result<Vec<Arc<Transcript>>> {
+        let directories: Vec<_> = leads.iter().filter_map(|lead| (self.source.workers_of)(lead)).collect();
+        let files = directories.iter().flat_map(|directory| self.transcripts_in(directory, true)).collect();
+        (self.load)(files)
+    }
+
+    fn transcripts_in(&mut self, directory: &Path, with_workers: bool) -> Vec<PathBuf> {
+        let Some(root) = self.roots.iter().find(|root| directory.starts_with(root)) else { return Vec::new() };
+        let found = walk::walk(self.source, root, directory, with_workers);
+        found.unreadable.iter().for_each(|(path, error)| self.unreadable(path, error));
+        self.found.watch.extend(found.worker_directories);
+        found.transcripts
+    }
+
+    fn list(&mut self, directory: &Path) -> Vec<PathBuf> {
+        walk::list(directory).inspect_err(|error| self.unreadable(directory, error)).ok().flatten().unwrap_or_default()
+    }
+
+    fn unreadable(&mut self, path: &Path, error: &dyn std::fmt::Display) {
+        self.found.gaps.push(unreadable(self.source.agent, &self.paths.abbreviate(path), error));
+    }
+
+    /// Lists a process that no transcript could be tied to, and says why.
+    fn unmatched(&mut self, process: &AgentProcess) {
+        let (agent, pid) = (self.source.agent, process.id.pid);
+        let root = self.source.root_for(process.root_variable.clone(), &self.paths.home);
+        if self.roots.contains(&root) {
+            let message =
+                format!("process {pid} has no session on disk that Driga can tie to it, so its state is unknown");
+            self.gap(message, "Look at its terminal: it may be at a start-up dialog, or not yet prompted");
+        } else {
+            let root = self.paths.abbreviate(root);
+            let config = self.paths.abbreviate(&self.paths.config);
+            let message = format!("process {pid} keeps its files in {root}, which Driga does not read");
+            self.gap(message, format!("Add `{agent} = [{root:?}]` under [roots] in {config}"));
+        }
+        self.found.follows_transcripts = true;
+        self.found.presences.push(process.presence(self.policy));
+    }
+
+    /// Whether a process keeps its files where Driga looks.
+    fn is_covered(&self, process: &AgentProcess) -> bool {
+        self.roots.contains(&self.source.root_for(process.root_variable.clone(), &self.paths.home))
+    }
+}

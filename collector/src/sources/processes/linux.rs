@@ -1,0 +1,91 @@
+//! Processes on Linux, from `/proc`. The formats are in proc(5).
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::{fs, io};
+
+use bstr::ByteSlice;
+use driga_proto::time::{self, Millis};
+use rustix::fs::{CWD, Mode, OFlags};
+use rustix::process::{Pid, PidfdFlags, geteuid, pidfd_open};
+use rustix::time::{ClockId, clock_gettime};
+
+use super::Entry;
+use crate::evidence::ProcessId;
+
+/// Whether `ProcessId::start` is the number that Claude records as `procStart`.
+pub const START_IS_TICKS: bool = true;
+
+/// Reads one small file for each process: general libraries take ten times as long.
+pub fn table() -> io::Result<Vec<Entry>> {
+    let (proc, booted_at) = (fs::File::open("/proc")?, booted_at());
+    let pids = fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    Ok(pids.filter_map(|pid| read_stat(&proc, &format!("{pid}/stat"), pid, booted_at)).collect())
+}
+
+/// None once the process has exited, even if it has not been reaped.
+pub fn entry(pid: u32) -> Option<Entry> {
+    read_stat(CWD, &format!("/proc/{pid}/stat"), pid, booted_at())
+}
+
+fn read_stat(directory: impl AsFd, path: &str, pid: u32, booted_at: Millis) -> Option<Entry> {
+    let file = rustix::fs::openat(directory, path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let mut buffer = [0; 1024];
+    let length = rustix::io::read(file, &mut buffer).ok()?;
+    // The name may itself hold spaces and parentheses.
+    let (name, rest) = buffer[..length].split_once_str("(")?.1.rsplit_once_str(") ")?;
+    let mut fields = rest.to_str().ok()?.split(' ');
+    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
+    let (parent, group) = (fields.next()?.parse().ok()?, fields.next()?.parse().unwrap_or(0));
+    let terminal = fields.nth(1)?.parse().unwrap_or(0);
+    let start: u64 = fields.nth(14)?.parse().ok()?;
+    let started_at = booted_at + (start * 1000 / rustix::param::clock_ticks_per_second()).cast_signed();
+    Some(Entry { id: ProcessId { pid, start }, parent, group, name: name.to_str_lossy().into(), started_at, terminal })
+}
+
+fn booted_at() -> Millis {
+    let uptime = clock_gettime(ClockId::Boottime);
+    time::now() - uptime.tv_sec * 1000 - uptime.tv_nsec / 1_000_000
+}
+
+pub fn is_own(pid: u32) -> bool {
+    fs::metadata(format!("/proc/{pid}")).is_ok_and(|metadata| metadata.uid() == geteuid().as_raw())
+}
+
+pub fn command_line(pid: u32) -> Vec<String> {
+    words(pid, "cmdline")
+}
+
+pub fn environment(pid: u32) -> Vec<String> {
+    words(pid, "environ")
+}
+
+fn words(pid: u32, file: &str) -> Vec<String> {
+    let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    bytes.split_str("\0").filter(|word| !word.is_empty()).map(|word| word.to_str_lossy().into()).collect()
+}
+
+pub fn cwd(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    descriptors.filter_map(|descriptor| fs::read_link(descriptor.path()).ok()).collect()
+}
+
+/// The numbers are those of the kernel's devices.txt.
+pub fn terminal_name(device: u64) -> Option<String> {
+    match (rustix::fs::major(device), rustix::fs::minor(device)) {
+        (major @ 136..=143, minor) => Some(format!("/dev/pts/{}", (major - 136) * 256 + minor)),
+        (4, minor @ 1..64) => Some(format!("/dev/tty{minor}")),
+        _ => None,
+    }
+}
+
+/// A descriptor that becomes readable when the process exits.
+pub fn exit_descriptor(pid: u32) -> io::Result<OwnedFd> {
+    let pid = Pid::from_raw(pid.cast_signed()).ok_or(io::ErrorKind::InvalidInput)?;
+    Ok(pidfd_open(pid, PidfdFlags::empty())?)
+}

@@ -1,0 +1,48 @@
+//! Names the repository that a directory belongs to, without running Git.
+
+use std::path::{Path, PathBuf};
+
+use driga_proto::v1::Project;
+use rustc_hash::FxHashMap;
+
+use super::reading::file::read_small;
+
+#[derive(Default)]
+pub struct Projects {
+    known: FxHashMap<String, Project>,
+}
+
+impl Projects {
+    pub fn of(&mut self, directory: &str) -> &Project {
+        if !self.known.contains_key(directory) {
+            self.known.insert(directory.into(), find(Path::new(directory)));
+        }
+        &self.known[directory]
+    }
+
+    /// Repositories come and go, so answers last only until the next sample.
+    pub fn forget(&mut self) {
+        self.known.clear();
+    }
+}
+
+fn find(directory: &Path) -> Project {
+    let resolved = directory.canonicalize();
+    let directory = resolved.as_deref().unwrap_or(directory);
+    let checkout = directory.ancestors().filter(|path| path.is_absolute()).find(|path| path.join(".git").exists());
+    let main = checkout.and_then(main_checkout);
+    let name = |path: &Path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+    let path = main.as_deref().or(checkout).unwrap_or(directory);
+    Project {
+        name: name(path),
+        path: path.to_string_lossy().into_owned(),
+        worktree: checkout.filter(|_| main.is_some()).map(name),
+    }
+}
+
+/// Set for a linked worktree only. The layout is in gitrepository-layout(5).
+fn main_checkout(checkout: &Path) -> Option<PathBuf> {
+    let git_dir = checkout.join(read_small(&checkout.join(".git")).ok()?.strip_prefix("gitdir:")?.trim());
+    let common = git_dir.join(read_small(&git_dir.join("commondir")).ok()?.trim()).canonicalize().ok()?;
+    Some(if common.ends_with(".git") { common.parent()?.into() } else { common })
+}

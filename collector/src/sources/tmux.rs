@@ -1,0 +1,59 @@
+//! Reads pane titles from the tmux servers that agents run in.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+use rustix::event::{PollFd, PollFlags, poll};
+
+use super::processes::AgentProcess;
+
+const PATIENCE: Duration = Duration::from_millis(500);
+
+pub struct Pane {
+    pub tty: String,
+    pub title: String,
+}
+
+/// Asks each server at most once.
+#[derive(Default)]
+pub struct Panes(FxHashMap<PathBuf, Vec<Pane>>);
+
+impl Panes {
+    /// Goes by the tty, because `TMUX_PANE` is inherited and may name another terminal.
+    pub fn of(&mut self, process: &AgentProcess) -> Option<&Pane> {
+        let (socket, tty) = (process.tmux_socket.as_ref()?, process.tty.as_ref()?);
+        let panes = self.0.entry(socket.clone()).or_insert_with(|| list(socket).unwrap_or_default());
+        panes.iter().find(|pane| pane.tty == *tty)
+    }
+}
+
+fn list(socket: &Path) -> Option<Vec<Pane>> {
+    let output = run(socket, &["list-panes", "-a", "-F", "#{pane_tty} #{pane_title}"])?;
+    let panes = output.lines().filter_map(|line| line.split_once(' '));
+    Some(panes.map(|(tty, title)| Pane { tty: tty.into(), title: title.into() }).collect())
+}
+
+/// Gives up on a server that does not answer.
+fn run(socket: &Path, arguments: &[&str]) -> Option<String> {
+    let mut command = Command::new("tmux");
+    command.args(["-u", "-S"]).arg(socket).args(arguments);
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let (mut stdout, deadline) = (child.stdout.take()?, Instant::now() + PATIENCE);
+    let (mut output, mut chunk) = (Vec::new(), [0; 8192]);
+    let finished = loop {
+        let left = deadline.saturating_duration_since(Instant::now()).try_into().ok();
+        if poll(&mut [PollFd::new(&stdout, PollFlags::IN)], left.as_ref()) != Ok(1) {
+            break false;
+        }
+        match stdout.read(&mut chunk) {
+            Ok(length @ 1..) => output.extend_from_slice(&chunk[..length]),
+            end => break end.is_ok(),
+        }
+    };
+    let _ = child.kill();
+    let _ = child.wait();
+    finished.then(|| String::from_utf8_lossy(&output).into_owned())
+}

@@ -1,0 +1,143 @@
+//! What leads and workers say about each other, and the order in which families are shown.
+
+use std::cmp::Reverse;
+
+use driga_proto::time::Millis;
+use driga_proto::v1::{Reason, State};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::verdict::{self, Verdict};
+use super::{Clock, Session, Sessions};
+use crate::evidence::{Presence, ProcessId, Report, SessionKey, Status};
+
+/// A bound on nesting, which also ends a loop of parents in a damaged file.
+const DEEPEST: usize = 16;
+/// A call may be stamped a little after the dialog about it.
+const STAMP_SLACK: Millis = 200;
+
+pub(super) fn judge(sessions: &mut Sessions, clock: Clock) {
+    let alone: Vec<_> = sessions.values().map(|session| (session.key, judge_alone(sessions, session, clock))).collect();
+    for (key, (verdict, host)) in alone {
+        sessions.entry(key).and_modify(|session| (session.verdict, session.host) = (verdict, host));
+    }
+
+    let mut workers = FxHashMap::<SessionKey, Vec<SessionKey>>::default();
+    for worker in sessions.values().filter(|session| session.is_live()) {
+        for lead in ancestors(sessions, worker).take_while(|lead| lead.is_live()) {
+            workers.entry(lead.key).or_default().push(worker.key);
+        }
+    }
+    let mut leads: Vec<_> = workers.into_iter().collect();
+    leads.sort_by_key(|(lead, workers)| (workers.len(), *lead));
+    leads.iter_mut().for_each(|(_, workers)| workers.sort());
+    for (lead, workers) in &leads {
+        place_wait(sessions, *lead, workers, clock);
+    }
+    for (lead, workers) in &leads {
+        let verdict = with_workers(&sessions[lead].verdict, workers.iter().map(|worker| &sessions[worker]));
+        sessions.entry(*lead).and_modify(|lead| lead.verdict = verdict);
+    }
+}
+
+fn ancestors<'a>(sessions: &'a Sessions, session: &'a Session) -> impl Iterator<Item = &'a Session> {
+    let parent = |session: &Session| sessions.get(&session.parent()?);
+    std::iter::successors(parent(session), move |&it| parent(it)).take_while(|it| it.key != session.key).take(DEEPEST)
+}
+
+fn judge_alone(sessions: &Sessions, session: &Session, clock: Clock) -> (Verdict, Option<ProcessId>) {
+    if let Some(presence) = session.live_presence() {
+        return (verdict::of_live(session, presence, clock), presence.host);
+    }
+    let is_hosted = |session: &Session| session.transcript().is_some_and(|transcript| transcript.hosted);
+    let owner = ancestors(sessions, session).find(|lead| lead.live_presence().is_some() || !is_hosted(lead));
+    let is_from_this_run = |keeper: &&Presence| is_hosted(session) && session.active_at() >= keeper.since;
+    match owner.and_then(Session::live_presence).filter(is_from_this_run) {
+        Some(keeper) => (verdict::of_hosted(session, keeper, clock), keeper.host.or(keeper.process)),
+        None => (verdict::of_gone(session), None),
+    }
+}
+
+/// A lead's report of a dialog does not say who is asking. It is whoever last made a call that could ask.
+fn place_wait(sessions: &mut Sessions, lead: SessionKey, workers: &[SessionKey], clock: Clock) {
+    let report_of = |key: &SessionKey| sessions[key].live_presence().and_then(|presence| presence.report.clone());
+    let Some(report @ Report { status: Status::Waiting(reason), covers_workers: true, .. }) = report_of(&lead) else {
+        return;
+    };
+    let unreported = workers.iter().filter(|worker| report_of(worker).is_none());
+    let calls = unreported.chain([&lead]).filter_map(|key| Some((*key, verdict::asking_call(&sessions[key], reason)?)));
+    let latest = report.at.map_or(Millis::MAX, |at| at + STAMP_SLACK);
+    let askers: Vec<_> = calls.filter(|(_, call)| call.at.is_none_or(|at| at <= latest)).collect();
+    let Some(&(asker, call)) = askers.iter().max_by_key(|(_, call)| call.at).filter(|(asker, _)| *asker != lead) else {
+        return;
+    };
+    let mut waiting = verdict::waiting(reason, Some(call), &report);
+    let shown_on_lead = on_lead(&verdict::from_transcript(&sessions[&lead], clock), asker, &waiting);
+    waiting.inferred |= askers.len() > 1;
+    sessions.entry(asker).and_modify(|worker| worker.verdict = waiting);
+    sessions.entry(lead).and_modify(|lead| lead.verdict = shown_on_lead);
+}
+
+fn with_workers<'a>(own: &Verdict, workers: impl Iterator<Item = &'a Session> + Clone) -> Verdict {
+    let asks = |worker: &&Session| worker.verdict.state == State::Waiting && worker.verdict.waiting_worker.is_none();
+    let asker = workers.clone().filter(asks).min_by_key(|worker| worker.verdict.since);
+    let running = workers.filter(|worker| worker.verdict.state == State::Working).min_by_key(|it| it.verdict.since);
+    match (own.state, asker, running) {
+        (State::Waiting, ..) => own.clone(),
+        (_, Some(asker), _) => on_lead(own, asker.key, &asker.verdict),
+        (State::Idle | State::Stalled, _, Some(worker)) => {
+            let Verdict { since, inferred, .. } = worker.verdict;
+            let verdict =
+                Verdict { state: State::Working, reason: Reason::Unspecified, since, inferred, ..Verdict::default() };
+            let mut verdict = verdict.note("worker", format!("{} is still running", worker.key), since);
+            verdict.notes.extend(own.notes.iter().cloned());
+            verdict
+        }
+        _ => own.clone(),
+    }
+}
+
+fn on_lead(own: &Verdict, worker: SessionKey, waiting: &Verdict) -> Verdict {
+    let verdict = Verdict { waiting_worker: Some(worker), notes: Vec::new(), ..waiting.clone() };
+    let mut verdict = verdict.note("worker", format!("{worker} is waiting"), waiting.since);
+    verdict.notes.extend(waiting.notes.iter().filter(|note| !matches!(note.source, "transcript" | "process")).cloned());
+    verdict.notes.extend(own.notes.iter().cloned());
+    verdict
+}
+
+/// Puts each lead before its workers, and gives each session's depth. Families that need the user come first.
+pub fn arrange<'a>(sessions: impl IntoIterator<Item = &'a Session>) -> Vec<(&'a Session, u32)> {
+    let mut sessions: Vec<_> = sessions.into_iter().collect();
+    sessions.sort_by_cached_key(|session| (urgency(session), session.started_at(), session.key));
+    let present: FxHashSet<_> = sessions.iter().map(|session| session.key).collect();
+    let mut children = FxHashMap::<_, Vec<_>>::default();
+    for &session in &sessions {
+        children.entry(session.parent().filter(|parent| present.contains(parent))).or_default().push(session);
+    }
+
+    let (mut arranged, mut placed) = (Vec::with_capacity(sessions.len()), FxHashSet::default());
+    // What is left after the leads is a loop of parents, which is shown all the same.
+    for head in children.remove(&None).unwrap_or_default().into_iter().chain(sessions) {
+        let mut pending = vec![(head, 0)];
+        while let Some((session, depth)) = pending.pop() {
+            if placed.insert(session.key) {
+                arranged.push((session, depth));
+                let workers = children.remove(&Some(session.key)).unwrap_or_default();
+                pending.extend(workers.into_iter().rev().map(|worker| (worker, depth + 1)));
+            }
+        }
+    }
+    arranged
+}
+
+fn urgency(session: &Session) -> (u8, Option<Millis>, Reverse<Option<Millis>>) {
+    let since = session.verdict.since;
+    match session.verdict.state {
+        State::Waiting => (0, since, Reverse(None)),
+        State::Failed => (1, since, Reverse(None)),
+        State::Stalled => (2, since, Reverse(None)),
+        State::Working => (3, None, Reverse(None)),
+        State::Idle => (4, None, Reverse(since)),
+        State::Unknown | State::Unspecified => (5, None, Reverse(None)),
+        State::Ended | State::Dead => (6, None, Reverse(since)),
+    }
+}

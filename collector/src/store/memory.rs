@@ -1,0 +1,124 @@
+//! A private collector's store.
+
+use std::collections::hash_map::Entry;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use super::{File, Files, Requests, Spend, Store, keep_newest};
+use crate::capture::Policy;
+use crate::evidence::{Quota, Request, SessionKey, Transcript};
+use crate::sources::reading::Depth;
+use crate::sources::reading::file::Stamp;
+
+#[derive(Default)]
+pub struct MemoryStore {
+    files: FxHashMap<PathBuf, Arc<File>>,
+    ledgers: FxHashMap<SessionKey, Ledger>,
+    /// Where each request is.
+    places: FxHashMap<i64, (SessionKey, usize)>,
+    quotas: Vec<Quota>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    agent: &'static str,
+    /// A request that proves to be another session's leaves a hole, so that places stay right.
+    requests: Vec<Option<Request>>,
+}
+
+impl Store for MemoryStore {
+    fn file(&mut self, path: &Path) -> Result<Option<Arc<File>>> {
+        Ok(self.files.get(path).cloned())
+    }
+
+    fn put_file(&mut self, file: Arc<File>) {
+        self.files.insert(file.transcript.path.clone(), file);
+    }
+
+    fn transcripts(&mut self, which: Files) -> Result<Vec<Arc<Transcript>>> {
+        let wanted = |File { cursor, transcript }: &File| match which {
+            Files::ActiveSince(since) => transcript.active_at >= Some(since),
+            Files::DamagedSince(since) => {
+                !transcript.gone && transcript.skipped_lines() > 0 && cursor.stamp.modified_at() >= since
+            }
+            Files::Of(session) => transcript.session == Some(session),
+            Files::WorkersOf(lead) => transcript.parent == Some(lead),
+        };
+        Ok(self.files.values().filter(|file| wanted(file)).map(|file| file.transcript.clone()).collect())
+    }
+
+    fn stamps(&mut self) -> Result<FxHashMap<PathBuf, (Stamp, Depth)>> {
+        let present = self.files.iter().filter(|(_, file)| !file.transcript.gone);
+        Ok(present.map(|(path, file)| (path.clone(), (file.cursor.stamp, file.cursor.depth))).collect())
+    }
+
+    fn identities(&mut self) -> Result<Vec<(SessionKey, String)>> {
+        let transcripts = self.files.values().map(|file| &file.transcript);
+        Ok(transcripts.filter_map(|transcript| Some((transcript.session?, transcript.native_id.clone()))).collect())
+    }
+
+    fn record(&mut self, session: SessionKey, agent: &'static str, requests: Vec<Request>) -> Result<()> {
+        let mut own = self.ledgers.remove(&session).map(|ledger| ledger.requests).unwrap_or_default();
+        own.reserve(requests.len());
+        for mut request in requests {
+            let place = self.places.entry(request.key);
+            if let Entry::Occupied(place) = &place {
+                let (owner, index) = *place.get();
+                let slot = self.ledgers.get_mut(&owner).map_or(&mut own, |ledger| &mut ledger.requests).get_mut(index);
+                let Some((mut known, slot)) = slot.and_then(|slot| Some((slot.take()?, slot))) else { continue };
+                let stays = owner == session || (known.claim, owner) < (request.claim, session);
+                known.absorb(&request);
+                if stays {
+                    *slot = Some(known);
+                    continue;
+                }
+                request = known;
+            }
+            place.insert_entry((session, own.len()));
+            own.push(Some(request));
+        }
+        self.ledgers.insert(session, Ledger { agent, requests: own });
+        Ok(())
+    }
+
+    fn spend(&mut self, which: Requests, visit: &mut dyn FnMut(Spend)) -> Result<()> {
+        let mut report = |session, ledger: &Ledger, since| {
+            for Request { at, model, tariff, tokens, .. } in
+                ledger.requests.iter().flatten().filter(|it| it.at >= since)
+            {
+                visit(Spend {
+                    session,
+                    agent: ledger.agent,
+                    model,
+                    tariff: *tariff,
+                    at: *at,
+                    requests: 1,
+                    tokens: *tokens,
+                });
+            }
+        };
+        match which {
+            Requests::Since(since) => self.ledgers.iter().for_each(|(&session, ledger)| report(session, ledger, since)),
+            Requests::Of(session) => {
+                self.ledgers.get(&session).into_iter().for_each(|it| report(session, it, i64::MIN))
+            }
+        }
+        Ok(())
+    }
+
+    fn put_quota(&mut self, quota: Quota) {
+        keep_newest(&mut self.quotas, quota);
+    }
+
+    fn quotas(&self) -> &[Quota] {
+        &self.quotas
+    }
+
+    fn apply_policy(&mut self, policy: Policy) -> Result<()> {
+        self.files.values_mut().for_each(|file| *file = Arc::new(file.under(policy)));
+        Ok(())
+    }
+}

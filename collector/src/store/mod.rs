@@ -1,0 +1,154 @@
+//! What has been read: each file's digest and cursor, and every model request once.
+
+mod database;
+mod memory;
+mod sqlite;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use driga_proto::time::Millis;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::memory::MemoryStore;
+pub use self::sqlite::SqliteStore;
+use crate::capture::Policy;
+use crate::evidence::{Quota, Request, SessionKey, Tariff, Tokens, Transcript};
+use crate::sources::reading::file::Stamp;
+use crate::sources::reading::{Cursor, Depth};
+
+#[derive(Clone)]
+pub struct File {
+    pub cursor: Cursor,
+    pub transcript: Arc<Transcript>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Files {
+    ActiveSince(Millis),
+    /// Those still on disk that have unreadable lines and were modified since then.
+    DamagedSince(Millis),
+    Of(SessionKey),
+    WorkersOf(SessionKey),
+}
+
+#[derive(Clone, Copy)]
+pub enum Requests {
+    Since(Millis),
+    Of(SessionKey),
+}
+
+/// One or more requests that are alike in everything a report can group by.
+pub struct Spend<'a> {
+    pub session: SessionKey,
+    pub agent: &'a str,
+    pub model: &'a str,
+    pub tariff: Tariff,
+    /// Good to a quarter of an hour, which is enough to find the day in any time zone.
+    pub at: Millis,
+    pub requests: u64,
+    pub tokens: Tokens,
+}
+
+/// The shared collector keeps this in SQLite. A private one keeps it in memory, which fills ten times as fast.
+pub trait Store: Send {
+    fn file(&mut self, path: &Path) -> Result<Option<Arc<File>>>;
+    fn put_file(&mut self, file: Arc<File>);
+    fn transcripts(&mut self, which: Files) -> Result<Vec<Arc<Transcript>>>;
+    /// How far each file that is still on disk has been read.
+    fn stamps(&mut self) -> Result<FxHashMap<PathBuf, (Stamp, Depth)>>;
+    /// Every session, with the agent's own id for it.
+    fn identities(&mut self) -> Result<Vec<(SessionKey, String)>>;
+
+    fn record(&mut self, session: SessionKey, agent: &'static str, requests: Vec<Request>) -> Result<()>;
+    fn spend(&mut self, which: Requests, visit: &mut dyn FnMut(Spend)) -> Result<()>;
+
+    /// Keeps the newest reading of each limit.
+    fn put_quota(&mut self, quota: Quota);
+    fn quotas(&self) -> &[Quota];
+
+    /// Erases the text that the policy does not allow, and has files read again for any that it newly allows.
+    fn apply_policy(&mut self, policy: Policy) -> Result<()>;
+
+    fn has_changes(&self) -> bool {
+        false
+    }
+
+    /// Makes every change durable at once. Only the files of these sessions need stay in memory.
+    fn commit(&mut self, _live: &FxHashSet<SessionKey>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Forgets sessions whose files are gone and that were last active before then.
+    fn prune(&mut self, _before: Millis) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Returns whether the reading was news.
+fn keep_newest(quotas: &mut Vec<Quota>, quota: Quota) -> bool {
+    let known = quotas.iter().position(|known| (&known.agent, &known.limit) == (&quota.agent, &quota.limit));
+    match known {
+        Some(index) if quotas[index].at >= quota.at => return false,
+        Some(index) => quotas[index] = quota,
+        None => quotas.push(quota),
+    }
+    true
+}
+
+impl File {
+    fn under(&self, policy: Policy) -> Self {
+        let mut transcript = Transcript::clone(&self.transcript);
+        transcript.restrict(policy);
+        Self { cursor: Cursor::default(), transcript: Arc::new(transcript) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    fn totals(store: &mut dyn Store, since: Millis) -> BTreeMap<SessionKey, (u64, u64)> {
+        let mut totals = BTreeMap::<_, (u64, u64)>::new();
+        let mut add = |spend: Spend| {
+            let (requests, tokens) = totals.entry(spend.session).or_default();
+            (*requests, *tokens) = (*requests + spend.requests, *tokens + spend.tokens.total());
+        };
+        store.spend(Requests::Since(since), &mut add).unwrap();
+        totals
+    }
+
+    #[test]
+    fn both_stores_count_each_request_once_in_any_order() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..20 {
+            let sighting = |random: &mut fastrand::Rng| {
+                let (key, session) = (random.i64(0..40), random.i64(0..4));
+                let tokens = Tokens { input: 5, output: random.u64(1..100), ..Tokens::default() };
+                let at = key * 200_000 + random.i64(0..2_000_000);
+                let request =
+                    Request { key, claim: session / 2, at, model: "m".into(), tariff: Tariff::default(), tokens };
+                (SessionKey(session), request)
+            };
+            let mut sightings: Vec<_> = (0..150).map(|_| sighting(&mut random)).collect();
+            let directory = tempfile::tempdir().unwrap();
+            let mut stores: [Box<dyn Store>; 2] =
+                [Box::<MemoryStore>::default(), Box::new(SqliteStore::open(&directory.path().join("db")).unwrap())];
+            for store in &mut stores {
+                random.shuffle(&mut sightings);
+                for (session, request) in sightings.iter().chain(&sightings[..30]) {
+                    store.record(*session, "claude", vec![request.clone()]).unwrap();
+                }
+            }
+            let distinct: FxHashSet<_> = sightings.iter().map(|(_, request)| request.key).collect();
+            let [memory, sqlite] = &mut stores;
+            assert_eq!(totals(&mut **memory, 0).values().map(|total| total.0).sum::<u64>(), distinct.len() as u64);
+            for since in [Millis::MIN, 0, random.i64(0..9_000_000), 1_800_000] {
+                assert_eq!(totals(&mut **memory, since), totals(&mut **sqlite, since), "since {since}");
+            }
+        }
+    }
+}

@@ -1,0 +1,290 @@
+//! The shared collector's store. Changes gather in one transaction, so a cursor is never ahead of its requests.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use driga_proto::time::{MINUTE, Millis};
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{File, Files, Requests, Spend, Store, database, keep_newest};
+use crate::capture::Policy;
+use crate::evidence::{Quota, Request, SessionKey, Tariff, Tokens, Transcript};
+use crate::sources::reading::Depth;
+use crate::sources::reading::file::Stamp;
+
+/// As in the trigger that fills `usage`.
+const SLOT: Millis = 15 * MINUTE;
+const SPEND: &str = "session, agent, model, band, fast, at, input, output, cache_read, cache_write, cache_write_1h";
+
+pub struct SqliteStore {
+    connection: Connection,
+    /// Live sessions' files, which change too often to write each time.
+    cached: FxHashMap<PathBuf, Arc<File>>,
+    unwritten: FxHashSet<PathBuf>,
+    quotas: Vec<Quota>,
+    has_new_quotas: bool,
+}
+
+impl SqliteStore {
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut store = Self {
+            connection: database::open(path)?,
+            cached: FxHashMap::default(),
+            unwritten: FxHashSet::default(),
+            quotas: Vec::new(),
+            has_new_quotas: false,
+        };
+        store.quotas = store.setting("quotas")?.unwrap_or_default();
+        Ok(store)
+    }
+
+    fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let sql = "SELECT value FROM settings WHERE name = ?";
+        let value: Option<String> = self.connection.query_row(sql, [name], |row| row.get(0)).optional()?;
+        Ok(value.map(|value| serde_json::from_str(&value)).transpose()?)
+    }
+
+    fn set(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.write("REPLACE INTO settings VALUES (?, ?)", params![name, serde_json::to_string(value)?])
+    }
+
+    fn write(&self, sql: &str, parameters: impl Params) -> Result<()> {
+        self.begin()?;
+        self.connection.prepare_cached(sql)?.execute(parameters)?;
+        Ok(())
+    }
+
+    fn begin(&self) -> Result<()> {
+        if self.connection.is_autocommit() {
+            self.connection.execute_batch("BEGIN IMMEDIATE")?;
+        }
+        Ok(())
+    }
+
+    fn rows<T>(&self, sql: &str, parameters: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+        self.connection.prepare_cached(sql)?.query_and_then(parameters, read)?.collect()
+    }
+
+    fn write_files(&mut self) -> Result<()> {
+        for path in std::mem::take(&mut self.unwritten) {
+            self.write_file(&self.cached[&path])?;
+        }
+        Ok(())
+    }
+
+    fn write_file(&self, File { cursor, transcript }: &File) -> Result<()> {
+        self.write(
+            "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                transcript.path.as_os_str().as_bytes(),
+                transcript.session.map(|session| session.0),
+                transcript.parent.map(|parent| parent.0),
+                transcript.native_id,
+                transcript.active_at,
+                transcript.gone,
+                transcript.skipped_lines(),
+                cursor.stamp.inode.cast_signed(),
+                cursor.stamp.size.cast_signed(),
+                cursor.stamp.modified_ns,
+                serde_json::to_string(cursor)?,
+                serde_json::to_string(transcript)?,
+            ],
+        )
+    }
+
+    fn visit_spend(&self, sql: &str, parameters: impl Params, visit: &mut dyn FnMut(Spend)) -> Result<()> {
+        let report = |row: &Row| {
+            let count = |column| row.get(column).map(i64::cast_unsigned);
+            visit(Spend {
+                session: SessionKey(row.get(0)?),
+                agent: row.get_ref(1)?.as_str()?,
+                model: row.get_ref(2)?.as_str()?,
+                tariff: Tariff { band: row.get(3)?, fast: row.get(4)? },
+                at: row.get(5)?,
+                tokens: Tokens {
+                    input: count(6)?,
+                    output: count(7)?,
+                    cache_read: count(8)?,
+                    cache_write: count(9)?,
+                    cache_write_1h: count(10)?,
+                },
+                requests: count(11)?,
+            });
+            Ok(())
+        };
+        self.rows(sql, parameters, report).map(drop)
+    }
+}
+
+fn path_in(row: &Row) -> Result<PathBuf> {
+    Ok(OsStr::from_bytes(row.get_ref(0)?.as_blob()?).into())
+}
+
+/// Takes the columns `path, gone, transcript`.
+fn transcript_in(row: &Row) -> Result<Arc<Transcript>> {
+    Ok(Arc::new(Transcript {
+        path: path_in(row)?,
+        gone: row.get(1)?,
+        ..serde_json::from_str(row.get_ref(2)?.as_str()?)?
+    }))
+}
+
+/// Takes the columns `path, gone, transcript, cursor`.
+fn file_in(row: &Row) -> Result<Arc<File>> {
+    Ok(Arc::new(File { transcript: transcript_in(row)?, cursor: serde_json::from_str(row.get_ref(3)?.as_str()?)? }))
+}
+
+impl Store for SqliteStore {
+    fn file(&mut self, path: &Path) -> Result<Option<Arc<File>>> {
+        if !self.cached.contains_key(path) {
+            let sql = "SELECT path, gone, transcript, cursor FROM files WHERE path = ?";
+            let stored = self.rows(sql, [path.as_os_str().as_bytes()], file_in)?.pop();
+            self.cached.extend(stored.map(|file| (path.into(), file)));
+        }
+        Ok(self.cached.get(path).cloned())
+    }
+
+    fn put_file(&mut self, file: Arc<File>) {
+        self.unwritten.insert(file.transcript.path.clone());
+        self.cached.insert(file.transcript.path.clone(), file);
+    }
+
+    fn transcripts(&mut self, which: Files) -> Result<Vec<Arc<Transcript>>> {
+        self.write_files()?;
+        let (condition, value) = match which {
+            Files::ActiveSince(since) => ("active_at >= ?", since),
+            Files::DamagedSince(since) => {
+                ("skipped_lines > 0 AND NOT gone AND modified_ns >= ?", since.saturating_mul(1_000_000))
+            }
+            Files::Of(session) => ("session = ?", session.0),
+            Files::WorkersOf(lead) => ("parent = ?", lead.0),
+        };
+        self.rows(&format!("SELECT path, gone, transcript FROM files WHERE {condition}"), [value], transcript_in)
+    }
+
+    fn stamps(&mut self) -> Result<FxHashMap<PathBuf, (Stamp, Depth)>> {
+        self.write_files()?;
+        let stamps = self.rows("SELECT path, inode, size, modified_ns FROM files WHERE NOT gone", [], |row| {
+            let number = |column| row.get(column).map(i64::cast_unsigned);
+            Ok((path_in(row)?, (Stamp { inode: number(1)?, size: number(2)?, modified_ns: row.get(3)? }, Depth::Full)))
+        })?;
+        Ok(stamps.into_iter().collect())
+    }
+
+    fn identities(&mut self) -> Result<Vec<(SessionKey, String)>> {
+        self.write_files()?;
+        let sql = "SELECT session, native_id FROM files WHERE session IS NOT NULL";
+        self.rows(sql, [], |row| Ok((SessionKey(row.get(0)?), row.get(1)?)))
+    }
+
+    fn record(&mut self, session: SessionKey, agent: &'static str, requests: Vec<Request>) -> Result<()> {
+        self.begin()?;
+        let mut insert = self.connection.prepare_cached(
+            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+                session = iif((excluded.claim, excluded.session) < (claim, session), excluded.session, session),
+                claim = min(claim, excluded.claim),
+                at = min(at, excluded.at),
+                input = max(input, excluded.input),
+                output = max(output, excluded.output),
+                cache_read = max(cache_read, excluded.cache_read),
+                cache_write = max(cache_write, excluded.cache_write),
+                cache_write_1h = max(cache_write_1h, excluded.cache_write_1h)",
+        )?;
+        for Request { key, claim, at, model, tariff, tokens } in requests {
+            let Tokens { input, output, cache_read, cache_write, cache_write_1h } = tokens;
+            let [a, b, c, d, e] = [input, output, cache_read, cache_write, cache_write_1h].map(u64::cast_signed);
+            insert.execute(params![
+                key,
+                claim,
+                session.0,
+                agent,
+                model,
+                tariff.band,
+                tariff.fast,
+                at,
+                a,
+                b,
+                c,
+                d,
+                e
+            ])?;
+        }
+        Ok(())
+    }
+
+    fn spend(&mut self, which: Requests, visit: &mut dyn FnMut(Spend)) -> Result<()> {
+        let sums = |condition| format!("SELECT {SPEND}, requests FROM usage WHERE {condition} AND requests > 0");
+        match which {
+            Requests::Of(session) => self.visit_spend(&sums("session = ?"), [session.0], visit),
+            Requests::Since(since) => {
+                let first_whole_slot = (since.max(0).saturating_add(SLOT - 1)) / SLOT * SLOT;
+                let before_it = format!("SELECT {SPEND}, 1 FROM requests WHERE at >= ? AND at < ?");
+                self.visit_spend(&before_it, [since, first_whole_slot], visit)?;
+                self.visit_spend(&sums("at >= ?"), [first_whole_slot], visit)
+            }
+        }
+    }
+
+    fn put_quota(&mut self, quota: Quota) {
+        self.has_new_quotas |= keep_newest(&mut self.quotas, quota);
+    }
+
+    fn quotas(&self) -> &[Quota] {
+        &self.quotas
+    }
+
+    fn apply_policy(&mut self, policy: Policy) -> Result<()> {
+        let earlier = self.setting::<Policy>("capture_text")?;
+        if earlier == Some(policy) {
+            return Ok(());
+        }
+        self.commit(&FxHashSet::default())?;
+        for path in self.rows("SELECT path FROM files", [], path_in)? {
+            self.file(&path)?;
+            self.cached.remove(&path).map(|file| self.write_file(&file.under(policy))).transpose()?;
+        }
+        self.commit(&FxHashSet::default())?;
+        if earlier > Some(policy) {
+            database::erase_traces(&self.connection)?;
+        }
+        // Last, so that a crash on the way does it all again.
+        self.set("capture_text", &policy)?;
+        self.commit(&FxHashSet::default())
+    }
+
+    fn has_changes(&self) -> bool {
+        !self.unwritten.is_empty() || !self.connection.is_autocommit()
+    }
+
+    fn commit(&mut self, live: &FxHashSet<SessionKey>) -> Result<()> {
+        self.write_files()?;
+        if std::mem::take(&mut self.has_new_quotas) {
+            self.set("quotas", &self.quotas)?;
+        }
+        if !self.connection.is_autocommit() {
+            self.connection.execute_batch("COMMIT")?;
+        }
+        self.cached.retain(|_, file| file.transcript.session.is_some_and(|session| live.contains(&session)));
+        Ok(())
+    }
+
+    fn prune(&mut self, before: Millis) -> Result<()> {
+        self.write_files()?;
+        self.write("DELETE FROM files WHERE gone AND coalesce(active_at, 0) < ?", [before])?;
+        let orphaned = "NOT EXISTS (SELECT 1 FROM files WHERE files.session = doomed.session)";
+        self.write(&format!("DELETE FROM usage AS doomed WHERE at <= ? AND {orphaned}"), [before])?;
+        if self.connection.changes() > 0 {
+            self.write(
+                &format!("DELETE FROM requests AS doomed WHERE at - at % {SLOT} <= ? AND {orphaned}"),
+                [before],
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+//! Checks everything Driga relies on, and says how to fix what is wrong.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use driga_proto::text::count;
+use driga_proto::time::{self, DAY, Millis};
+use driga_proto::v1::{DiagnoseRequest, Diagnosis, Finding, Gap, Grouping, Level, Mode, UsageQuery};
+
+use super::envelope::live_gaps;
+use super::{View, envelope};
+use crate::caller::Caller;
+use crate::engine::{Need, Observer, Reach};
+use crate::evidence::Transcript;
+use crate::sources::Source;
+use crate::sources::reading::Depth;
+use crate::store::Files;
+
+const LOOKS_BACK: Millis = 30 * DAY;
+const UPDATE: &str = "Update Driga; if states or totals look wrong after that, report it";
+
+fn finding(level: Level, subject: &str, message: String, fix: Option<&str>) -> Finding {
+    Finding { level: level.into(), subject: subject.into(), message, fix: fix.map(Into::into) }
+}
+
+impl View for DiagnoseRequest {
+    type Data = Diagnosis;
+
+    fn need(&self) -> Need {
+        Need {
+            live: true,
+            history: Some(Reach { since: time::now() - LOOKS_BACK, depth: Depth::Full }),
+            ..Need::default()
+        }
+    }
+
+    fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<Diagnosis> {
+        UsageQuery { by: Grouping::Model.into(), ..UsageQuery::default() }.build(observer, caller, gaps)?;
+        gaps.extend(live_gaps(observer));
+        let transcripts = observer.library.store.transcripts(Files::ActiveSince(time::now() - LOOKS_BACK))?;
+
+        let mut findings = vec![collector(observer)];
+        if !observer.own_gaps.iter().any(|gap| gap.source == "config") {
+            let path = observer.paths.abbreviate(&observer.paths.config);
+            let message = if observer.paths.config.exists() {
+                format!("{path} is valid")
+            } else {
+                format!("no {path}, so the defaults hold")
+            };
+            findings.push(finding(Level::Ok, "config", message, None));
+        }
+        for agent in &observer.agents {
+            let own: Vec<&Transcript> =
+                transcripts.iter().map(AsRef::as_ref).filter(|it| it.agent == agent.source.agent).collect();
+            findings.extend(agent.roots.iter().enumerate().map(|(index, root)| {
+                let (subject, shown) = (agent.source.agent, observer.paths.abbreviate(root));
+                let files =
+                    own.iter().filter(|transcript| !transcript.gone && transcript.path.starts_with(root)).count();
+                match (root.exists(), index) {
+                    (true, _) => finding(
+                        Level::Ok,
+                        subject,
+                        format!("{} from the last 30 days in {shown}", count(files, "transcript")),
+                        None,
+                    ),
+                    (false, 0) => {
+                        let fix =
+                            format!("If you use it, set {} or add its directory under [roots]", agent.source.variable);
+                        finding(Level::Note, subject, format!("{shown} does not exist"), Some(&fix))
+                    }
+                    (false, _) => finding(
+                        Level::Warning,
+                        subject,
+                        format!("{shown} does not exist"),
+                        Some("Correct [roots] with `driga config edit`"),
+                    ),
+                }
+            }));
+            findings.extend(unfamiliar(observer, agent.source, &own));
+        }
+        findings.extend(envelope(observer, gaps.clone()).gaps.into_iter().map(|gap| {
+            let level =
+                if matches!(gap.source.as_str(), "config" | "processes") { Level::Error } else { Level::Warning };
+            finding(level, &gap.source, gap.message, Some(&gap.fix))
+        }));
+        Ok(Diagnosis { findings })
+    }
+}
+
+fn collector(observer: &Observer) -> Finding {
+    if observer.mode == Mode::Collector {
+        let directory = observer.paths.abbreviate(&observer.paths.data_dir);
+        let message = format!("drigad {} runs as process {} in {directory}", driga_proto::VERSION, std::process::id());
+        return finding(Level::Ok, "collector", message, None);
+    }
+    let message = "none is running, so each command takes a snapshot and no history is kept".into();
+    finding(
+        Level::Note,
+        "collector",
+        message,
+        Some("Run `driga collect` to keep totals after agents delete their transcripts"),
+    )
+}
+
+/// Record types and releases that the parser has not met.
+fn unfamiliar(observer: &Observer, source: &Source, transcripts: &[&Transcript]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut types = BTreeMap::<&str, u64>::new();
+    for (name, times) in transcripts.iter().flat_map(|transcript| &transcript.unknown_types) {
+        *types.entry(name).or_default() += u64::from(*times);
+    }
+    if !types.is_empty() {
+        let list: Vec<_> = types.iter().map(|(name, times)| format!("{name} ({times})")).collect();
+        findings.push(finding(
+            Level::Note,
+            source.agent,
+            format!("skipped unknown record types: {}", list.join(", ")),
+            Some(UPDATE),
+        ));
+    }
+
+    let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
+    let running =
+        observer.presences().filter(|presence| presence.agent == source.agent).map(|presence| &presence.version);
+    let versions = transcripts.iter().map(|transcript| &transcript.version).chain(running).flatten();
+    let is_untested =
+        |version: &&String| numbers(version).is_empty() || numbers(version) > numbers(source.tested_version);
+    let untested: BTreeSet<_> = versions.filter(is_untested).map(String::as_str).collect();
+    if !untested.is_empty() {
+        let list = untested.into_iter().collect::<Vec<_>>().join(", ");
+        let message =
+            format!("version {list} is newer than {}, the last that Driga was tested with", source.tested_version);
+        findings.push(finding(Level::Note, source.agent, message, Some(UPDATE)));
+    }
+    findings
+}

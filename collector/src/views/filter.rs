@@ -1,0 +1,35 @@
+//! The `project` and `machine` fields of a query.
+
+use anyhow::Result;
+use tonic::Status;
+
+use crate::engine::Observer;
+use crate::sources::projects::Projects;
+
+pub enum Filter {
+    All,
+    Path(String),
+    Name(String),
+}
+
+impl Filter {
+    pub fn new(observer: &mut Observer, project: Option<&str>, machine: Option<&str>) -> Result<Self> {
+        if let Some(unknown) = machine.filter(|name| !["all", "local", &observer.machine].contains(name)) {
+            let message = format!("no machine is named {unknown:?}; use all, local or {}", observer.machine);
+            return Err(Status::not_found(message).into());
+        }
+        Ok(match project {
+            None => Self::All,
+            Some(path) if path.starts_with('/') => Self::Path(observer.projects.of(path).path.clone()),
+            Some(name) => Self::Name(name.into()),
+        })
+    }
+
+    pub fn admits(&self, projects: &mut Projects, cwd: Option<&String>) -> bool {
+        match self {
+            Self::All => true,
+            Self::Path(path) => cwd.is_some_and(|cwd| projects.of(cwd).path == *path),
+            Self::Name(name) => cwd.is_some_and(|cwd| projects.of(cwd).name == *name),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Turns state and history into protobuf messages. Sorting, grouping and counting happen here, not in clients.
+
+pub mod agents;
+pub mod doctor;
+mod envelope;
+mod filter;
+mod live_text;
+mod prices;
+pub mod session;
+mod spend;
+pub mod summary;
+pub mod usage;
+
+use anyhow::Result;
+use driga_proto::v1::{Envelope, Gap};
+
+pub use self::envelope::envelope;
+use crate::caller::Caller;
+use crate::engine::{Need, Observer};
+
+/// A query that the engine can answer.
+pub trait View: Clone + Default + Send + Sync + 'static {
+    type Data: Clone + PartialEq + Send + 'static;
+
+    fn need(&self) -> Need;
+
+    /// A [`tonic::Status`] among the errors reaches the caller as it is.
+    fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<Self::Data>;
+
+    fn answer(&self, observer: &mut Observer, caller: Caller) -> Result<(Envelope, Self::Data)> {
+        let mut gaps = Vec::new();
+        let data = self.build(observer, caller, &mut gaps)?;
+        Ok((envelope(observer, gaps), data))
+    }
+}

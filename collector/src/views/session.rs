@@ -1,0 +1,155 @@
+//! One session in full.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use driga_proto::time::Millis;
+use driga_proto::v1::{Gap, SessionQuery, SessionView, State};
+use tonic::Status;
+
+use super::agents::describe_all;
+use super::envelope::{damage_gaps, live_gaps};
+use super::{View, live_text};
+use crate::caller::Caller;
+use crate::engine::{Need, Observer, Reach};
+use crate::evidence::{SessionKey, Transcript};
+use crate::sources::Source;
+use crate::sources::reading::Depth;
+use crate::state::{Session, arrange};
+use crate::store::Files;
+
+const MOST_MATCHES_NAMED: usize = 5;
+
+/// A [`SessionQuery`], and how far to search. Only a session that is not live costs a read of the history.
+#[derive(Clone, Default)]
+pub struct Lookup {
+    pub query: SessionQuery,
+    pub in_history: bool,
+}
+
+impl View for Lookup {
+    type Data = SessionView;
+
+    fn need(&self) -> Need {
+        let history = self.in_history.then_some(Reach { since: Millis::MIN, depth: Depth::Usage });
+        Need { live: true, history, ..Need::default() }
+    }
+
+    fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<SessionView> {
+        let key = find(observer, &self.query.id, self.in_history)?;
+        let family = if self.in_history { read_family(observer, key)? } else { Vec::new() };
+        let sessions = observer.sessions_with(family);
+        let session = sessions.get(&key).ok_or_else(|| not_found(&self.query.id))?;
+        let mut arranged = arrange(sessions.values());
+        arranged.drain(..arranged.iter().position(|(other, _)| other.key == key).unwrap_or_default());
+        let base = arranged[0].1;
+        let length = 1 + arranged[1..].iter().take_while(|(_, depth)| *depth > base).count();
+        let arranged: Vec<_> = arranged[..length].iter().map(|&(session, depth)| (session, depth - base)).collect();
+
+        gaps.extend(live_gaps(observer).filter(|gap| gap.source == session.agent()));
+        gaps.extend(damage_gaps(observer, session.transcripts.iter().map(AsRef::as_ref)));
+        let mut described = describe_all(observer, &arranged, caller)?;
+        let is_user = caller.is_user(observer);
+        let asker = session.verdict.waiting_worker.and_then(|worker| sessions.get(&worker)).unwrap_or(session);
+        let pending =
+            asker.transcript().filter(|_| asker.verdict.state != State::Idle).into_iter().flat_map(|transcript| {
+                asker.pending().iter().map(move |call| live_text::call(transcript, call, is_user))
+            });
+        let may_show_reply = is_user && observer.library.policy.shows_replies();
+        let reply = may_show_reply.then(|| session.either(live_text::last_reply, |_| None)).flatten();
+        let files: BTreeSet<_> = session.transcripts.iter().flat_map(|it| it.files_changed.keys().cloned()).collect();
+        Ok(SessionView {
+            session: Some(described.remove(0)),
+            workers: described,
+            files_changed: files.into_iter().collect(),
+            files_changed_cut: session.transcripts.iter().any(|transcript| transcript.files_changed_cut),
+            resume_command: resume_command(observer, session),
+            pending_calls: pending.collect(),
+            last_reply_cut: reply.as_ref().is_some_and(|(_, cut)| *cut),
+            last_reply: reply.map(|(text, _)| text),
+            live_text_withheld: !is_user,
+            transcripts: session
+                .transcripts
+                .iter()
+                .filter(|it| !it.gone)
+                .map(|it| it.path.to_string_lossy().into())
+                .collect(),
+        })
+    }
+}
+
+fn not_found(prefix: &str) -> Status {
+    Status::not_found(format!("no session has an id that starts with {prefix:?}; `driga agents --all` lists them"))
+}
+
+/// A live session wins over one that is gone, and Driga's id over the agent's own.
+pub fn find(observer: &mut Observer, prefix: &str, in_history: bool) -> Result<SessionKey> {
+    if prefix.is_empty() {
+        return Err(Status::invalid_argument("the id is empty").into());
+    }
+    let lower = prefix.to_lowercase();
+    let matching = |identities: &[(SessionKey, String)]| {
+        let by_id: BTreeSet<_> =
+            identities.iter().map(|(key, _)| *key).filter(|key| key.to_string().starts_with(&lower)).collect();
+        let by_native_id =
+            identities.iter().filter(|(_, native_id)| native_id.starts_with(&lower)).map(|(key, _)| *key);
+        if by_id.is_empty() { by_native_id.collect() } else { by_id }
+    };
+    let identity = |session: &Session| (session.key, session.native_id().cloned().unwrap_or_default());
+    let mut matches = matching(&observer.sessions.values().filter(|it| it.is_live()).map(identity).collect::<Vec<_>>());
+    if matches.is_empty() && in_history {
+        let mut identities = observer.library.store.identities()?;
+        identities.extend(observer.sessions.values().map(identity));
+        matches = matching(&identities);
+    }
+    if matches.len() > 1 {
+        let mut names: Vec<_> = matches.iter().take(MOST_MATCHES_NAMED).map(ToString::to_string).collect();
+        names.extend((matches.len() > MOST_MATCHES_NAMED).then(|| "…".into()));
+        let message = format!("{} sessions match {prefix:?}: {}", matches.len(), names.join(", "));
+        return Err(Status::invalid_argument(message).into());
+    }
+    Ok(matches.pop_first().ok_or_else(|| not_found(prefix))?)
+}
+
+/// The session's and its workers' transcripts, read in full if a search only skimmed them.
+fn read_family(observer: &mut Observer, key: SessionKey) -> Result<Vec<Arc<Transcript>>> {
+    let store = &mut observer.library.store;
+    let mut family = store.transcripts(Files::Of(key))?;
+    let (mut leads, mut seen) = (vec![key], BTreeSet::from([key]));
+    while let Some(lead) = leads.pop() {
+        let workers = store.transcripts(Files::WorkersOf(lead))?;
+        leads.extend(workers.iter().filter_map(|worker| worker.session).filter(|&worker| seen.insert(worker)));
+        family.extend(workers);
+    }
+    let Some(source) = family.first().and_then(|transcript| Source::named(&transcript.agent)) else {
+        return Ok(family);
+    };
+    let paths: Vec<_> = family.iter().filter(|it| !it.gone).map(|transcript| transcript.path.clone()).collect();
+    Ok([observer.library.load(source, &paths)?, family].concat())
+}
+
+pub fn resume_command(observer: &Observer, session: &Session) -> Option<String> {
+    // An id that could pass for an option is not one that an agent made.
+    let id = session.native_id().filter(|id| id.starts_with(|first: char| first.is_ascii_alphanumeric()))?;
+    let quote = |text: &str| {
+        shlex::try_quote(text).ok().map(String::from).filter(|it| !it.contains(driga_proto::text::is_unsafe))
+    };
+    let command = match (Source::named(session.agent()), session.transcript()) {
+        (Some(source), Some(transcript)) if !transcript.hosted && !transcript.gone => {
+            let roots = &observer.agents.iter().find(|agent| agent.source.agent == source.agent)?.roots;
+            let root = roots.iter().find(|root| transcript.path.starts_with(root))?;
+            let value = if source.variable_is_home { root.parent()? } else { root };
+            let is_default = *root == source.root_for(None, &observer.paths.home);
+            let setting =
+                if is_default { String::new() } else { format!("{}={} ", source.variable, quote(value.to_str()?)?) };
+            format!("{setting}{} {}", source.resume, quote(id)?)
+        }
+        (None, _) if session.agent() == "copilot" => format!("copilot --resume={}", quote(id)?),
+        _ => return None,
+    };
+    Some(match session.cwd().filter(|cwd| cwd.starts_with('/')).and_then(|cwd| quote(cwd)) {
+        Some(cwd) => format!("cd {cwd} && {command}"),
+        None => command,
+    })
+}

@@ -1,0 +1,26 @@
+//! Driga's API: the `driga.v1` stubs, their JSON form, and where a collector serves them.
+
+pub mod json;
+pub mod paths;
+pub mod text;
+pub mod time;
+
+/// Generated from `proto/driga/v1`.
+pub mod v1 {
+    tonic::include_proto!("driga.v1");
+}
+
+/// The schema with its comments, for the reflection service.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+/// The value of `Envelope.schema`.
+pub const SCHEMA: u32 = 2;
+
+/// This release. Clients compare it with `Envelope.collector_version`.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+impl v1::Tokens {
+    pub fn total(&self) -> u64 {
+        self.input.saturating_add(self.output).saturating_add(self.cache_read).saturating_add(self.cache_write)
+    }
+}

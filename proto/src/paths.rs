@@ -1,0 +1,62 @@
+//! Where a collector keeps its files and listens. Collector and clients must agree on this.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+/// Socket addresses hold 103 bytes on macOS and 107 on Linux.
+const LONGEST_SOCKET_PATH: usize = 103;
+
+#[derive(Clone, Debug)]
+pub struct Paths {
+    pub home: PathBuf,
+    pub data_dir: PathBuf,
+    pub config: PathBuf,
+}
+
+impl Paths {
+    pub fn from_env() -> io::Result<Self> {
+        let home = env::home_dir().ok_or_else(|| io::Error::other("there is no home directory; set HOME"))?;
+        let data_home = if cfg!(target_os = "macos") {
+            home.join("Library/Application Support")
+        } else {
+            variable("XDG_DATA_HOME").unwrap_or_else(|| home.join(".local/share"))
+        };
+        let config_home = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
+        Ok(Self {
+            data_dir: variable("DRIGA_DATA_DIR").unwrap_or_else(|| data_home.join("driga")),
+            config: variable("DRIGA_CONFIG").unwrap_or_else(|| config_home.join("driga/config.toml")),
+            home,
+        })
+    }
+
+    /// The socket's public name. In a deep data directory it is a link to [`Self::socket`].
+    pub fn socket_name(&self) -> PathBuf {
+        self.data_dir.join("driga.sock")
+    }
+
+    /// The address to bind or dial.
+    pub fn socket(&self) -> PathBuf {
+        let name = self.socket_name();
+        if name.as_os_str().len() <= LONGEST_SOCKET_PATH {
+            return name;
+        }
+        let data_dir = self.data_dir.canonicalize().unwrap_or_else(|_| self.data_dir.clone());
+        let digest = xxhash_rust::xxh3::xxh3_64(data_dir.as_os_str().as_bytes());
+        format!("/tmp/driga-{}/{digest:016x}.sock", rustix::process::geteuid().as_raw()).into()
+    }
+
+    /// A path as people write it, with `~` for the home directory.
+    pub fn abbreviate(&self, path: impl AsRef<Path>) -> String {
+        match path.as_ref().strip_prefix(&self.home) {
+            Ok(rest) if rest.as_os_str().is_empty() => "~".into(),
+            Ok(rest) => format!("~/{}", rest.display()),
+            Err(_) => path.as_ref().display().to_string(),
+        }
+    }
+}
+
+/// The absolute path in an environment variable, unless that is unset or empty.
+pub fn variable(name: &str) -> Option<PathBuf> {
+    std::path::absolute(env::var_os(name)?).ok()
+}
