@@ -55,9 +55,21 @@ impl Config {
         };
         let document = toml::Deserializer::parse(text).map_err(|error| {
             let number = line(&error);
-            let key = text.lines().nth(number - 1).and_then(|line| line.split_once('='));
-            let key = key.map(|(key, _)| format!("`{}`: ", key.trim())).unwrap_or_default();
-            anyhow!("line {number}: {key}{}", error.message())
+            match text.lines().nth(number - 1).and_then(|line| line.split_once('=')) {
+                Some((key, value))
+                    if value
+                        .trim_start()
+                        .starts_with(|first: char| first.is_alphanumeric() || "~/".contains(first)) =>
+                {
+                    anyhow!(
+                        "line {number}: `{}`: {}; words, paths and times must be quoted",
+                        key.trim(),
+                        error.message()
+                    )
+                }
+                Some((key, _)) => anyhow!("line {number}: `{}`: {}", key.trim(), error.message()),
+                None => anyhow!("line {number}: {}", error.message()),
+            }
         })?;
         serde_path_to_error::deserialize(document)
             .map_err(|error| anyhow!("line {}: `{}`: {}", line(error.inner()), error.path(), error.inner().message()))

@@ -1,1 +1,12 @@
+//! End-to-end tests of the real binaries, each in a scratch home with an emptied environment.
+//! The ignored ones need the agent CLIs, Python and private namespaces; `tests/run` provides them.
 
+mod bad_input;
+mod cli;
+mod collector;
+mod privacy;
+mod real_agents;
+mod recordings;
+mod sessions;
+mod support;
+mod usage;

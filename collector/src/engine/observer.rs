@@ -143,8 +143,13 @@ impl Observer {
         Ok(state::resolve(self.library.store.transcripts(Files::ActiveSince(since))?, [], self.clock()))
     }
 
-    pub fn title_of(&self, agent: &str, native_id: &str) -> Option<&Kept> {
-        self.agents.iter().find(|known| known.source.agent == agent)?.monitor.title(native_id)
+    pub fn title_of(&mut self, agent: &str, native_id: &str) -> Option<Kept> {
+        let agent = self.agents.iter_mut().find(|known| known.source.agent == agent)?;
+        agent.monitor.title(native_id, &agent.roots, self.library.policy)
+    }
+
+    pub fn title_gaps(&self) -> impl Iterator<Item = Gap> {
+        self.agents.iter().flat_map(|agent| agent.monitor.title_gaps(&self.paths))
     }
 
     fn clock(&self) -> Clock {

@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 use std::sync::Arc;
 
-use driga_proto::time::Millis;
+use driga_proto::time::{DAY, Millis};
 use serde::{Deserialize, Serialize};
 
 /// Prompt sizes above which some vendor charges more.
@@ -89,6 +89,11 @@ pub struct Quota {
     pub limit: String,
     pub at: Millis,
     pub windows: Vec<QuotaWindow>,
+}
+
+impl Quota {
+    /// The longest window. An older reading says nothing about the present.
+    pub const KEEPS_FOR: Millis = 7 * DAY;
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

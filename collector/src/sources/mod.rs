@@ -108,9 +108,14 @@ pub type Waker = Arc<dyn Fn() + Send + Sync>;
 pub trait Monitor: Send {
     fn observe(&mut self, scene: &mut Scene) -> Result<()>;
 
-    /// For an agent that keeps titles outside its transcripts.
-    fn title(&self, _native_id: &str) -> Option<&Kept> {
+    /// For an agent that keeps titles outside its transcripts. They are read when first wanted.
+    fn title(&mut self, _native_id: &str, _roots: &[PathBuf], _policy: Policy) -> Option<Kept> {
         None
+    }
+
+    /// What stood in the way of [`Self::title`].
+    fn title_gaps(&self, _paths: &Paths) -> Vec<Gap> {
+        Vec::new()
     }
 }
 

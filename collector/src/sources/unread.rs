@@ -6,13 +6,22 @@ use std::path::Path;
 use super::processes::{Processes, system};
 use super::{Observation, Source};
 use crate::capture::Policy;
-use crate::evidence::{SessionKey, gap};
+use crate::evidence::{Presence, Report, SessionKey, Status, gap};
 
 pub fn observe(processes: &Processes, policy: Policy) -> Observation {
     let mut found = Observation::default();
     let mut agents = BTreeSet::new();
     for process in processes.agents().filter(|process| !process.helper && Source::named(&process.agent).is_none()) {
-        let mut presence = process.presence(policy);
+        let detail = "nothing else of this agent is visible".into();
+        let report = Report {
+            status: Status::Undecided,
+            at: None,
+            source: "processes",
+            detail,
+            inferred: false,
+            covers_workers: false,
+        };
+        let mut presence = Presence { report: Some(report), ..process.presence(policy) };
         if process.agent == "copilot"
             && let Some(id) = system::open_files(process.id.pid).iter().find_map(|path| copilot_session(path))
         {

@@ -48,6 +48,7 @@ impl View for AgentsQuery {
         let transcripts = shown.iter().flat_map(|key| &sessions[key].transcripts);
         gaps.extend(damage_gaps(observer, transcripts.map(AsRef::as_ref)));
         let sessions = describe_all(observer, &arranged, caller)?;
+        gaps.extend(observer.title_gaps());
         Ok(AgentsView { counts: Some(counts(&sessions)), sessions })
     }
 }
@@ -75,9 +76,9 @@ pub fn describe_all(observer: &mut Observer, arranged: &[(&Session, u32)], calle
     arranged.iter().map(|&(session, depth)| Ok(v1::Session { depth, ..describe(observer, session, caller)? })).collect()
 }
 
-fn title(observer: &Observer, session: &Session) -> Option<String> {
+fn title(observer: &mut Observer, session: &Session) -> Option<String> {
     let recorded = session.either(|transcript| transcript.title.as_ref(), |presence| presence.title.as_ref());
-    recorded.or_else(|| observer.title_of(session.agent(), session.native_id()?)).map(Into::into)
+    recorded.cloned().or_else(|| observer.title_of(session.agent(), session.native_id()?)).as_ref().map(Into::into)
 }
 
 /// What tells a session apart in a list that has no other column for it.

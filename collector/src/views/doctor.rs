@@ -12,8 +12,8 @@ use super::{View, envelope};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
 use crate::evidence::Transcript;
-use crate::sources::Source;
 use crate::sources::reading::Depth;
+use crate::sources::{SOURCES, Source};
 use crate::store::Files;
 
 const LOOKS_BACK: Millis = 30 * DAY;
@@ -36,7 +36,9 @@ impl View for DiagnoseRequest {
 
     fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<Diagnosis> {
         UsageQuery { by: Grouping::Model.into(), ..UsageQuery::default() }.build(observer, caller, gaps)?;
-        gaps.extend(live_gaps(observer));
+        // Asking for any title opens the catalog.
+        SOURCES.iter().for_each(|source| _ = observer.title_of(source.agent, ""));
+        gaps.extend(live_gaps(observer).chain(observer.title_gaps()));
         let transcripts = observer.library.store.transcripts(Files::ActiveSince(time::now() - LOOKS_BACK))?;
 
         let mut findings = vec![collector(observer)];

@@ -17,7 +17,7 @@ use super::spend::{Pricer, Sum};
 use super::{View, agents, prices};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
-use crate::evidence::SessionKey;
+use crate::evidence::{Quota, SessionKey};
 use crate::sources::reading::Depth;
 use crate::state::Sessions;
 use crate::store::{Files, Requests, Spend};
@@ -32,9 +32,7 @@ impl View for UsageQuery {
     type Data = UsageView;
 
     fn need(&self) -> Need {
-        // Codex's titles come with the live sessions.
-        let live = self.by() == Grouping::Session;
-        Need { live, history: Some(Reach { since: since(self), depth: Depth::Usage }), ..Need::default() }
+        Need { history: Some(Reach { since: since(self), depth: Depth::Usage }), ..Need::default() }
     }
 
     fn build(&self, observer: &mut Observer, _: Caller, gaps: &mut Vec<Gap>) -> Result<UsageView> {
@@ -96,7 +94,7 @@ impl View for UsageQuery {
             rows: groups.into_iter().map(row).collect(),
             total: Some(total.into()),
             by: by.into(),
-            quotas: quotas(observer, since),
+            quotas: quotas(observer, since.max(time::now() - Quota::KEEPS_FOR)),
             prices_as_of: prices::AS_OF.into(),
         })
     }

@@ -12,30 +12,16 @@ use crate::capture::Policy;
 use crate::evidence::{Presence, Report, SessionKey, Status};
 use crate::sources::processes::{Entry, system};
 use crate::sources::reading::file::{Stamp, read_small};
-use crate::sources::reading::json::record;
+use crate::sources::reading::json::{self, record};
 
 const RETRIES: usize = 5;
 const RETRY_AFTER: Duration = Duration::from_millis(2);
 
-record!(
-    #[serde(rename_all = "camelCase")]
-    Fields {
-        pid,
-        proc_start,
-        session_id,
-        cwd,
-        version,
-        entrypoint,
-        name,
-        name_source,
-        tmux,
-        status,
-        waiting_for,
-        started_at,
-        session_since,
-        status_updated_at,
-    }
-);
+record!(Fields {
+    pid, proc_start = "procStart", session_id = "sessionId", cwd, version, entrypoint, name, name_source = "nameSource",
+    tmux, status, waiting_for = "waitingFor", started_at = "startedAt", session_since = "sessionSince",
+    status_updated_at = "statusUpdatedAt",
+});
 
 #[derive(Clone)]
 pub struct StatusFile {
@@ -64,7 +50,7 @@ impl StatusFile {
     }
 
     fn parse(text: &str, stamp: Stamp, policy: Policy) -> Option<Self> {
-        let fields: Fields = serde_json::from_str(text).ok()?;
+        let fields: Fields = json::parse(text)?;
         let id = fields.session_id.string().filter(|id| !id.contains('/'))?;
         let name = |json: crate::sources::reading::json::Json| Policy::name(&json.text()?);
         let is_titled = matches!(fields.name_source.word(), "auto" | "user");

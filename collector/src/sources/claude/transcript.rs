@@ -3,15 +3,16 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use driga_proto::time::MINUTE;
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
 use super::AGENT;
 use crate::capture::Policy;
-use crate::evidence::{Gate, SessionKey, Tokens, Transcript, Turn, digest};
+use crate::evidence::{Gate, SessionKey, Tokens, Turn, digest};
 use crate::sources::reading::file::{names_in, read_small};
-use crate::sources::reading::json::{Json, Object, TextOr, record};
-use crate::sources::reading::{Parser, Recorder, Sighting, bounded};
+use crate::sources::reading::json::{self, Json, TextOr, record};
+use crate::sources::reading::{Depth, Parser, Recorder, Sighting, bounded, finder};
 
 /// Rows that say nothing Driga needs.
 const BOOKKEEPING: &[&str] = &[
@@ -36,54 +37,44 @@ const BOOKKEEPING: &[&str] = &[
 const LOCAL_ECHOES: &[&str] = &["<command-name>", "<local-command-", "<bash-input>", "<bash-stdout>"];
 const LONGEST_TITLE_ROW: usize = 4096;
 
-record!(#[serde(rename_all = "camelCase")] Row {
-    #[serde(rename = "type")] kind,
-    subtype, timestamp, uuid, session_id, request_id, request_session_id, forked_from, cwd, git_branch, version,
-    is_sidechain, is_meta, is_compact_summary, is_api_error_message, is_aborted_mid_stream, error, api_error_status,
-    team_name, agent_name, ai_title, custom_title, summary, content, tool_use_id, tool_use_result, call,
-    compact_metadata, start_time, total_duration,
-    message: Object<Message<'a>>,
+record!(Row {
+    kind = "type", subtype, timestamp, uuid, session_id = "sessionId", request_id = "requestId",
+    request_session_id = "requestSessionId", forked_from = "forkedFrom", cwd, git_branch = "gitBranch", version,
+    is_sidechain = "isSidechain", is_meta = "isMeta", is_compact_summary = "isCompactSummary",
+    is_api_error_message = "isApiErrorMessage", is_aborted_mid_stream = "isAbortedMidStream", error,
+    api_error_status = "apiErrorStatus", team_name = "teamName", agent_name = "agentName", ai_title = "aiTitle",
+    custom_title = "customTitle", summary, content, tool_use_id = "toolUseId", tool_use_result = "toolUseResult", call,
+    compact_metadata = "compactMetadata", start_time = "startTime", total_duration = "totalDuration",
+    message: Message<'a>,
 });
-record!(Message { id, model, stop_reason, usage: Object<Usage<'a>>, content: Option<TextOr<'a, Object<Block<'a>>>> });
-record!(Block {
-    #[serde(rename = "type")]
-    kind,
-    text,
-    id,
-    name,
-    input,
-    tool_use_id,
-    is_error
-});
+record!(Message { id, model, stop_reason, usage: Usage<'a>, content: TextOr<'a, Block<'a>> });
+record!(Block { kind = "type", text, id, name, input, tool_use_id, is_error });
 record!(Usage {
     input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens, speed,
-    cache_creation: Object<CacheCreation<'a>>,
+    cache_creation: CacheCreation<'a>,
 });
 record!(CacheCreation { ephemeral_1h_input_tokens });
 record!(Input { file_path, notebook_path, run_in_background, task_id, shell_id });
-record!(
-    #[serde(rename_all = "camelCase")]
-    Details { id, file_path, background_task_id, post_tokens, lead_session_id }
-);
-record!(
-    #[serde(rename_all = "camelCase")]
-    Meta { agent_type, name, description, parent_agent_id }
-);
+record!(Details {
+    id, file_path = "filePath", background_task_id = "backgroundTaskId", post_tokens = "postTokens",
+    lead_session_id = "leadSessionId",
+});
+record!(Meta { agent_type = "agentType", name, description, parent_agent_id = "parentAgentId" });
 
 impl<'a> Message<'a> {
     fn blocks(&self) -> impl Iterator<Item = &Block<'a>> {
-        self.content.iter().flat_map(|content| &content.items).map(|block| &block.0)
+        self.content.items.iter()
     }
 
     fn text(&self) -> Option<String> {
-        let plain = self.content.as_ref().map(|content| content.text.clone()).filter(|text| !text.is_empty());
+        let plain = self.content.text.text();
         let texts: Vec<_> = plain.into_iter().chain(self.blocks().filter_map(|block| block.text.text())).collect();
         (!texts.is_empty()).then(|| texts.join("\n"))
     }
 
     /// The start of the text, good for telling kinds of row apart.
     fn opening(&self) -> &str {
-        let plain = self.content.as_ref().map_or("", |content| &content.text);
+        let plain = self.content.text.word();
         self.blocks().map(|block| block.text.word()).find(|text| !text.is_empty()).unwrap_or(plain)
     }
 }
@@ -103,12 +94,11 @@ pub struct ClaudeParser {
 
 impl Parser for ClaudeParser {
     const AGENT: &str = AGENT;
-    const OPENINGS: &[&str] = &[r#"{"parentUuid""#, r#"{"type""#];
 
-    fn bears_on_usage(&self, line: &[u8], so_far: &Transcript) -> bool {
-        static USAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""usage""#));
-        static TITLE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#"-title""#));
-        so_far.cwd.is_none()
+    fn bears_on_usage(&self, line: &[u8], so_far: &Recorder) -> bool {
+        static USAGE: LazyLock<Finder> = LazyLock::new(|| finder(r#""usage""#));
+        static TITLE: LazyLock<Finder> = LazyLock::new(|| finder(r#"-title""#));
+        so_far.transcript.cwd.is_none()
             || USAGE.find(line).is_some()
             || (line.len() < LONGEST_TITLE_ROW && TITLE.find(line).is_some())
     }
@@ -121,8 +111,8 @@ impl Parser for ClaudeParser {
         }
     }
 
-    fn parse(&mut self, line: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let row: Row = serde_json::from_str(line)?;
+    fn parse(&mut self, line: &str, out: &mut Recorder) -> Option<()> {
+        let row: Row = json::parse(line)?;
         self.identify(&row, out);
         match row.kind.word() {
             "user" | "assistant" | "system" => self.conversation(&row, out),
@@ -149,13 +139,14 @@ impl Parser for ClaudeParser {
                 }
                 out.transcript.closed = true;
                 let left_at = row.start_time.number::<i64>().zip(row.total_duration.number());
-                let left_at = left_at.map(|(start, length)| start.saturating_add(length).min(out.modified_at));
+                let left_at = left_at.map(|(start, length)| start.saturating_add(length));
+                let left_at = left_at.filter(|&at| at < out.modified_at + MINUTE);
                 out.transcript.active_at = out.transcript.active_at.map(|at| at.max(left_at.unwrap_or(at)));
             }
             kind if BOOKKEEPING.contains(&kind) || kind.starts_with("file-history-") => {}
             kind => out.unknown_type(kind),
         }
-        Ok(())
+        Some(())
     }
 
     fn finish(&mut self, out: &mut Recorder) {
@@ -209,7 +200,7 @@ impl ClaudeParser {
             count(row, is_own, out);
         }
         match (row.kind.word(), row.subtype.word()) {
-            _ if !is_own => {}
+            _ if !is_own || out.depth == Depth::Usage => {}
             ("assistant", _) if row.is_api_error_message.is_true() => {
                 let limited = row.error.word() == "rate_limit" || row.api_error_status.raw() == "429";
                 out.reply(|| row.message.text());
@@ -327,7 +318,7 @@ impl ClaudeParser {
         out.transcript.session = Some(SessionKey::of_worker(AGENT, lead, &out.transcript.native_id));
         if out.transcript.role.is_none() {
             let text = read_small(&path.with_extension("meta.json")).unwrap_or_default();
-            let meta: Meta = serde_json::from_str(&text).unwrap_or_default();
+            let meta: Meta = json::parse(&text).unwrap_or_default();
             out.title(meta.description);
             out.transcript.role = meta.name.text().or(meta.agent_type.text()).and_then(|role| Policy::name(&role));
             out.transcript.parent = Some(match meta.parent_agent_id.word() {
@@ -373,5 +364,5 @@ fn team_lead(transcript: &Path, team: &str) -> Option<String> {
     };
     let config = projects.with_file_name("teams").join(Path::new(team).file_name()?).join("config.json");
     let config = read_small(&config).unwrap_or_default();
-    serde_json::from_str::<Details>(&config).ok().and_then(|config| config.lead_session_id.string()).or_else(by_name)
+    json::parse::<Details>(&config).and_then(|config| config.lead_session_id.string()).or_else(by_name)
 }

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use driga_proto::paths::variable;
 use rusqlite::{Connection, OpenFlags};
@@ -10,9 +10,10 @@ use rustc_hash::FxHashMap;
 
 use crate::capture::{Kept, Policy};
 use crate::sources::reading::file::{self, Stamp, names_in, read_small};
-use crate::sources::reading::json::record;
+use crate::sources::reading::json::{self, record};
 
 const LOCK_PATIENCE: Duration = Duration::from_millis(50);
+const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 record!(IndexLine { id, thread_name });
 
@@ -23,16 +24,18 @@ pub struct Catalog {
     pub failure: Option<(PathBuf, String)>,
     /// Codex appends to the index on every naming, so its stamp says when to read again.
     read_at: Option<Option<Stamp>>,
+    tried: Option<Instant>,
 }
 
 impl Catalog {
     pub fn refresh(&mut self, root: &Path, is_default_root: bool, policy: Policy) {
         let index = root.join("session_index.jsonl");
         let stamp = Some(Stamp::at(&index));
-        if policy == Policy::None || (self.read_at == stamp && self.failure.is_none()) {
+        let should_retry = self.failure.is_some() && self.tried.is_none_or(|tried| tried.elapsed() > RETRY_AFTER);
+        if policy == Policy::None || (self.read_at == stamp && !should_retry) {
             return;
         }
-        (self.read_at, self.failure) = (stamp, None);
+        (self.read_at, self.failure, self.tried) = (stamp, None, Some(Instant::now()));
         let mut keep = |id: &str, name: &str| self.titles.extend(policy.title(name).map(|title| (id.into(), title)));
         let directory = variable("CODEX_SQLITE_HOME").filter(|_| is_default_root).unwrap_or_else(|| root.into());
         if let Some(catalog) = newest_catalog(&directory) {
@@ -40,7 +43,7 @@ impl Catalog {
         }
         // The index goes second: it may be a moment ahead of the catalog.
         for line in read_small(&index).unwrap_or_default().lines() {
-            let line: IndexLine = serde_json::from_str(line).unwrap_or_default();
+            let line: IndexLine = json::parse(line).unwrap_or_default();
             keep(line.id.word(), &line.thread_name.text().unwrap_or_default());
         }
     }
@@ -71,7 +74,7 @@ fn read_names(catalog: &Path, keep: &mut impl FnMut(&str, &str)) -> anyhow::Resu
 fn open(catalog: &Path) -> anyhow::Result<Connection> {
     let mut header = [0; 20];
     let _ = file::open(catalog)?.0.read(&mut header)?;
-    let has_writer = ["sqlite-wal", "sqlite-shm"].iter().all(|extension| catalog.with_extension(extension).exists());
+    let has_writer = catalog.with_extension("sqlite-wal").exists();
     let immutable = u8::from(header[19] == 2 && !has_writer);
     let escaped: String = catalog.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;

@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use driga_proto::paths::Paths;
 use driga_proto::text::count;
 use driga_proto::time::{Millis, SECOND};
-use driga_proto::v1::Reason;
+use driga_proto::v1::{Gap, Reason};
 use rustc_hash::FxHashMap;
 
 use super::catalog::Catalog;
 use super::daemon::{Daemon, Thread, Threads};
 use super::{AGENT, thread_of};
-use crate::capture::Kept;
-use crate::evidence::{Presence, Report, SessionKey, Status, Transcript};
+use crate::capture::{Kept, Policy};
+use crate::evidence::{Presence, Report, SessionKey, Status, Transcript, gap};
 use crate::sources::hints::Probe;
 use crate::sources::pairing::{could_belong, pair};
 use crate::sources::processes::{AgentProcess, system};
@@ -54,8 +55,8 @@ impl Live {
 impl Monitor for CodexMonitor {
     fn observe(&mut self, scene: &mut Scene) -> Result<()> {
         let mut live = BTreeMap::<String, Live>::new();
-        for (index, root) in scene.roots.iter().enumerate() {
-            for (id, thread) in self.observe_home(scene, root, index == 0) {
+        for root in scene.roots {
+            for (id, thread) in self.observe_home(scene, root) {
                 live.entry(id).or_default().thread = Some(thread);
             }
         }
@@ -96,8 +97,22 @@ impl Monitor for CodexMonitor {
         Ok(())
     }
 
-    fn title(&self, native_id: &str) -> Option<&Kept> {
-        self.homes.values().find_map(|home| home.catalog.titles.get(native_id))
+    fn title(&mut self, native_id: &str, roots: &[PathBuf], policy: Policy) -> Option<Kept> {
+        roots.iter().enumerate().find_map(|(index, root)| {
+            let catalog = &mut self.homes.entry(root.clone()).or_default().catalog;
+            catalog.refresh(root, index == 0, policy);
+            catalog.titles.get(native_id).cloned()
+        })
+    }
+
+    fn title_gaps(&self, paths: &Paths) -> Vec<Gap> {
+        let failures = self.homes.values().filter_map(|home| home.catalog.failure.as_ref());
+        let describe = |(path, error): &(PathBuf, String)| {
+            let message =
+                format!("could not read the catalog {}: {error}; titles may be missing", paths.abbreviate(path));
+            gap(AGENT, message, "Try again when Codex has released it")
+        };
+        failures.map(describe).collect()
     }
 }
 
@@ -106,15 +121,8 @@ impl CodexMonitor {
         Self { waker, homes: FxHashMap::default() }
     }
 
-    fn observe_home(&mut self, scene: &mut Scene, root: &Path, is_default: bool) -> Threads {
+    fn observe_home(&mut self, scene: &mut Scene, root: &Path) -> Threads {
         let home = self.homes.entry(root.into()).or_default();
-        home.catalog.refresh(root, is_default, scene.policy);
-        if let Some((path, error)) = &home.catalog.failure {
-            let message =
-                format!("could not read the catalog {}: {error}; titles may be missing", scene.paths.abbreviate(path));
-            scene.gap(message, "Try again when Codex has released it");
-        }
-
         if home.daemon.as_mut().is_none_or(|daemon| daemon.threads().is_err() && daemon.is_lost) {
             // A daemon that refuses Driga is not asked again at every event.
             if home.daemon.is_none() || !(0..REDIAL_AFTER).contains(&(scene.now - home.dialled_at)) {

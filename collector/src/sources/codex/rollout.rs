@@ -1,18 +1,16 @@
 //! Parses Codex's rollouts, old and new.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use driga_proto::time::{Millis, SECOND};
+use driga_proto::time::{self, Millis, SECOND};
 use memchr::memmem::Finder;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::{AGENT, thread_of};
 use crate::capture::Policy;
 use crate::evidence::{Gate, Quota, QuotaWindow, SessionKey, Tokens, Transcript, Turn, digest};
-use crate::sources::reading::json::{Json, Object, record};
-use crate::sources::reading::{Parser, Recorder, Sighting, bounded};
+use crate::sources::reading::json::{self, Json, record};
+use crate::sources::reading::{Parser, Recorder, Sighting, bounded, finder};
 
 /// Records that say nothing Driga needs.
 const BOOKKEEPING: &[&str] = &[
@@ -35,25 +33,17 @@ const BOOKKEEPING: &[&str] = &[
     "world_state",
 ];
 
-record!(Line { timestamp, ordinal, #[serde(rename = "type")] kind, payload: Object<Payload<'a>> });
+record!(Line { timestamp, ordinal, kind = "type", payload: Payload<'a> });
 record!(Payload {
-    #[serde(rename = "type")] kind,
-    id, cwd, cli_version, git, source, parent_thread_id, forked_from_id, history_base, agent_nickname,
-    subagent_history_start_ordinal, turn_id, thread_id, new_thread_id, response_id, model, model_context_window, approval_policy,
-    name, call_id, arguments, input, action, message, last_agent_message, error, success, changes, rate_limits,
-    usage: Object<Usage<'a>>, info: Object<Info<'a>>, item: Object<Item<'a>>,
+    kind = "type", id, cwd, cli_version, git, source, parent_thread_id, forked_from_id, history_base, agent_nickname,
+    subagent_history_start_ordinal, turn_id, thread_id, new_thread_id, response_id, model, model_context_window,
+    approval_policy, name, call_id, arguments, input, action, message, last_agent_message, error, success, changes,
+    rate_limits: Limits<'a>, usage: Usage<'a>, info: Info<'a>, item: Item<'a>,
 });
-record!(Item {
-    #[serde(rename = "type")]
-    kind,
-    status,
-    content,
-    changes,
-    receiver_thread_ids
-});
-record!(Info { model_context_window, total_token_usage: Object<Usage<'a>>, last_token_usage: Object<Usage<'a>> });
+record!(Item { kind = "type", status, content, changes, receiver_thread_ids });
+record!(Info { model_context_window, total_token_usage: Usage<'a>, last_token_usage: Usage<'a> });
 record!(Usage { input_tokens, cached_input_tokens, cache_write_input_tokens, output_tokens, total_tokens });
-record!(Limits { limit_id, primary: Object<Window<'a>>, secondary: Object<Window<'a>> });
+record!(Limits { limit_id, primary: Window<'a>, secondary: Window<'a> });
 record!(Window { used_percent, window_minutes, resets_at });
 record!(Nested { branch, text, subagent, thread_spawn, parent_thread_id });
 
@@ -79,6 +69,8 @@ pub struct CodexParser {
     /// Once a file has a record for each request, its running totals would only repeat them.
     has_request_records: bool,
     approval: Approval,
+    #[serde(skip)]
+    may_hold_quota: bool,
 }
 
 /// Whether the records are a replay of the thread that this one was forked from.
@@ -101,24 +93,32 @@ enum Approval {
 
 impl Parser for CodexParser {
     const AGENT: &str = AGENT;
-    const OPENINGS: &[&str] = &[r#"{"timestamp""#];
 
-    fn bears_on_usage(&self, line: &[u8], _: &Transcript) -> bool {
-        static MARKS: LazyLock<[Finder; 4]> = LazyLock::new(|| {
-            [r#""token_"#, r#""turn_context""#, r#""task_started""#, r#""session_meta""#].map(Finder::new)
-        });
-        MARKS.iter().any(|mark| mark.find(line).is_some())
+    fn bears_on_usage(&self, line: &[u8], so_far: &Recorder) -> bool {
+        static MARKS: LazyLock<[Finder; 3]> =
+            LazyLock::new(|| [r#""token_usage_record""#, r#""token_count""#, r#""turn_context""#].map(finder));
+        let transcript = &so_far.transcript;
+        let marks = match (self.has_request_records, self.may_hold_quota) {
+            (true, false) => &MARKS[..1],
+            (true, true) => &MARKS[..2],
+            // Running totals count only in a thread's own turns, and other records say which those are.
+            _ if transcript.forked_from.is_some() || transcript.hosted || self.copy != Copy::No => return true,
+            _ if transcript.model.is_none() && self.totals.is_none() => return true,
+            _ => &MARKS[..],
+        };
+        marks.iter().any(|mark| mark.find(line).is_some())
     }
 
     fn begin(&mut self, out: &mut Recorder) {
+        self.may_hold_quota = out.modified_at > time::now() - Quota::KEEPS_FOR;
         if let Some(id) = thread_of(&out.transcript.path).filter(|_| !self.has_meta) {
             out.transcript.native_id = id.into();
         }
     }
 
-    fn parse(&mut self, line: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let line: Line = serde_json::from_str(line)?;
-        let (payload, at) = (&*line.payload, line.timestamp.time());
+    fn parse(&mut self, line: &str, out: &mut Recorder) -> Option<()> {
+        let line: Line = json::parse(line)?;
+        let (payload, at) = (&line.payload, line.timestamp.time());
         let kind = match line.kind.word() {
             "event_msg" | "response_item" => payload.kind.word(),
             kind => kind,
@@ -137,7 +137,7 @@ impl Parser for CodexParser {
             out.activity(at);
             self.record(kind, &line, out);
         }
-        Ok(())
+        Some(())
     }
 
     fn finish(&mut self, out: &mut Recorder) {
@@ -188,7 +188,7 @@ impl CodexParser {
     }
 
     fn record(&mut self, kind: &str, line: &Line, out: &mut Recorder) {
-        let payload = &*line.payload;
+        let payload = &line.payload;
         match kind {
             "task_started" => {
                 out.start_turn();
@@ -249,7 +249,7 @@ impl CodexParser {
     }
 
     fn request_record(&mut self, line: &Line, out: &mut Recorder) {
-        let payload = &*line.payload;
+        let payload = &line.payload;
         self.has_request_records = true;
         if payload.thread_id.exists() && payload.thread_id.word() != out.transcript.native_id {
             return;
@@ -263,7 +263,7 @@ impl CodexParser {
 
     fn running_totals(&mut self, line: &Line, out: &mut Recorder) {
         quota(line, out);
-        let info = &*line.payload.info;
+        let info = &line.payload.info;
         if !info.total_token_usage.input_tokens.exists() {
             return;
         }
@@ -303,11 +303,11 @@ fn text_of(content: Json) -> Option<String> {
 }
 
 fn changed_files(changes: Json, out: &mut Recorder) {
-    changes.fields::<BTreeMap<String, IgnoredAny>>().keys().for_each(|path| out.changed_file(path));
+    changes.entries().iter().for_each(|(path, _)| out.changed_file(path));
 }
 
 fn quota(line: &Line, out: &mut Recorder) {
-    let limits: Limits = line.payload.rate_limits.fields();
+    let limits = &line.payload.rate_limits;
     let window = |window: &Window| {
         Some(QuotaWindow {
             used_percent: window.used_percent.number().filter(|percent: &f64| percent.is_finite())?,
@@ -315,7 +315,7 @@ fn quota(line: &Line, out: &mut Recorder) {
             resets_at: window.resets_at.number::<i64>().map(|seconds| seconds.saturating_mul(SECOND)),
         })
     };
-    let windows: Vec<_> = [&limits.primary, &limits.secondary].into_iter().filter_map(|it| window(it)).collect();
+    let windows: Vec<_> = [&limits.primary, &limits.secondary].into_iter().filter_map(window).collect();
     if let Some(at) = out.transcript.active_at.filter(|_| !windows.is_empty()) {
         let limit = limits.limit_id.text().map_or(AGENT.into(), |limit| bounded(&limit).into());
         out.quota(Quota { agent: AGENT.into(), limit, at, windows });

@@ -3,12 +3,11 @@
 mod monitor;
 mod transcript;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::reading::Reader;
 use super::reading::file::read_small;
-use super::reading::json::record;
+use super::reading::json::{self, record};
 use super::{Place, Source};
 
 const AGENT: &str = "gemini";
@@ -44,8 +43,8 @@ record!(Registry { projects });
 fn project_root(directory: &Path) -> Option<String> {
     let registered = || {
         let registry = read_small(&directory.parent()?.with_file_name("projects.json")).ok()?;
-        let slugs: BTreeMap<String, String> = serde_json::from_str::<Registry>(&registry).ok()?.projects.fields();
-        slugs.into_iter().find(|(_, slug)| directory.ends_with(slug)).map(|(root, _)| root)
+        let slugs = json::parse::<Registry>(&registry)?.projects.entries();
+        slugs.into_iter().find(|(_, slug)| slug.exists() && directory.ends_with(slug.word())).map(|(root, _)| root)
     };
     read_small(&directory.join(".project_root"))
         .ok()

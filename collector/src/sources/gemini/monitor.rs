@@ -11,17 +11,14 @@ use crate::evidence::{Presence, Transcript};
 use crate::sources::hints::Probe;
 use crate::sources::pairing::{Pair, could_belong, is_taken, opened_at, pair};
 use crate::sources::reading::file::read_small;
-use crate::sources::reading::json::record;
+use crate::sources::reading::json::{self, TextOr, record};
 use crate::sources::{Monitor, Scene};
 
 /// Commands that leave one session for another, and how long that may take.
 const SWITCHES: [(&str, Millis); 4] =
     [("/clear", 10 * SECOND), ("/new", 10 * SECOND), ("/resume", 300 * SECOND), ("/chat", 300 * SECOND)];
 
-record!(
-    #[serde(rename_all = "camelCase")]
-    Typed { session_id, message, timestamp }
-);
+record!(Typed { session_id = "sessionId", message, timestamp });
 
 pub struct GeminiMonitor;
 
@@ -106,7 +103,7 @@ fn follow_switches(pairs: &mut [Pair], index: usize, transcripts: &[Arc<Transcri
         return;
     };
     let mut own_ids = vec![first.native_id.clone()];
-    for typed in serde_json::from_str::<Vec<Typed>>(&log).unwrap_or_default() {
+    for typed in json::parse::<TextOr<Typed>>(&log).unwrap_or_default().items {
         let id = typed.session_id.word();
         let is_own = own_ids.iter().any(|own| own == id) || !transcripts.iter().any(|other| other.native_id == id);
         let switch = SWITCHES.iter().find(|(command, _)| typed.message.word().split(' ').next() == Some(command));

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{AGENT, project_root};
 use crate::evidence::{Gate, SessionKey, Tokens, Transcript, Turn, digest};
-use crate::sources::reading::json::{Json, Object, record};
-use crate::sources::reading::{Parser, Recorder, Sighting, bounded};
+use crate::sources::reading::json::{self, Json, record};
+use crate::sources::reading::{Depth, Parser, Recorder, Sighting, bounded, finder};
 
 const READ_ONLY_TOOLS: &[&str] = &[
     "complete_task",
@@ -25,20 +25,14 @@ const READ_ONLY_TOOLS: &[&str] = &[
     "write_todos",
 ];
 
-record!(#[serde(rename_all = "camelCase")] Record {
-    #[serde(rename = "type")] kind,
-    #[serde(rename = "$set")] set,
-    #[serde(rename = "$rewindTo")] rewind,
-    #[serde(rename = "$patch")] patch,
-    session_id, start_time, last_updated, summary, messages, id, timestamp, content, model, tool_calls,
-    tokens: Object<Counts<'a>>,
+record!(Record {
+    kind = "type", set = "$set", rewind = "$rewindTo", patch = "$patch", session_id = "sessionId",
+    start_time = "startTime", last_updated = "lastUpdated", summary, messages, id, timestamp, content, model,
+    tool_calls = "toolCalls", tokens: Counts<'a>,
 });
 record!(Counts { input, output, cached, thoughts, tool });
 record!(ToolCall { id, name, args, status, timestamp });
-record!(
-    #[serde(rename_all = "camelCase")]
-    Part { text, function_response }
-);
+record!(Part { text, function_response = "functionResponse" });
 record!(Arguments { file_path });
 
 #[derive(Default, Serialize, Deserialize)]
@@ -59,11 +53,10 @@ enum Rewrite {
 
 impl Parser for GeminiParser {
     const AGENT: &str = AGENT;
-    const OPENINGS: &[&str] = &[r#"{"id""#, r#"{"$"#];
 
-    fn bears_on_usage(&self, line: &[u8], so_far: &Transcript) -> bool {
-        static MARKS: LazyLock<[Finder; 2]> = LazyLock::new(|| [r#""tokens""#, r#""summary""#].map(Finder::new));
-        so_far.session.is_none() || MARKS.iter().any(|mark| mark.find(line).is_some())
+    fn bears_on_usage(&self, line: &[u8], so_far: &Recorder) -> bool {
+        static MARKS: LazyLock<[Finder; 2]> = LazyLock::new(|| [r#""tokens""#, r#""summary""#].map(finder));
+        so_far.transcript.session.is_none() || MARKS.iter().any(|mark| mark.find(line).is_some())
     }
 
     fn begin(&mut self, out: &mut Recorder) {
@@ -77,8 +70,8 @@ impl Parser for GeminiParser {
         }
     }
 
-    fn parse(&mut self, line: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let record: Record = serde_json::from_str(line)?;
+    fn parse(&mut self, line: &str, out: &mut Recorder) -> Option<()> {
+        let record: Record = json::parse(line)?;
         if record.set.exists() {
             self.set(&record.set.fields(), out);
         } else if record.session_id.exists() {
@@ -90,7 +83,7 @@ impl Parser for GeminiParser {
         } else if !record.patch.exists() {
             self.message(&record, false, out);
         }
-        Ok(())
+        Some(())
     }
 
     fn finish(&mut self, out: &mut Recorder) {
@@ -138,6 +131,9 @@ impl GeminiParser {
     fn message(&mut self, message: &Record, in_document: bool, out: &mut Recorder) {
         out.activity(message.timestamp.time());
         count(message, out);
+        if out.depth == Depth::Usage {
+            return;
+        }
         let parts = parts(message.content);
         let opening = parts.iter().map(|part| part.text.word()).find(|text| !text.is_empty()).unwrap_or_default();
         let text = || Some(parts.iter().filter_map(|part| part.text.text()).collect::<Vec<_>>().join("\n"));

@@ -4,6 +4,7 @@ pub mod file;
 pub mod json;
 mod lines;
 mod recorder;
+mod scanner;
 mod shrink;
 
 use std::fs::File;
@@ -14,6 +15,8 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use bstr::ByteSlice;
+use memchr::arch::all::packedpair::HeuristicFrequencyRank;
+use memchr::memmem::{Finder, FinderBuilder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -24,25 +27,35 @@ use crate::capture::Policy;
 use crate::evidence::{Excerpt, Quota, Request, Transcript};
 
 const MARK_BYTES: usize = 256;
-const MOST_SALVAGE_TRIES: usize = 32;
+const MOST_SALVAGE_TRIES: usize = 256;
 
 /// Turns one agent's records into calls on a [`Recorder`]. Its fields are saved between readings.
 pub trait Parser: Default + Serialize + DeserializeOwned {
     const AGENT: &str;
-    /// How records begin, to find one that was appended to a torn line.
-    const OPENINGS: &[&str];
 
     /// A quick look at a line: false if it cannot affect tokens, quota, title or identity.
-    fn bears_on_usage(&self, line: &[u8], so_far: &Transcript) -> bool;
+    fn bears_on_usage(&self, line: &[u8], so_far: &Recorder) -> bool;
 
-    /// Must record nothing when it fails.
-    fn parse(&mut self, line: &str, out: &mut Recorder) -> serde_json::Result<()>;
+    /// `None`, with nothing recorded, when the line is not JSON.
+    fn parse(&mut self, line: &str, out: &mut Recorder) -> Option<()>;
 
     /// Adds what the path and the files beside it say, before the new lines are parsed.
     fn begin(&mut self, _out: &mut Recorder) {}
 
     /// The same, afterwards.
     fn finish(&mut self, _out: &mut Recorder) {}
+}
+
+/// Finds a quoted word by its quotes, which are far rarer in a transcript's bulk than any letter.
+pub fn finder(quoted: &'static str) -> Finder<'static> {
+    struct QuotesAreRare;
+
+    impl HeuristicFrequencyRank for QuotesAreRare {
+        fn rank(&self, byte: u8) -> u8 {
+            b"\"-_kgx".iter().position(|&rare| rare == byte).map_or(u8::MAX, |place| place as u8)
+        }
+    }
+    FinderBuilder::new().build_forward_with_ranker(QuotesAreRare, quoted)
 }
 
 /// How much of a transcript a view needs.
@@ -152,13 +165,13 @@ fn read<P: Parser>(job: Job, buffer: &mut Vec<u8>) -> io::Result<Reading> {
         .unwrap_or_else(|| (P::default(), Transcript { agent: P::AGENT.into(), ..Transcript::default() }, 0));
     (transcript.path, transcript.gone, transcript.torn) = (job.path.into(), false, false);
 
-    let mut out = Recorder::new(transcript, job.policy);
+    let mut out = Recorder::new(transcript, job.policy, job.depth);
     let created = metadata.created().ok().and_then(|created| created.duration_since(UNIX_EPOCH).ok());
     (out.claim, out.modified_at) = (created.map_or(0, |age| age.as_micros() as i64), stamp.modified_at());
     parser.begin(&mut out);
     let scanned = layout.scan(&file, offset, buffer, |line| {
         out.line = Excerpt { offset };
-        if take_line(&mut parser, &line, job.depth, &mut out) {
+        if take_line(&mut parser, &line, &mut out) {
             offset += line.length;
         } else {
             out.transcript.torn = true;
@@ -183,24 +196,23 @@ fn read<P: Parser>(job: Job, buffer: &mut Vec<u8>) -> io::Result<Reading> {
 }
 
 /// Returns false for a last line that is still being written.
-fn take_line<P: Parser>(parser: &mut P, line: &Line, depth: Depth, out: &mut Recorder) -> bool {
+fn take_line<P: Parser>(parser: &mut P, line: &Line, out: &mut Recorder) -> bool {
     let bytes = line.bytes.trim_ascii();
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let is_object = bytes.starts_with(b"{") && bytes.ends_with(b"}");
-    let skippable = depth == Depth::Usage && line.terminated && is_object;
-    if bytes.is_empty() || (skippable && !parser.bears_on_usage(bytes, &out.transcript)) {
+    let skippable = out.depth == Depth::Usage && line.terminated && is_object;
+    if bytes.is_empty() || (skippable && !parser.bears_on_usage(bytes, out)) {
         return true;
     }
     let text = bytes.to_str_lossy();
-    if is_object && parser.parse(&text, out).is_ok() {
+    if is_object && parser.parse(&text, out).is_some() {
         return true;
     }
     if line.terminated {
         out.transcript.unreadable_lines = out.transcript.unreadable_lines.saturating_add(1);
         // An agent that died mid-line appends its next record to the stump.
-        let starts = text.match_indices("{\"").map(|(start, _)| &text[start..]).filter(|rest| rest.len() < text.len());
-        let openings = starts.filter(|rest| P::OPENINGS.iter().any(|opening| rest.starts_with(opening)));
-        openings.take(MOST_SALVAGE_TRIES).any(|rest| parser.parse(rest, out).is_ok());
+        let starts = text.match_indices("{\"").map(|(start, _)| start).filter(|&start| start > 0);
+        starts.take(MOST_SALVAGE_TRIES).any(|start| parser.parse(&text[start..], out).is_some());
     }
     line.terminated
 }
@@ -213,10 +225,10 @@ fn mark(file: &File, offset: u64) -> Option<u64> {
 }
 
 fn quote<P: Parser>(path: &Path, excerpt: Excerpt) -> io::Result<Quotes> {
-    let mut out = Recorder::new(Transcript::default(), Policy::None);
+    let mut out = Recorder::new(Transcript::default(), Policy::None, Depth::Full);
     Layout::of(path).scan(&file::open(path)?.0, excerpt.offset, &mut Vec::new(), |line| {
         out.quotes = Some(Quotes { cut: line.cut, ..Quotes::default() });
-        take_line(&mut P::default(), &line, Depth::Full, &mut out);
+        take_line(&mut P::default(), &line, &mut out);
         ControlFlow::Break(())
     })?;
     Ok(out.quotes.unwrap_or_default())

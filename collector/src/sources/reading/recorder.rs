@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use driga_proto::time::Millis;
 
+use super::Depth;
 use super::json::Json;
 use crate::capture::Policy;
 use crate::evidence::{Call, Excerpt, Gate, Quota, Request, Tariff, Tokens, Transcript, Turn};
@@ -25,6 +26,7 @@ pub struct Recorder {
     /// Set when a line is being reread for its live text.
     pub quotes: Option<Quotes>,
     pub policy: Policy,
+    pub depth: Depth,
     pub(super) line: Excerpt,
     /// The file's creation time: of two files that hold one request, the older made it.
     pub(super) claim: i64,
@@ -34,6 +36,7 @@ pub struct Recorder {
     at: Option<Millis>,
     model: Arc<str>,
     /// Only the last of each is kept, so scrubbing waits for the end of the reading.
+    title: Option<String>,
     prompt: Option<String>,
     reply: Option<String>,
 }
@@ -57,7 +60,7 @@ pub struct Sighting {
 }
 
 impl Recorder {
-    pub(super) fn new(transcript: Transcript, policy: Policy) -> Self {
+    pub(super) fn new(transcript: Transcript, policy: Policy, depth: Depth) -> Self {
         Self {
             at: transcript.active_at,
             model: transcript.model.as_deref().unwrap_or("unknown").into(),
@@ -66,6 +69,8 @@ impl Recorder {
             quotas: Vec::new(),
             quotes: None,
             policy,
+            depth,
+            title: None,
             line: Excerpt::default(),
             claim: 0,
             modified_at: 0,
@@ -75,6 +80,9 @@ impl Recorder {
     }
 
     pub(super) fn finish(&mut self) {
+        if let Some(title) = self.title.take() {
+            self.transcript.title = self.policy.title(&title);
+        }
         if let Some(prompt) = self.prompt.take() {
             self.transcript.prompt_snippet = self.policy.snippet(&prompt);
         }
@@ -114,9 +122,7 @@ impl Recorder {
     }
 
     pub fn title(&mut self, title: Json) {
-        if let Some(title) = title.text() {
-            self.transcript.title = self.policy.title(&title);
-        }
+        self.title = title.string().or(self.title.take());
     }
 
     pub fn cwd(&mut self, cwd: Json) {

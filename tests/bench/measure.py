@@ -1,0 +1,67 @@
+"""Times whole commands and reads their memory."""
+
+from __future__ import annotations
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+Environment = dict[str, str]
+
+
+def once(command: list[str], environment: Environment, stdin: str = os.devnull) -> float:
+    """Milliseconds from spawn to exit."""
+    redirects = [(os.POSIX_SPAWN_OPEN, 0, stdin, os.O_RDONLY, 0)]
+    redirects += [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_WRONLY, 0) for descriptor in (1, 2)]
+    start = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawn(command[0], command, environment, file_actions=redirects), 0)
+    elapsed = time.perf_counter() - start
+    if status != 0:
+        raise RuntimeError(f"{command} failed with status {status}")
+    return elapsed * 1000
+
+
+def medians(commands: list[list[str]], environment: Environment, runs: int, stdin: str = os.devnull) -> list[float]:
+    """Takes turns, so that a change in the machine's load falls on all alike. The first round only warms up."""
+    rounds = [[once(command, environment, stdin) for command in commands] for _ in range(runs + 1)]
+    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+
+
+def memory_mib(pid: int, field: str) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return next((int(line.split()[1]) / 1024 for line in status.splitlines() if line.startswith(field)), 0.0)
+
+
+def peak_mib(command: list[str], environment: Environment) -> float:
+    """The sum of the peaks of a command and its children."""
+    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    peaks: dict[int, float] = {}
+    while process.poll() is None:
+        try:
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+            for pid in [process.pid, *map(int, children)]:
+                peaks[pid] = max(peaks.get(pid, 0.0), memory_mib(pid, "VmHWM"))
+        except OSError:
+            pass  # it has just exited
+        time.sleep(0.001)
+    return sum(peaks.values())
+
+
+def cpu_seconds(pid: int) -> float:
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+
+def percentile(times: list[float], rank: int) -> float:
+    return statistics.quantiles(times, n=100)[rank - 1]
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("gave up waiting")
+        time.sleep(0.001)

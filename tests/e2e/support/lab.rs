@@ -1,0 +1,203 @@
+//! The real agent CLIs, in a private tmux server, talking to scripted models.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::net::{TcpListener, TcpStream};
+use std::process::Stdio;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use super::{Home, Output, Running, eventually, sessions};
+
+const LAB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab");
+const KEY: &str = "lab-dummy-key";
+const FIRST_PRESS_AFTER: Duration = Duration::from_millis(500);
+const NEXT_PRESS_AFTER: Duration = Duration::from_secs(3);
+
+/// The CLIs are heavy, and starve each other on a small machine.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+pub struct Lab {
+    _models: [Running; 2],
+    pub home: Home,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Lab {
+    pub fn new() -> Self {
+        assert!(std::env::var_os("DRIGA_ISOLATED").is_some(), "run this through tests/run, which isolates it");
+        let turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut home = Home::new();
+        home.git("init -q -b main");
+        home.git("commit -q --allow-empty -m Start");
+
+        let python = |script: &str| {
+            let mut command = home.command("python3");
+            command.arg(format!("{LAB}/{script}")).stdout(Stdio::piped()).stderr(Stdio::null());
+            command
+        };
+        let mut claude_model = python("claude_model.py").spawn().unwrap();
+        let claude_url = BufReader::new(claude_model.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let other_models = python("other_models.py").args(["--port", &address.port().to_string()]).spawn().unwrap();
+        eventually(|| TcpStream::connect(address).map_err(|error| error.to_string()));
+
+        seed(&mut home, &claude_url, &format!("http://{address}"));
+        Self { _models: [Running(claude_model), Running(other_models)], home, _turn: turn }
+    }
+
+    pub fn tmux(&self, arguments: &[&str]) -> String {
+        let output = Output::of(self.home.command("tmux").args(["-u", "-f", "/dev/null"]).args(arguments));
+        assert_eq!(output.status, 0, "tmux {arguments:?}: {output:?}");
+        output.stdout
+    }
+
+    /// Starts a command in a tmux session of that name.
+    pub fn open(&self, name: &str, command: &str) -> Terminal<'_> {
+        let pane =
+            self.tmux(&["new-session", "-d", "-P", "-F", "#{pane_id}", "-s", name, "-x", "140", "-y", "45", command]);
+        Terminal { lab: self, pane: pane.trim().into() }
+    }
+
+    /// Waits for a session in the live list to pass the test.
+    #[track_caller]
+    pub fn session(&self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        eventually(|| {
+            let answer = self.home.json("agents");
+            sessions(&answer)
+                .iter()
+                .find(|it| is_wanted(it))
+                .cloned()
+                .ok_or_else(|| format!("{answer:#}\n{}", self.screens()))
+        })
+    }
+
+    pub fn screens(&self) -> String {
+        let panes = self.tmux(&["list-panes", "-a", "-F", "#{pane_id}"]);
+        panes.lines().map(|pane| Terminal { lab: self, pane: pane.into() }.screen()).collect()
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        eventually(|| {
+            let left = processes_of(&self.home);
+            left.iter().for_each(|&pid| kill(pid));
+            if left.is_empty() { Ok(()) } else { Err(format!("{left:?}")) }
+        });
+    }
+}
+
+pub fn kill(pid: u64) {
+    let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL);
+}
+
+/// Only what a test started can have its scratch home.
+pub fn processes_of(home: &Home) -> Vec<u64> {
+    let mark = format!("HOME={}", home.path.display());
+    let pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let environment = |pid: &u64| fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    pids.filter(|pid| environment(pid).split(|&byte| byte == 0).any(|entry| entry == mark.as_bytes())).collect()
+}
+
+pub struct Terminal<'a> {
+    lab: &'a Lab,
+    pub pane: String,
+}
+
+impl Terminal<'_> {
+    pub fn screen(&self) -> String {
+        self.lab.tmux(&["capture-pane", "-p", "-J", "-t", &self.pane]).trim_end().to_owned() + "\n"
+    }
+
+    #[track_caller]
+    pub fn shows(&self, text: &str) -> &Self {
+        eventually(|| {
+            Some(self.screen())
+                .filter(|screen| !screen.contains(text))
+                .map_or(Ok(()), |screen| Err(format!("no {text:?} in:\n{screen}")))
+        });
+        self
+    }
+
+    pub fn press(&self, key: &str) -> &Self {
+        self.lab.tmux(&["send-keys", "-t", &self.pane, key]);
+        self
+    }
+
+    /// Presses a key at a dialog, and again if it came too soon after the dialog to count.
+    #[track_caller]
+    pub fn answer(&self, dialog: &str, key: &str) {
+        self.shows(dialog).press_until(key, || !self.screen().contains(dialog));
+    }
+
+    /// Types a line at the agent's prompt. An Enter that comes with the text is taken for part of a paste.
+    #[track_caller]
+    pub fn submit(&self, line: &str, is_taken: impl Fn() -> bool) {
+        self.lab.tmux(&["send-keys", "-t", &self.pane, "-l", line]);
+        self.shows(&line[..line.len().min(40)]).press_until("Enter", is_taken);
+    }
+
+    #[track_caller]
+    pub fn press_until(&self, key: &str, is_taken: impl Fn() -> bool) {
+        let mut next_press = Instant::now() + FIRST_PRESS_AFTER;
+        eventually(|| {
+            if is_taken() {
+                return Ok(());
+            }
+            if Instant::now() >= next_press {
+                self.press(key);
+                next_press = Instant::now() + NEXT_PRESS_AFTER;
+            }
+            Err(self.screen())
+        });
+    }
+}
+
+/// Settles onboarding and trust, and points each CLI at its scripted model.
+fn seed(home: &mut Home, claude_url: &str, url: &str) {
+    let project = home.join("project").display().to_string();
+    let claude_state = json!({
+        "hasCompletedOnboarding": true, "theme": "dark", "hasSeenAutoDefaultNudge": true,
+        "customApiKeyResponses": {"approved": [KEY], "rejected": []},
+        "projects": {&project: {"hasTrustDialogAccepted": true}},
+    });
+    let gemini_settings = json!({
+        "security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": "gemini-2.5-pro"},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+        "privacy": {"usageStatisticsEnabled": false},
+    });
+    home.write(".claude.json", claude_state.to_string());
+    home.write(".claude/settings.json", json!({"permissions": {"defaultMode": "default"}}).to_string());
+    home.write(".gemini/settings.json", gemini_settings.to_string());
+    home.write(".gemini/trustedFolders.json", json!({&project: "TRUST_FOLDER"}).to_string());
+    home.write(".copilot/config.json", json!({"trustedFolders": [&project]}).to_string());
+    let codex_config = fs::read_to_string(format!("{LAB}/codex.toml")).unwrap();
+    home.write(".codex/config.toml", codex_config.replace("$URL", url).replace("$PROJECT", &project));
+    // Login shells would otherwise reset the PATH.
+    home.write(".profile", format!("export PATH='{}'", std::env::var("PATH").unwrap()));
+
+    let (tmux_directory, provider) = (home.path.display().to_string(), format!("{url}/v1"));
+    for (name, value) in [
+        ("SHELL", "/bin/bash"),
+        ("TERM", "xterm-256color"),
+        ("TMUX_TMPDIR", &tmux_directory),
+        ("ANTHROPIC_BASE_URL", claude_url),
+        ("ANTHROPIC_API_KEY", KEY),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ("DISABLE_AUTOUPDATER", "1"),
+        ("LAB_API_KEY", KEY),
+        ("GEMINI_API_KEY", KEY),
+        ("GOOGLE_GEMINI_BASE_URL", url),
+        ("COPILOT_OFFLINE", "true"),
+        ("COPILOT_AUTO_UPDATE", "false"),
+        ("COPILOT_MODEL", "lab-model"),
+        ("COPILOT_PROVIDER_BASE_URL", &provider),
+        ("COPILOT_PROVIDER_API_KEY", KEY),
+    ] {
+        home.set(name, value);
+    }
+}

@@ -1,0 +1,78 @@
+pub mod claude;
+mod home;
+pub mod lab;
+mod process;
+mod recording;
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub use self::home::{Home, Output};
+pub use self::process::{Running, StandIn, Watch};
+
+/// Generous, because it only matters when a test is failing.
+pub const PATIENCE: Duration = Duration::from_secs(40);
+
+/// Polls until `check` passes. Its error says what was seen instead.
+#[track_caller]
+pub fn eventually<T>(mut check: impl FnMut() -> Result<T, String>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match check() {
+            Ok(value) => return value,
+            Err(seen) if Instant::now() > deadline => panic!("gave up waiting; last saw {seen}"),
+            Err(_) => std::thread::sleep(Duration::from_millis(25)),
+        }
+    }
+}
+
+#[track_caller]
+pub fn eventually_eq<T: PartialEq<U> + std::fmt::Debug, U: std::fmt::Debug>(mut look: impl FnMut() -> T, expected: U) {
+    eventually(|| {
+        Some(look()).filter(|seen| *seen != expected).map_or(Ok(()), |seen| Err(format!("{seen:?}, not {expected:?}")))
+    });
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn sessions(answer: &Value) -> &[Value] {
+    list(&answer["data"]["sessions"])
+}
+
+/// "waiting/permission", with "~" after an inferred state.
+pub fn state(session: &Value) -> String {
+    let reason = session["reason"].as_str().map(|reason| format!("/{reason}")).unwrap_or_default();
+    format!("{}{reason}{}", text(&session["state"]), if session["inferred"] == true { "~" } else { "" })
+}
+
+pub fn states(answer: &Value) -> Vec<String> {
+    sessions(answer).iter().map(state).collect()
+}
+
+pub fn total(tokens: &Value) -> u64 {
+    ["input", "output", "cache_read", "cache_write"].iter().map(|kind| tokens[kind].as_u64().unwrap()).sum()
+}
+
+/// Each as "source: message".
+pub fn gaps(answer: &Value) -> String {
+    list(&answer["gaps"]).iter().map(|gap| format!("{}: {}\n", text(&gap["source"]), text(&gap["message"]))).collect()
+}
+
+/// An RFC 3339 time this many seconds ago.
+pub fn ago(seconds: i64) -> String {
+    format!("{:.3}", jiff::Timestamp::from_millisecond(driga_proto::time::now() - seconds * 1000).unwrap())
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
+}

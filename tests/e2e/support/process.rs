@@ -1,0 +1,107 @@
+//! Processes that a test starts, which end with it.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+use std::sync::mpsc;
+use std::time::Instant;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use super::{Home, PATIENCE, eventually};
+
+pub struct Running(pub Child);
+
+impl Running {
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.0), signal).unwrap();
+    }
+
+    /// Waits for it to exit. None means that a signal ended it.
+    pub fn status(&mut self) -> Option<i32> {
+        eventually(|| self.0.try_wait().unwrap().ok_or_else(|| "it still running".to_owned())).code()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// A shell that has an agent's name and arguments.
+pub struct StandIn {
+    process: Running,
+    output: BufReader<ChildStdout>,
+}
+
+impl StandIn {
+    pub fn start(home: &Home, command_line: &str) -> Self {
+        let mut words = command_line.split_whitespace();
+        let link = home.join("stand-ins").join(words.next().unwrap());
+        std::fs::create_dir_all(home.join("stand-ins")).unwrap();
+        let _ = std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/stand-in"), &link);
+        let mut child = home.command(link).args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut stand_in = Self { output: BufReader::new(child.stdout.take().unwrap()), process: Running(child) };
+        stand_in.run(":");
+        stand_in
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.0.id()
+    }
+
+    /// Claude's `procStart`. Empty where there is no `/proc`.
+    pub fn start_ticks(&self) -> String {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.pid())).unwrap_or_default();
+        stat.rsplit(") ").next().unwrap().split(' ').nth(19).unwrap_or_default().into()
+    }
+
+    /// Runs a line of shell inside it, and returns what that printed.
+    pub fn run(&mut self, line: &str) -> String {
+        writeln!(self.process.0.stdin.as_mut().unwrap(), "{line}").unwrap();
+        let lines = (&mut self.output).lines().map(Result::unwrap);
+        lines.take_while(|line| line != "ran").collect::<Vec<_>>().join("\n")
+    }
+
+    /// Starts a child that lasts as long as it does.
+    pub fn run_a_tool(&mut self) {
+        self.run("while kill -0 $$ 2>/dev/null; do sleep 0.2; done >/dev/null 2>&1 &");
+    }
+}
+
+/// `driga watch`.
+pub struct Watch {
+    pub process: Running,
+    snapshots: mpsc::Receiver<Value>,
+}
+
+impl Watch {
+    pub fn start(home: &Home, arguments: &str) -> Self {
+        let mut command = home.driga_command(&format!("watch {arguments}"));
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let (lines, (sender, snapshots)) = (BufReader::new(child.stdout.take().unwrap()).lines(), mpsc::channel());
+        std::thread::spawn(move || {
+            lines.map_while(Result::ok).try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
+        });
+        Self { process: Running(child), snapshots }
+    }
+
+    #[track_caller]
+    pub fn until(&self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        let (deadline, mut last) = (Instant::now() + PATIENCE, Value::Null);
+        while let Ok(snapshot) = self.snapshots.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            if is_wanted(&snapshot) {
+                return snapshot;
+            }
+            last = snapshot;
+        }
+        panic!("the watch never showed what was wanted; it last showed {last:#}");
+    }
+
+    #[track_caller]
+    pub fn until_states(&self, expected: &[&str]) -> Value {
+        self.until(|snapshot| super::states(snapshot) == expected)
+    }
+}
