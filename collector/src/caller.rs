@@ -1,5 +1,7 @@
 //! Tells the user from an agent that runs `driga`. This is a guard, not a sandbox.
 
+use tonic::Status;
+
 use crate::engine::Observer;
 use crate::evidence::SessionKey;
 use crate::sources::processes::{system, variables};
@@ -13,6 +15,12 @@ pub struct Caller {
 }
 
 impl Caller {
+    pub fn require_user(self, observer: &Observer, to: &str) -> Result<(), Status> {
+        let refusal =
+            || Status::permission_denied(format!("only the user may {to}, and this command was started by an agent"));
+        self.is_user(observer).then_some(()).ok_or_else(refusal)
+    }
+
     /// A caller that cannot be examined is taken for an agent.
     pub fn is_user(self, observer: &Observer) -> bool {
         let Some(entry) = self.pid.and_then(system::entry) else { return false };

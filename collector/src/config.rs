@@ -17,6 +17,9 @@ pub struct Config {
     pub stalled_after: Duration,
     /// How long a session is remembered once its agent has deleted the transcript.
     pub retention: Duration,
+    pub notify_command: Option<UserCommand>,
+    pub jump_command: Option<UserCommand>,
+    pub alerts: Alerts,
     pub roots: Roots,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<Signature>,
@@ -30,6 +33,9 @@ impl Default for Config {
             capture_text: Policy::default(),
             stalled_after: Duration::of("10m"),
             retention: Duration::of("365d"),
+            notify_command: None,
+            jump_command: None,
+            alerts: Alerts::default(),
             roots: Roots::default(),
             signatures: Vec::new(),
             prices: BTreeMap::new(),
@@ -73,6 +79,42 @@ impl Config {
         })?;
         serde_path_to_error::deserialize(document)
             .map_err(|error| anyhow!("line {}: `{}`: {}", line(error.inner()), error.path(), error.inner().message()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `desktop`, `completions` or `repeat_after`")]
+pub struct Alerts {
+    pub desktop: bool,
+    /// Also for a turn that finished or failed, and not only for a wait.
+    pub completions: bool,
+    pub repeat_after: Duration,
+}
+
+impl Default for Alerts {
+    fn default() -> Self {
+        Self { desktop: true, completions: true, repeat_after: Duration::of("5m") }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, try_from = "toml::Value")]
+pub enum UserCommand {
+    Script(String),
+    /// A program and its arguments. Never empty.
+    Words(Vec<String>),
+}
+
+impl TryFrom<toml::Value> for UserCommand {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let script =
+            value.as_str().filter(|script| !script.trim().is_empty()).map(|script| Self::Script(script.into()));
+        let words = || value.try_into().ok().filter(|words: &Vec<String>| !words.is_empty()).map(Self::Words);
+        script
+            .or_else(words)
+            .ok_or("expected a shell command as a string, or a program and its arguments as a list of strings")
     }
 }
 

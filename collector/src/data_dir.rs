@@ -9,6 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use driga_proto::paths::Paths;
 use tokio::net::UnixListener;
 
+use crate::sources::SOURCES;
+
 pub struct DataDir {
     paths: Paths,
     /// The system releases it when the process ends, however it ends.
@@ -19,6 +21,10 @@ impl DataDir {
     pub fn hold(paths: &Paths) -> Result<Self> {
         let directory = &paths.data_dir;
         make_private(directory).with_context(|| format!("cannot use {} for data", directory.display()))?;
+        // Made now, so that they are watched before the first hook writes.
+        for source in SOURCES {
+            make_private(&directory.join(driga_proto::spool::DIRECTORY).join(source.agent))?;
+        }
         let path = directory.join("driga.lock");
         let mut lock = OpenOptions::new().append(true).create(true).mode(0o600).open(&path)?;
         match lock.try_lock() {

@@ -1,11 +1,15 @@
 //! `drigad`: everything in Driga that knows or decides. See `docs/architecture.md`.
 
+mod actions;
+mod alerts;
 mod caller;
 mod capture;
 mod config;
 mod data_dir;
 mod engine;
 mod evidence;
+mod inbox;
+mod prompts;
 mod services;
 mod sources;
 mod state;

@@ -14,7 +14,7 @@ use crate::ui::Ui;
 const PROGRESS_AFTER: Duration = Duration::from_millis(400);
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
-pub async fn ask<T>(ui: &Ui, call: impl AsyncFn(&Connection) -> Result<Response<T>, Status>) -> Result<T> {
+pub async fn ask<T>(ui: &Ui, mut call: impl AsyncFnMut(&Connection) -> Result<Response<T>, Status>) -> Result<T> {
     let mut connection = Connection::open(&ui.paths).await?;
     loop {
         let answer = tokio::select! {

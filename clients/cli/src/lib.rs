@@ -2,6 +2,7 @@
 
 mod ask;
 mod commands;
+mod prompt_card;
 mod session_table;
 mod table;
 mod ui;
@@ -13,7 +14,9 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use self::commands::{agents, collect, config, doctor, summary, usage, watch};
+use self::commands::{
+    Scope, agents, collect, config, doctor, inbox, jump, prompts, status, summary, usage, wait, watch,
+};
 use self::ui::Ui;
 
 /// Shows which of your coding agents needs you.
@@ -34,8 +37,18 @@ struct Cli {
 enum Command {
     /// Who needs you, what else is running, and today's spend
     Summary(summary::Args),
-    /// List sessions by family, or show one
+    /// The counts on one line, for tmux or a shell prompt
+    Status(Scope),
+    /// List sessions by family, show one, or go to its terminal
     Agents(agents::Args),
+    /// What needs you: waits, then unread completions and failures
+    Inbox(inbox::Args),
+    /// Go to the terminal of the oldest wait
+    Next,
+    /// Read and answer Claude's pending prompts
+    Prompts(prompts::Args),
+    /// Block until a session reaches a state
+    Wait(wait::Args),
     /// Print the sessions as a line of JSON whenever they change
     Watch(agents::Selection),
     /// Tokens, estimated cost and quota
@@ -73,6 +86,11 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
     match command.unwrap_or(Command::Summary(summary::Args::default())) {
         Command::Summary(args) => summary::run(args, ui).await?,
         Command::Agents(args) => agents::run(args, ui).await?,
+        Command::Status(scope) => status::run(scope, ui).await?,
+        Command::Inbox(args) => inbox::run(args, ui).await?,
+        Command::Next => jump::run(Default::default(), ui).await?,
+        Command::Prompts(args) => prompts::run(args, ui).await?,
+        Command::Wait(args) => wait::run(args, ui).await?,
         Command::Watch(selection) => watch::run(selection, ui).await?,
         Command::Usage(args) => usage::run(args, ui).await?,
         Command::Collect => collect::run()?,

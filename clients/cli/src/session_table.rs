@@ -14,7 +14,7 @@ const MOST_FINISHED_WORKERS: usize = 5;
 pub const COLUMNS: &[Column] = &[
     text("ID"),
     text("STATE"),
-    text("DETAIL").shrinks_to(11).dispensable(2),
+    text("DETAIL").shrinks_to(18).dispensable(2),
     number("FOR").dispensable(3),
     text("SESSION").shrinks_to(20),
     text("AGENT").shrinks_to(8).dispensable(4),
@@ -93,7 +93,7 @@ fn row(session: &Session, tree: &str, now: Millis) -> Row {
         span(quiet, words::age(session.state_since, now)),
         span(name_style, format!("{tree}{}", words::name(session))),
         for_leads(session.agent.clone()),
-        for_leads(words::project(session)),
+        for_leads(words::project(session.project.as_ref())),
         for_leads(session.branch.clone().unwrap_or_default()),
         span(quiet, words::context(session)),
         span(quiet, session.tokens.map_or(words::MISSING.into(), |tokens| words::amount(tokens.total()))),

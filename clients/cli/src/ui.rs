@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
-use driga_connect::width::{width, wrap};
+use driga_connect::width::{truncate, width, wrap};
 use driga_connect::{Connection, words};
 use driga_proto::json::to_json;
 use driga_proto::paths::Paths;
@@ -108,7 +108,8 @@ impl Ui {
     /// Phrases with dots between them, on as many lines as they need.
     pub fn phrases(&mut self, phrases: impl IntoIterator<Item = Span>) {
         let (mut line, mut used) = (Vec::new(), 0);
-        for phrase in phrases {
+        for mut phrase in phrases {
+            phrase.text = truncate(&phrase.text, self.columns).into_owned();
             if used > 0 && used + 3 + width(&phrase.text) > self.columns {
                 self.line(&std::mem::take(&mut line));
                 used = 0;

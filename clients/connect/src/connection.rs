@@ -11,6 +11,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use driga_proto::paths::Paths;
 use driga_proto::v1::Envelope;
+use driga_proto::v1::inbox_service_client::InboxServiceClient;
+use driga_proto::v1::prompt_service_client::PromptServiceClient;
 use driga_proto::v1::setup_service_client::SetupServiceClient;
 use driga_proto::v1::view_service_client::ViewServiceClient;
 use hyper_util::rt::TokioIo;
@@ -57,6 +59,14 @@ impl Connection {
 
     pub fn views(&self) -> ViewServiceClient<Channel> {
         ViewServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn inbox(&self) -> InboxServiceClient<Channel> {
+        InboxServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn prompts(&self) -> PromptServiceClient<Channel> {
+        PromptServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
     }
 
     pub fn setup(&self) -> SetupServiceClient<Channel> {

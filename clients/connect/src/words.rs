@@ -1,7 +1,7 @@
 //! How states, times and amounts are put to people. Every client uses the same words and shapes.
 
 use driga_proto::time::{DAY, HOUR, MINUTE, Millis, SECOND, millis};
-use driga_proto::v1::{Mode, Quota, Reason, Session, Spend, State, StateCounts};
+use driga_proto::v1::{ItemKind, Mode, Project, Quota, Reason, Session, SessionBrief, Spend, State, StateCounts};
 use prost_types::Timestamp;
 
 /// Stands for a number that is not known.
@@ -52,19 +52,40 @@ pub fn reason(reason: Reason) -> Option<&'static str> {
     })
 }
 
-/// The title, or else what tells the session apart from others in its project.
-pub fn name(session: &Session) -> String {
-    let place = || session.pane.as_deref().or(session.tty.as_deref().map(|tty| tty.trim_start_matches("/dev/")));
-    match (&session.title, &session.role, place()) {
-        (Some(name), ..) | (None, Some(name), _) => name.clone(),
-        (None, None, Some(place)) => format!("untitled, on {place}"),
-        (None, None, None) if session.parent_id.is_some() => "worker".into(),
-        (None, None, None) => "untitled".into(),
+pub fn item(kind: ItemKind) -> &'static str {
+    match kind {
+        ItemKind::Permission | ItemKind::Unspecified => "◆ permission",
+        ItemKind::Question => "◆ question",
+        ItemKind::Plan => "◆ plan",
+        ItemKind::Finished => "✓ finished",
+        ItemKind::Failed => "✗ failed",
     }
 }
 
-pub fn project(session: &Session) -> String {
-    match session.project.as_ref().map(|project| (&project.name, &project.worktree)) {
+/// The title, or else what tells the session apart from others in its project.
+pub fn name(session: &Session) -> String {
+    let title = session.title.as_ref().or(session.role.as_ref());
+    name_from(title, session.pane.as_ref().or(session.tty.as_ref()), session.parent_id.is_some())
+}
+
+/// The lead, and after it the worker that asks.
+pub fn asker(lead: &SessionBrief, worker: Option<&SessionBrief>) -> String {
+    let name = |it: &SessionBrief, is_worker| {
+        name_from(it.title.as_ref().or(it.role.as_ref()), it.terminal.as_ref(), is_worker)
+    };
+    name(lead, false) + &worker.map(|worker| format!(" › {}", name(worker, true))).unwrap_or_default()
+}
+
+fn name_from(title: Option<&String>, terminal: Option<&String>, is_worker: bool) -> String {
+    match (title, terminal) {
+        (Some(title), _) => title.clone(),
+        (None, Some(terminal)) => format!("untitled, on {}", terminal.trim_start_matches("/dev/")),
+        (None, None) => if is_worker { "worker" } else { "untitled" }.into(),
+    }
+}
+
+pub fn project(project: Option<&Project>) -> String {
+    match project.map(|project| (&project.name, &project.worktree)) {
         Some((name, Some(worktree))) => format!("{name} ({worktree})"),
         Some((name, None)) => name.clone(),
         None => MISSING.into(),

@@ -50,6 +50,9 @@ impl Follower {
                     Place::Status => {
                         aftermath.needs_processes |= !source.status_names_process;
                         is_stale = true;
+                        // The spool holds what every agent's hooks say.
+                        let is_about = |agent: &str| source.is_spooled && path.starts_with(root.join(agent));
+                        observer.agents.iter_mut().for_each(|agent| agent.is_stale |= is_about(agent.source.agent));
                     }
                     Place::Directory | Place::Workers => {
                         aftermath.needs_sweep |=

@@ -47,6 +47,15 @@ impl Handle {
         answer.map_err(|error| error.downcast().unwrap_or_else(|error| Status::internal(format!("{error:#}"))))
     }
 
+    /// Changes something, without waiting.
+    pub fn tell(&self, change: impl FnOnce(&mut Observer) + Send + 'static) {
+        let run = Box::new(move |observer: &mut Observer| {
+            change(observer);
+            observer.is_dirty = true;
+        });
+        self.signals.send(|news| news.queries.push(Query { need: Need::default(), run }));
+    }
+
     /// Counts as an open viewer until it is dropped.
     pub fn viewer(&self) -> Viewer {
         self.signals.send(|news| news.viewers_change += 1);

@@ -12,6 +12,7 @@ use driga_proto::v1::Progress;
 
 use crate::capture::Policy;
 use crate::evidence::Transcript;
+use crate::inbox::NEWS_FOR;
 use crate::sources::reading::file::Stamp;
 use crate::sources::reading::{Depth, Job, Reading};
 use crate::sources::{Source, walk};
@@ -51,6 +52,8 @@ pub struct Library {
     pub policy: Policy,
     /// Files and directories that could not be read, each with its agent and the cause.
     pub unreadable: BTreeMap<PathBuf, (&'static str, String)>,
+    /// Transcripts read in full, and active lately, that the inbox has yet to see.
+    pub news: Vec<Arc<Transcript>>,
     /// The last is read first.
     backlog: Vec<Task>,
     backlog_bytes: u64,
@@ -59,7 +62,15 @@ pub struct Library {
 
 impl Library {
     pub fn new(store: Box<dyn Store>, policy: Policy) -> Self {
-        Self { store, policy, unreadable: BTreeMap::new(), backlog: Vec::new(), backlog_bytes: 0, buffer: Vec::new() }
+        Self {
+            store,
+            policy,
+            unreadable: BTreeMap::new(),
+            news: Vec::new(),
+            backlog: Vec::new(),
+            backlog_bytes: 0,
+            buffer: Vec::new(),
+        }
     }
 
     /// Brings these files up to date now, and returns those that are there.
@@ -194,7 +205,11 @@ impl Library {
                     self.store.record(session, task.source.agent, requests)?;
                 }
                 quotas.into_iter().for_each(|quota| self.store.put_quota(quota));
-                self.store.put_file(Arc::new(File { cursor, transcript: Arc::new(transcript) }));
+                let transcript = Arc::new(transcript);
+                if cursor.depth == Depth::Full && transcript.active_at > Some(time::now() - NEWS_FOR) {
+                    self.news.push(transcript.clone());
+                }
+                self.store.put_file(Arc::new(File { cursor, transcript }));
             }
             Err(error) if error.kind() == ErrorKind::NotFound && !task.path.is_symlink() => {
                 self.mark_gone(&task.path)?

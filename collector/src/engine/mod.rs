@@ -24,6 +24,7 @@ pub use self::handle::{Handle, Need};
 pub use self::library::Reach;
 pub use self::observer::Observer;
 use self::signals::{News, Signals};
+use crate::alerts::Alerts;
 use crate::config::Config;
 use crate::evidence::gap;
 use crate::sources::Waker;
@@ -77,6 +78,8 @@ pub struct Engine {
     waker: Waker,
     changes: watch::Sender<()>,
     exits: Exits,
+    /// Only the shared collector sends any, or each client would.
+    alerts: Option<Alerts>,
     /// A private collector follows nothing until someone watches.
     follower: Option<Follower>,
     /// What sweeps have covered, and events have kept current since.
@@ -106,6 +109,7 @@ impl Engine {
         let engine = Self {
             observer: Observer::new(paths, mode, config, store()?, &waker)?,
             exits: Exits::new(tokio::runtime::Handle::current(), signals.clone()),
+            alerts: (mode == Mode::Collector).then(|| Alerts::new(tokio::runtime::Handle::current())),
             signals,
             waker,
             changes,
@@ -131,7 +135,7 @@ impl Engine {
         loop {
             let news = self.signals.wait(self.rest());
             if news.stop {
-                return self.observer.library.store.commit(&Default::default());
+                return self.observer.commit();
             }
             self.step(news)?;
         }
@@ -140,7 +144,7 @@ impl Engine {
     fn step(&mut self, mut news: News) -> Result<()> {
         self.observer.viewers = self.observer.viewers.saturating_add_signed(news.viewers_change);
         let mut queries = std::mem::take(&mut news.queries);
-        let has_changed = self.catch_up(news, &queries)?;
+        let mut has_changed = self.catch_up(news, &queries)?;
 
         // Live views are answered before the history is so much as listed.
         self.answer(queries.extract_if(.., |query| query.need.history.is_none()).collect());
@@ -157,6 +161,13 @@ impl Engine {
         if is_importing {
             self.observer.library.read_slice()?;
             self.answer_parked();
+        }
+        if self.follower.is_some() && (self.observer.is_dirty || !self.observer.library.news.is_empty()) {
+            self.refresh_and_follow()?;
+            has_changed = true;
+        }
+        if let Some(alerts) = &mut self.alerts {
+            alerts.send_due(&mut self.observer, time::now())?;
         }
         if has_changed || (is_importing && !self.observer.library.has_backlog(Millis::MIN)) {
             self.changes.send_replace(());
@@ -219,7 +230,7 @@ impl Engine {
             self.observed.mark();
         }
 
-        let has_expired = self.until_expiry().is_some_and(|left| left.is_zero());
+        let has_expired = until(self.observer.due_at).is_some_and(|left| left.is_zero());
         let has_changed = has_events || has_expired || self.observer.agents.iter().any(|agent| agent.is_stale);
         if has_changed {
             self.refresh_and_follow()?;
@@ -296,8 +307,7 @@ impl Engine {
         }
         if is_importing || self.committed.is_older(COMMIT) {
             self.committed.mark();
-            let followed = self.observer.followed_sessions();
-            self.observer.library.store.commit(&followed)?;
+            self.observer.commit()?;
         }
         Ok(())
     }
@@ -312,7 +322,8 @@ impl Engine {
             Some(self.checked.left_of(self.pick(UNWATCHED))),
             self.is_polling().then(|| self.polled.left_of(self.pick(POLL))),
             self.doubt_interval().map(|interval| self.observed.left_of(interval)),
-            self.until_expiry(),
+            until(self.observer.due_at),
+            until(self.alerts_due_at()),
             self.observer.library.store.has_changes().then(|| self.committed.left_of(COMMIT)),
         ];
         timers.into_iter().flatten().min().filter(|_| self.follower.is_some()).unwrap_or(PRUNE)
@@ -339,8 +350,11 @@ impl Engine {
         Some(Duration::from_millis(time::now().abs_diff(since) / 4).clamp(NEW_DOUBT, self.pick(DOUBT)))
     }
 
-    fn until_expiry(&self) -> Option<Duration> {
-        let expiry = self.observer.sessions.values().filter_map(|session| session.verdict.expires_at).min()?;
-        Some(Duration::from_millis(expiry.saturating_sub(time::now()).try_into().unwrap_or(0)))
+    fn alerts_due_at(&self) -> Option<Millis> {
+        self.alerts.as_ref()?.due_at(&self.observer)
     }
+}
+
+fn until(time: Option<Millis>) -> Option<Duration> {
+    Some(Duration::from_millis(time?.saturating_sub(time::now()).try_into().unwrap_or(0)))
 }

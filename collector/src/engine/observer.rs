@@ -7,12 +7,13 @@ use anyhow::Result;
 use driga_proto::paths::Paths;
 use driga_proto::time::{self, Millis};
 use driga_proto::v1::{Gap, Mode};
-use rustc_hash::FxHashSet;
 
 use super::library::Library;
 use crate::capture::Kept;
 use crate::config::Config;
-use crate::evidence::{Presence, SessionKey, Transcript};
+use crate::evidence::{Presence, Transcript};
+use crate::inbox::Inbox;
+use crate::prompts::Broker;
 use crate::sources::processes::Processes;
 use crate::sources::projects::Projects;
 use crate::sources::{Monitor, Observation, SOURCES, Scene, Source, Waker, unread};
@@ -45,6 +46,12 @@ pub struct Observer {
     /// Gaps in the collector itself, which every answer carries.
     pub own_gaps: Vec<Gap>,
     pub viewers: u32,
+    pub inbox: Inbox,
+    pub prompts: Broker,
+    /// A query has changed something, so the sessions must be judged again.
+    pub is_dirty: bool,
+    /// When time alone will change something.
+    pub due_at: Option<Millis>,
 }
 
 impl Observer {
@@ -52,6 +59,10 @@ impl Observer {
         store.apply_policy(config.capture_text)?;
         Ok(Self {
             machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            inbox: Inbox::open(&mut *store, time::now())?,
+            prompts: Broker::default(),
+            is_dirty: false,
+            due_at: None,
             library: Library::new(store, config.capture_text),
             processes: Processes::new(&paths.home, &config.signatures),
             projects: Projects::default(),
@@ -101,6 +112,7 @@ impl Observer {
                     paths: &self.paths,
                     policy,
                     now: time::now(),
+                    stalled_after: self.config.stalled_after.millis,
                     processes: &mut self.processes,
                     load: &mut load,
                     panes: Default::default(),
@@ -111,8 +123,30 @@ impl Observer {
             }
             transcripts.extend(self.library.known(&agent.loaded)?);
         }
-        self.sessions = state::resolve(transcripts, self.presences(), self.clock());
+        let clock = self.clock();
+        self.sessions = state::resolve(transcripts.iter().cloned(), self.presences(), &[], clock);
+        self.prompts.reconcile(&self.sessions, clock.now);
+        if !self.prompts.pending.is_empty() {
+            self.sessions = state::resolve(transcripts, self.presences(), &self.prompts.asks(), clock);
+        }
+        let news = std::mem::take(&mut self.library.news);
+        self.inbox.update(&mut *self.library.store, &self.sessions, news, clock.now)?;
+
+        let expiries = self.sessions.values().filter_map(|session| session.verdict.expires_at);
+        (self.due_at, self.is_dirty) =
+            (expiries.chain(self.inbox.due_at).chain(self.prompts.due_at(clock.now)).min(), false);
         Ok(())
+    }
+
+    /// Reads one agent's live files now, without waiting for their events.
+    pub fn look_again(&mut self, agent: &str) -> Result<()> {
+        self.agents.iter_mut().for_each(|known| known.is_stale |= known.source.agent == agent);
+        self.refresh().inspect(|()| self.is_dirty = true)
+    }
+
+    /// Makes every change durable.
+    pub fn commit(&mut self) -> Result<()> {
+        self.library.store.commit(&self.sessions.keys().copied().collect())
     }
 
     pub fn observations(&self) -> impl Iterator<Item = &Observation> {
@@ -123,14 +157,10 @@ impl Observer {
         self.observations().flat_map(|found| &found.presences)
     }
 
-    pub fn followed_sessions(&self) -> FxHashSet<SessionKey> {
-        self.sessions.keys().copied().collect()
-    }
-
     /// The live sessions together with these.
     pub fn sessions_with(&self, more: Vec<Arc<Transcript>>) -> Sessions {
         let current = self.sessions.values().flat_map(|session| session.transcripts.iter().cloned());
-        state::resolve(current.chain(more), self.presences(), self.clock())
+        state::resolve(current.chain(more), self.presences(), &self.prompts.asks(), self.clock())
     }
 
     pub fn sessions_since(&mut self, since: Millis) -> Result<Sessions> {
@@ -140,7 +170,7 @@ impl Observer {
 
     /// The sessions as their transcripts alone describe them, live or not.
     pub fn history_since(&mut self, since: Millis) -> Result<Sessions> {
-        Ok(state::resolve(self.library.store.transcripts(Files::ActiveSince(since))?, [], self.clock()))
+        Ok(state::resolve(self.library.store.transcripts(Files::ActiveSince(since))?, [], &[], self.clock()))
     }
 
     pub fn title_of(&mut self, agent: &str, native_id: &str) -> Option<Kept> {

@@ -1,13 +1,16 @@
 //! Stable names for sessions and processes.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use tonic::Status;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Crockford's base 32, which has no letters that look like digits.
 const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 const ID_LENGTH: usize = 8;
+const MOST_MATCHES_NAMED: usize = 5;
 
 /// A hash that never changes between releases, because it is stored.
 pub fn digest(parts: &[&str]) -> i64 {
@@ -34,11 +37,47 @@ impl SessionKey {
     }
 }
 
+/// Identifies an inbox item or a prompt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ItemKey(pub i64);
+
+fn short_id(key: i64, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let digit = |place: usize| ALPHABET[(key.cast_unsigned() >> (59 - 5 * place)) as usize & 31] as char;
+    formatter.write_str(&(0..ID_LENGTH).map(digit).collect::<String>())
+}
+
 impl fmt::Display for SessionKey {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let digit = |place: usize| ALPHABET[(self.0.cast_unsigned() >> (59 - 5 * place)) as usize & 31] as char;
-        formatter.write_str(&(0..ID_LENGTH).map(digit).collect::<String>())
+        short_id(self.0, formatter)
     }
+}
+
+impl fmt::Display for ItemKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        short_id(self.0, formatter)
+    }
+}
+
+/// The one key whose id starts so.
+pub fn unique<K: fmt::Display + Ord>(noun: &str, prefix: &str, keys: impl Iterator<Item = K>) -> Result<K, Status> {
+    let lower = prefix.to_lowercase();
+    only(noun, prefix, keys.filter(|key| key.to_string().starts_with(&lower)).collect())
+}
+
+pub fn only<K: fmt::Display + Ord>(noun: &str, prefix: &str, mut matches: BTreeSet<K>) -> Result<K, Status> {
+    if prefix.is_empty() {
+        return Err(Status::invalid_argument("the id is empty"));
+    }
+    if matches.len() > 1 {
+        let mut names: Vec<_> = matches.iter().take(MOST_MATCHES_NAMED).map(ToString::to_string).collect();
+        names.extend((matches.len() > MOST_MATCHES_NAMED).then(|| "…".into()));
+        return Err(Status::invalid_argument(format!(
+            "{} {noun}s match {prefix:?}: {}",
+            matches.len(),
+            names.join(", ")
+        )));
+    }
+    matches.pop_first().ok_or_else(|| Status::not_found(format!("no {noun} has an id that starts with {prefix:?}")))
 }
 
 /// A pid is reused, so a process is its pid and its start time.

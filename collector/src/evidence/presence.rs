@@ -23,6 +23,8 @@ pub struct Presence {
     pub guessed: bool,
     /// When the process took the session up. Anything older belongs to an earlier run.
     pub since: Option<Millis>,
+    /// It runs with no terminal to ask in, like `claude -p`.
+    pub is_scripted: bool,
     pub started_at: Option<Millis>,
     pub report: Option<Report>,
     pub parent: Option<SessionKey>,
@@ -46,6 +48,22 @@ pub struct Report {
     pub inferred: bool,
     /// It speaks for the session's workers too, without saying which of them it means.
     pub covers_workers: bool,
+}
+
+/// The source of a report that comes from a lifecycle hook. No hook says when a wait ends.
+pub const HOOK: &str = "hook";
+
+impl Report {
+    pub fn undecided(detail: &str) -> Self {
+        Self {
+            status: Status::Undecided,
+            at: None,
+            source: "processes",
+            detail: detail.into(),
+            inferred: false,
+            covers_workers: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -17,6 +17,8 @@ pub struct Transcript {
     /// The agent has deleted or moved the file.
     #[serde(skip)]
     pub gone: bool,
+    #[serde(skip)]
+    pub modified_at: Millis,
     pub agent: String,
     /// Unset until the file says whose it is.
     pub session: Option<SessionKey>,
@@ -43,6 +45,10 @@ pub struct Transcript {
     pub turn: Turn,
     /// When the turn opened or ended.
     pub turn_at: Option<Millis>,
+    /// When the user last sent a message.
+    pub prompted_at: Option<Millis>,
+    /// The last dialog that opened, for an agent whose records say.
+    pub asked: Option<Asked>,
     pub pending: Vec<Call>,
     pub background: Vec<Call>,
 
@@ -88,6 +94,12 @@ pub enum Turn {
     Interrupted,
     RateLimited,
     Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Asked {
+    pub at: Millis,
+    pub is_question: bool,
 }
 
 /// A tool call with no result yet. Its input stays in the agent's file.

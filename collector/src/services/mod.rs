@@ -1,6 +1,8 @@
 //! The gRPC services, and the listeners that mount them.
 
+mod inbox;
 pub mod listeners;
+mod prompts;
 mod setup;
 mod views;
 
@@ -11,13 +13,38 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::server::UdsConnectInfo;
-use tonic::{Request, Status};
+use tonic::{Request, Response, Status};
 
 use crate::caller::Caller;
-use crate::engine::{Handle, Need};
-use crate::views::View;
+use crate::engine::{Handle, Need, Observer, Reach};
+use crate::views::{View, envelope};
 
 const HEARTBEAT: Duration = Duration::from_secs(15);
+
+type Answer<T> = Result<Response<T>, Status>;
+type Snapshots<T> = BoxStream<'static, Result<T, Status>>;
+
+macro_rules! get {
+    ($services:ident, $request:ident, $response:ident) => {{
+        let (envelope, data) =
+            $services.get($request.get_ref().query.clone().unwrap_or_default(), caller(&$request)).await?;
+        Ok(Response::new($response { envelope: Some(envelope), data: Some(data) }))
+    }};
+}
+
+macro_rules! watch {
+    ($services:ident, $request:ident, $response:ident) => {
+        watch!($services, $request, $response, $request.get_ref().query.clone().unwrap_or_default())
+    };
+    ($services:ident, $request:ident, $response:ident, $view:expr) => {{
+        let snapshots = $services.watch($view, caller(&$request));
+        Ok(Response::new(
+            snapshots.map_ok(|(envelope, data)| $response { envelope: Some(envelope), data: Some(data) }).boxed(),
+        ))
+    }};
+}
+
+use {get, watch};
 
 #[derive(Clone)]
 pub struct Services {
@@ -37,7 +64,17 @@ fn stopping() -> Status {
 
 impl Services {
     async fn get<V: View>(&self, view: V, caller: Caller) -> Result<(Envelope, V::Data), Status> {
-        self.read(view, caller, true).await
+        self.read(view, caller, V::RENEWS_SAMPLES).await
+    }
+
+    /// Runs an action on fresh state.
+    async fn act<T: Send + 'static>(
+        &self,
+        history: Option<Reach>,
+        action: impl FnOnce(&mut Observer) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<(Envelope, T), Status> {
+        let act = |observer: &mut Observer| action(observer).map(|outcome| (envelope(observer, Vec::new()), outcome));
+        self.engine.ask(Need { live: true, history, is_one_off: true }, act).await
     }
 
     async fn read<V: View>(&self, view: V, caller: Caller, is_one_off: bool) -> Result<(Envelope, V::Data), Status> {

@@ -2,35 +2,11 @@
 
 use driga_proto::v1::view_service_server::ViewService;
 use driga_proto::v1::*;
-use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use tonic::{Code, Request, Response, Status};
 
-use super::{Services, caller};
+use super::{Answer, Services, Snapshots, caller, get, watch};
 use crate::views::session::Lookup;
-
-type Answer<T> = Result<Response<T>, Status>;
-type Snapshots<T> = BoxStream<'static, Result<T, Status>>;
-
-macro_rules! get {
-    ($services:ident, $request:ident, $response:ident) => {{
-        let (envelope, data) =
-            $services.get($request.get_ref().query.clone().unwrap_or_default(), caller(&$request)).await?;
-        Ok(Response::new($response { envelope: Some(envelope), data: Some(data) }))
-    }};
-}
-
-macro_rules! watch {
-    ($services:ident, $request:ident, $response:ident) => {
-        watch!($services, $request, $response, $request.get_ref().query.clone().unwrap_or_default())
-    };
-    ($services:ident, $request:ident, $response:ident, $view:expr) => {{
-        let snapshots = $services.watch($view, caller(&$request));
-        Ok(Response::new(
-            snapshots.map_ok(|(envelope, data)| $response { envelope: Some(envelope), data: Some(data) }).boxed(),
-        ))
-    }};
-}
 
 impl Services {
     async fn look_up<T>(

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use driga_proto::spool::Kind;
 use driga_proto::time::Millis;
 use driga_proto::v1::Reason;
 
 use super::Scene;
 use super::processes::AgentProcess;
-use crate::evidence::{Call, Gate, Report, Status, Transcript, Turn};
+use crate::evidence::{Call, Gate, HOOK, Report, Status, Transcript, Turn};
 
 /// A call that needs no approval has started or finished by then.
 const GRACE: Millis = 300;
 /// Process start times are coarse, and a record may be stamped just after its command starts.
 const CLOCK_SLACK: Millis = 100;
+/// How long after a hook's own start a child process is taken for a command.
+pub const AFTER_HOOK: Millis = 20;
 
 /// What a process can be asked about its pending calls.
 pub struct Probe<'a> {
@@ -37,22 +40,34 @@ impl Probe<'_> {
         }
         scene.doubt(issued);
 
+        let events = transcripts.iter().flat_map(|transcript| scene.hook_events(self.process, &transcript.native_id));
+        let events: Vec<_> = events.collect();
+        let dialogs = events.iter().filter(|event| event.kind == Kind::AskedPermission);
+        let asked_at = dialogs.map(|event| event.at).max().filter(|&at| at >= issued - CLOCK_SLACK);
+        let runs_since = asked_at.map_or(issued - CLOCK_SLACK, |at| at + AFTER_HOOK);
+
         let pane = self.trust_title.then(|| scene.panes.of(self.process)).flatten();
         let title = pane.map_or("", |pane| pane.title.as_str());
-        let (status, source, detail) = if title.contains("Action Required") {
-            (Status::Waiting(Reason::Permission), "pane title", "it says Action Required")
-        } else if title.starts_with('✦') {
+        let (title_asks, title_works) = (title.contains("Action Required"), title.starts_with('✦'));
+        let waiting = Status::Waiting(Reason::Permission);
+        let (status, source, detail) = if title_works {
             (Status::Busy, "pane title", "it says Working")
-        } else if scene.processes.has_child_since(self.process.id, issued - CLOCK_SLACK) {
+        } else if !title_asks && scene.processes.has_child_since(self.process.id, runs_since) {
             (Status::Busy, "processes", "a command started after the call")
+        } else if asked_at.is_some() {
+            (waiting, HOOK, "it asked for permission")
+        } else if title_asks {
+            (waiting, "pane title", "it says Action Required")
         } else if scene.now - issued < GRACE {
             return None;
         } else if calls.iter().any(|call| call.gate == Gate::Likely) {
-            (Status::Waiting(Reason::Permission), "processes", "the call has no result, and no command is running")
+            (waiting, "processes", "the call has no result, and no command is running")
+        } else if !events.is_empty() {
+            (Status::Busy, "processes", "its hooks work, and none has reported a dialog")
         } else {
             (Status::Undecided, "processes", "nothing shows whether the call is running or awaits approval")
         };
         let covers_workers = self.covers_workers;
-        Some(Report { status, at: None, source, detail: detail.into(), inferred: true, covers_workers })
+        Some(Report { status, at: None, source, detail: detail.into(), inferred: source != HOOK, covers_workers })
     }
 }

@@ -2,13 +2,15 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 mod hints;
 mod pairing;
 pub mod processes;
 pub mod projects;
 pub mod reading;
-mod tmux;
+mod spool;
+pub mod tmux;
 pub mod unread;
 pub mod walk;
 
@@ -21,12 +23,12 @@ use driga_proto::time::Millis;
 use driga_proto::v1::Gap;
 
 use self::processes::{AgentProcess, Processes};
-use self::reading::Reader;
+use self::reading::{Quotes, Reader};
 use crate::capture::{Kept, Policy};
 use crate::config::{Config, Roots, UserPath};
-use crate::evidence::{Presence, Transcript, gap};
+use crate::evidence::{Call, Excerpt, Presence, Transcript, gap};
 
-pub static SOURCES: [&Source; 3] = [&claude::SOURCE, &codex::SOURCE, &gemini::SOURCE];
+pub static SOURCES: [&Source; 4] = [&claude::SOURCE, &codex::SOURCE, &gemini::SOURCE, &copilot::SOURCE];
 
 /// An agent whose files Driga reads.
 pub struct Source {
@@ -37,12 +39,14 @@ pub struct Source {
     pub variable: &'static str,
     /// The variable stands for the home directory, not for the agent's own.
     pub variable_is_home: bool,
+    /// Its root is the spool, since it is known only through hooks. They tell nothing of tokens.
+    pub is_spooled: bool,
     pub configured_roots: fn(&Roots) -> &[UserPath],
     /// Its [`Place::Status`] files say which process wrote them, so a change needs no new sample.
     pub status_names_process: bool,
     /// The newest release that the parser is tested against.
     pub tested_version: &'static str,
-    /// The command that takes a session's id and reopens it.
+    /// With a session's id after it, the command that reopens the session.
     pub resume: &'static str,
     /// Says what a path is from its names below a root, without touching it.
     pub classify: fn(&[&str]) -> Place,
@@ -66,6 +70,9 @@ impl Source {
     }
 
     pub fn roots(&self, paths: &Paths, config: &Config) -> Vec<PathBuf> {
+        if self.is_spooled {
+            return vec![resolve(paths.data_dir.clone()).join(driga_proto::spool::DIRECTORY)];
+        }
         let mut roots = vec![self.root_for(variable(self.variable), &paths.home)];
         for root in (self.configured_roots)(&config.roots).iter().map(|root| resolve(root.expand(&paths.home))) {
             if !roots.contains(&root) {
@@ -74,6 +81,24 @@ impl Source {
         }
         roots
     }
+}
+
+/// A call's input, read again from the agent's file, and whether it was cut. This is live text.
+pub fn recorded_input(transcript: &Transcript, call: &Call) -> (Option<String>, bool) {
+    let quotes = quotes(transcript, call.line);
+    let input = quotes.inputs.into_iter().find(|(id, input)| *id == call.id && !input.is_empty());
+    (input.map(|(_, input)| input), quotes.cut)
+}
+
+/// The last reply, read again from the agent's file, and whether it was cut. This is live text.
+pub fn recorded_reply(transcript: &Transcript) -> Option<(String, bool)> {
+    let quotes = quotes(transcript, transcript.reply?);
+    Some((quotes.reply?, quotes.cut))
+}
+
+fn quotes(transcript: &Transcript, line: Excerpt) -> Quotes {
+    let source = Source::named(&transcript.agent).filter(|_| !transcript.gone);
+    source.and_then(|source| (source.reader.quote)(&transcript.path, line).ok()).unwrap_or_default()
 }
 
 pub fn unreadable(agent: &str, path: &str, error: &dyn std::fmt::Display) -> Gap {
@@ -129,6 +154,7 @@ pub struct Scene<'a> {
     pub paths: &'a Paths,
     pub policy: Policy,
     pub now: Millis,
+    pub stalled_after: Millis,
     pub processes: &'a mut Processes,
     pub load: &'a mut Load<'a>,
     pub panes: tmux::Panes,

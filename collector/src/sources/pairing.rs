@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use driga_proto::time::{Millis, SECOND};
 
+use super::Scene;
 use super::processes::AgentProcess;
 use super::reading::file::Stamp;
 use crate::capture::Policy;
-use crate::evidence::{Presence, Transcript};
+use crate::evidence::{Presence, SessionKey, Transcript};
 
 const CLOCK_SLACK: Millis = SECOND / 2;
 /// How long an agent may take from launch to its first record.
 const LAUNCH: Millis = 30 * SECOND;
+pub const HOOKED: &str = "its hooks name the session";
 
 pub struct Pair {
     pub process: Arc<AgentProcess>,
@@ -58,9 +60,15 @@ pub fn opened_at(transcript: &Transcript) -> Option<Millis> {
 }
 
 /// Gives each process, oldest first, at most one lead's transcript, and no transcript to two.
-pub fn pair(processes: Vec<Arc<AgentProcess>>, transcripts: &[Arc<Transcript>]) -> Vec<Pair> {
+pub fn pair(scene: &Scene, processes: Vec<Arc<AgentProcess>>, transcripts: &[Arc<Transcript>]) -> Vec<Pair> {
     let mut pairs: Vec<_> =
         processes.into_iter().map(|process| Pair { process, transcript: None, tie: "", guessed: false }).collect();
+    for pair in &mut pairs {
+        let hooked = scene.hooked_session(&pair.process).map(|id| SessionKey::of(scene.source.agent, &id));
+        let transcripts =
+            transcripts.iter().filter(|it| hooked.is_some() && it.session == hooked && it.parent.is_none());
+        (pair.transcript, pair.tie) = (transcripts.max_by_key(|it| it.active_at).cloned(), HOOKED);
+    }
     for tie in [Tie::Named, Tie::OpenedAtLaunch, Tie::OpenedLater, Tie::WrittenSinceLaunch] {
         for index in 0..pairs.len() {
             let process = &pairs[index].process;

@@ -1,4 +1,4 @@
-//! Reads pane titles from the tmux servers that agents run in.
+//! Talks to the tmux servers that agents run in.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,10 @@ const PATIENCE: Duration = Duration::from_millis(500);
 
 pub struct Pane {
     pub tty: String,
+    pub id: String,
+    pub is_attached: bool,
+    /// As people write it: `work:2.1`.
+    pub place: String,
     pub title: String,
 }
 
@@ -30,16 +34,22 @@ impl Panes {
     }
 }
 
-fn list(socket: &Path) -> Option<Vec<Pane>> {
-    let output = run(socket, &["list-panes", "-a", "-F", "#{pane_tty} #{pane_title}"])?;
-    let panes = output.lines().filter_map(|line| line.split_once(' '));
-    Some(panes.map(|(tty, title)| Pane { tty: tty.into(), title: title.into() }).collect())
+pub fn list(socket: &Path) -> Option<Vec<Pane>> {
+    let format =
+        "#{pane_tty}\t#{pane_id}\t#{session_attached}\t#{session_name}:#{window_index}.#{pane_index}\t#{pane_title}";
+    let pane = |line: &str| {
+        let [tty, id, clients, place, title] =
+            line.splitn(5, '\t').map(String::from).collect::<Vec<_>>().try_into().ok()?;
+        Some(Pane { tty, id, is_attached: clients != "0", place, title })
+    };
+    Some(run(socket, &["list-panes", "-a", "-F", format], None)?.lines().filter_map(pane).collect())
 }
 
-/// Gives up on a server that does not answer.
-fn run(socket: &Path, arguments: &[&str]) -> Option<String> {
+/// Runs a command as if in `from_pane`. None if it fails, or the server does not answer.
+pub fn run(socket: &Path, arguments: &[&str], from_pane: Option<&str>) -> Option<String> {
     let mut command = Command::new("tmux");
-    command.args(["-u", "-S"]).arg(socket).args(arguments);
+    command.args(["-u", "-S"]).arg(socket).args(arguments).env_remove("TMUX").env_remove("TMUX_PANE");
+    command.envs(from_pane.map(|pane| ("TMUX_PANE", pane)));
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
     let (mut stdout, deadline) = (child.stdout.take()?, Instant::now() + PATIENCE);
     let (mut output, mut chunk) = (Vec::new(), [0; 8192]);
@@ -53,7 +63,8 @@ fn run(socket: &Path, arguments: &[&str]) -> Option<String> {
             end => break end.is_ok(),
         }
     };
-    let _ = child.kill();
-    let _ = child.wait();
-    finished.then(|| String::from_utf8_lossy(&output).into_owned())
+    if !finished {
+        let _ = child.kill();
+    }
+    child.wait().ok()?.success().then(|| String::from_utf8_lossy(&output).into_owned())
 }

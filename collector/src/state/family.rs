@@ -7,7 +7,7 @@ use driga_proto::v1::{Reason, State};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::verdict::{self, Verdict};
-use super::{Clock, Session, Sessions};
+use super::{Ask, Clock, Session, Sessions};
 use crate::evidence::{Presence, ProcessId, Report, SessionKey, Status};
 
 /// A bound on nesting, which also ends a loop of parents in a damaged file.
@@ -15,7 +15,7 @@ const DEEPEST: usize = 16;
 /// A call may be stamped a little after the dialog about it.
 const STAMP_SLACK: Millis = 200;
 
-pub(super) fn judge(sessions: &mut Sessions, clock: Clock) {
+pub(super) fn judge(sessions: &mut Sessions, asks: &[Ask], clock: Clock) {
     let alone: Vec<_> = sessions.values().map(|session| (session.key, judge_alone(sessions, session, clock))).collect();
     for (key, (verdict, host)) in alone {
         sessions.entry(key).and_modify(|session| (session.verdict, session.host) = (verdict, host));
@@ -31,8 +31,9 @@ pub(super) fn judge(sessions: &mut Sessions, clock: Clock) {
     leads.sort_by_key(|(lead, workers)| (workers.len(), *lead));
     leads.iter_mut().for_each(|(_, workers)| workers.sort());
     for (lead, workers) in &leads {
-        place_wait(sessions, *lead, workers, clock);
+        place_wait(sessions, *lead, workers, asks, clock);
     }
+    asks.iter().for_each(|ask| place_ask(sessions, ask));
     for (lead, workers) in &leads {
         let verdict = with_workers(&sessions[lead].verdict, workers.iter().map(|worker| &sessions[worker]));
         sessions.entry(*lead).and_modify(|lead| lead.verdict = verdict);
@@ -58,7 +59,7 @@ fn judge_alone(sessions: &Sessions, session: &Session, clock: Clock) -> (Verdict
 }
 
 /// A lead's report of a dialog does not say who is asking. It is whoever last made a call that could ask.
-fn place_wait(sessions: &mut Sessions, lead: SessionKey, workers: &[SessionKey], clock: Clock) {
+fn place_wait(sessions: &mut Sessions, lead: SessionKey, workers: &[SessionKey], asks: &[Ask], clock: Clock) {
     let report_of = |key: &SessionKey| sessions[key].live_presence().and_then(|presence| presence.report.clone());
     let Some(report @ Report { status: Status::Waiting(reason), covers_workers: true, .. }) = report_of(&lead) else {
         return;
@@ -66,7 +67,10 @@ fn place_wait(sessions: &mut Sessions, lead: SessionKey, workers: &[SessionKey],
     let unreported = workers.iter().filter(|worker| report_of(worker).is_none());
     let calls = unreported.chain([&lead]).filter_map(|key| Some((*key, verdict::asking_call(&sessions[key], reason)?)));
     let latest = report.at.map_or(Millis::MAX, |at| at + STAMP_SLACK);
-    let askers: Vec<_> = calls.filter(|(_, call)| call.at.is_none_or(|at| at <= latest)).collect();
+    let mut askers: Vec<_> = calls.filter(|(_, call)| call.at.is_none_or(|at| at <= latest)).collect();
+    if let Some(ask) = asks.iter().find(|ask| askers.iter().any(|(asker, _)| *asker == ask.asker)) {
+        askers.retain(|(asker, _)| *asker == ask.asker);
+    }
     let Some(&(asker, call)) = askers.iter().max_by_key(|(_, call)| call.at).filter(|(asker, _)| *asker != lead) else {
         return;
     };
@@ -75,6 +79,23 @@ fn place_wait(sessions: &mut Sessions, lead: SessionKey, workers: &[SessionKey],
     waiting.inferred |= askers.len() > 1;
     sessions.entry(asker).and_modify(|worker| worker.verdict = waiting);
     sessions.entry(lead).and_modify(|lead| lead.verdict = shown_on_lead);
+}
+
+/// While the hook holds a background worker's prompt, the status file says `busy`.
+fn place_ask(sessions: &mut Sessions, ask: &Ask) {
+    let key = if sessions.get(&ask.asker).is_some_and(Session::is_live) { ask.asker } else { ask.lead };
+    let waits_itself = |it: &Session| it.verdict.state == State::Waiting && it.verdict.waiting_worker.is_none();
+    if let Some(asker) = sessions.get_mut(&key).filter(|asker| asker.is_live() && !waits_itself(asker)) {
+        let (status, detail) = (Status::Waiting(ask.reason), "Claude's hook has offered it".into());
+        let report =
+            Report { status, at: Some(ask.at), source: "prompt", detail, inferred: false, covers_workers: false };
+        asker.verdict = verdict::waiting(ask.reason, Some(&ask.call), &report);
+    }
+}
+
+/// The head of a session's live family, which may be the session itself.
+pub fn lead_of<'a>(sessions: &'a Sessions, session: &'a Session) -> &'a Session {
+    ancestors(sessions, session).take_while(|lead| lead.is_live()).last().unwrap_or(session)
 }
 
 fn with_workers<'a>(own: &Verdict, workers: impl Iterator<Item = &'a Session> + Clone) -> Verdict {

@@ -6,10 +6,10 @@ mod verdict;
 use std::sync::Arc;
 
 use driga_proto::time::Millis;
-use driga_proto::v1::State;
+use driga_proto::v1::{Reason, State};
 use rustc_hash::FxHashMap;
 
-pub use self::family::arrange;
+pub use self::family::{arrange, lead_of};
 pub use self::verdict::Verdict;
 use crate::evidence::{Call, Presence, ProcessId, SessionKey, Transcript, Turn};
 
@@ -17,6 +17,15 @@ use crate::evidence::{Call, Presence, ProcessId, SessionKey, Transcript, Turn};
 pub struct Clock {
     pub now: Millis,
     pub stalled_after: Millis,
+}
+
+/// A prompt that Claude's hook has offered.
+pub struct Ask {
+    pub lead: SessionKey,
+    pub asker: SessionKey,
+    pub reason: Reason,
+    pub at: Millis,
+    pub call: Call,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -98,6 +107,7 @@ pub type Sessions = FxHashMap<SessionKey, Session>;
 pub fn resolve<'a>(
     transcripts: impl IntoIterator<Item = Arc<Transcript>>,
     presences: impl IntoIterator<Item = &'a Presence>,
+    asks: &[Ask],
     clock: Clock,
 ) -> Sessions {
     let mut sessions = Sessions::default();
@@ -120,6 +130,6 @@ pub fn resolve<'a>(
         session.key = key;
         session.transcripts.sort_by(|a, b| (b.active_at, !b.gone, &b.path).cmp(&(a.active_at, !a.gone, &a.path)));
     }
-    family::judge(&mut sessions, clock);
+    family::judge(&mut sessions, asks, clock);
     sessions
 }

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::{File, Files, Requests, Spend, Store, keep_newest};
 use crate::capture::Policy;
-use crate::evidence::{Quota, Request, SessionKey, Transcript};
+use crate::evidence::{ItemKey, Quota, Request, SessionKey, Transcript};
+use crate::inbox::Item;
 use crate::sources::reading::Depth;
 use crate::sources::reading::file::Stamp;
 
@@ -20,6 +21,7 @@ pub struct MemoryStore {
     /// Where each request is.
     places: FxHashMap<i64, (SessionKey, usize)>,
     quotas: Vec<Quota>,
+    items: FxHashMap<ItemKey, Item>,
 }
 
 #[derive(Default)]
@@ -115,6 +117,19 @@ impl Store for MemoryStore {
 
     fn quotas(&self) -> &[Quota] {
         &self.quotas
+    }
+
+    fn put_item(&mut self, item: &Item) -> Result<()> {
+        self.items.insert(item.key, item.clone());
+        Ok(())
+    }
+
+    fn item(&self, key: ItemKey) -> Result<Option<Item>> {
+        Ok(self.items.get(&key).cloned())
+    }
+
+    fn items(&self, only_open: bool) -> Result<Vec<Item>> {
+        Ok(self.items.values().filter(|item| item.is_open() || !only_open).cloned().collect())
     }
 
     fn apply_policy(&mut self, policy: Policy) -> Result<()> {

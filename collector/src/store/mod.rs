@@ -14,7 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::memory::MemoryStore;
 pub use self::sqlite::SqliteStore;
 use crate::capture::Policy;
-use crate::evidence::{Quota, Request, SessionKey, Tariff, Tokens, Transcript};
+use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript};
+use crate::inbox::Item;
 use crate::sources::reading::file::Stamp;
 use crate::sources::reading::{Cursor, Depth};
 
@@ -68,6 +69,15 @@ pub trait Store: Send {
     fn put_quota(&mut self, quota: Quota);
     fn quotas(&self) -> &[Quota];
 
+    fn put_item(&mut self, item: &Item) -> Result<()>;
+    fn item(&self, key: ItemKey) -> Result<Option<Item>>;
+    fn items(&self, only_open: bool) -> Result<Vec<Item>>;
+
+    /// When the store was first used, which is `now` the first time.
+    fn began_at(&mut self, now: Millis) -> Result<Millis> {
+        Ok(now)
+    }
+
     /// Erases the text that the policy does not allow, and has files read again for any that it newly allows.
     fn apply_policy(&mut self, policy: Policy) -> Result<()>;
 
@@ -80,7 +90,7 @@ pub trait Store: Send {
         Ok(())
     }
 
-    /// Forgets sessions whose files are gone and that were last active before then.
+    /// Forgets sessions whose files are gone and that were last active before then, and inbox history as old.
     fn prune(&mut self, _before: Millis) -> Result<()> {
         Ok(())
     }

@@ -14,7 +14,8 @@ use serde::de::DeserializeOwned;
 
 use super::{File, Files, Requests, Spend, Store, database, keep_newest};
 use crate::capture::Policy;
-use crate::evidence::{Quota, Request, SessionKey, Tariff, Tokens, Transcript};
+use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript};
+use crate::inbox::Item;
 use crate::sources::reading::Depth;
 use crate::sources::reading::file::Stamp;
 
@@ -140,6 +141,10 @@ fn file_in(row: &Row) -> Result<Arc<File>> {
     Ok(Arc::new(File { transcript: transcript_in(row)?, cursor: serde_json::from_str(row.get_ref(3)?.as_str()?)? }))
 }
 
+fn item_in(row: &Row) -> Result<Item> {
+    Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?)
+}
+
 impl Store for SqliteStore {
     fn file(&mut self, path: &Path) -> Result<Option<Arc<File>>> {
         if !self.cached.contains_key(path) {
@@ -239,6 +244,29 @@ impl Store for SqliteStore {
         &self.quotas
     }
 
+    fn put_item(&mut self, item: &Item) -> Result<()> {
+        let values = params![item.key.0, item.at, item.is_open(), serde_json::to_string(item)?];
+        self.write("REPLACE INTO inbox VALUES (?, ?, ?, ?)", values)
+    }
+
+    fn item(&self, key: ItemKey) -> Result<Option<Item>> {
+        Ok(self.rows("SELECT item FROM inbox WHERE key = ?", [key.0], item_in)?.pop())
+    }
+
+    fn items(&self, only_open: bool) -> Result<Vec<Item>> {
+        self.rows(
+            if only_open { "SELECT item FROM inbox WHERE is_open" } else { "SELECT item FROM inbox" },
+            [],
+            item_in,
+        )
+    }
+
+    fn began_at(&mut self, now: Millis) -> Result<Millis> {
+        let began_at = self.setting("began_at")?.unwrap_or(now);
+        self.set("began_at", &began_at)?;
+        self.commit(&FxHashSet::default()).map(|()| began_at)
+    }
+
     fn apply_policy(&mut self, policy: Policy) -> Result<()> {
         let earlier = self.setting::<Policy>("capture_text")?;
         if earlier == Some(policy) {
@@ -277,6 +305,9 @@ impl Store for SqliteStore {
     fn prune(&mut self, before: Millis) -> Result<()> {
         self.write_files()?;
         self.write("DELETE FROM files WHERE gone AND coalesce(active_at, 0) < ?", [before])?;
+        // An item younger than `Inbox` looks back would be added again.
+        let items_before = before.min(driga_proto::time::now() - crate::inbox::NEWS_FOR);
+        self.write("DELETE FROM inbox WHERE at < ? AND NOT is_open", [items_before])?;
         let orphaned = "NOT EXISTS (SELECT 1 FROM files WHERE files.session = doomed.session)";
         self.write(&format!("DELETE FROM usage AS doomed WHERE at <= ? AND {orphaned}"), [before])?;
         if self.connection.changes() > 0 {

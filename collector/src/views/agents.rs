@@ -49,7 +49,10 @@ impl View for AgentsQuery {
         gaps.extend(damage_gaps(observer, transcripts.map(AsRef::as_ref)));
         let sessions = describe_all(observer, &arranged, caller)?;
         gaps.extend(observer.title_gaps());
-        Ok(AgentsView { counts: Some(counts(&sessions)), sessions })
+        Ok(AgentsView {
+            counts: Some(counts(sessions.iter().filter(|it| it.depth == 0).map(v1::Session::state))),
+            sessions,
+        })
     }
 }
 
@@ -58,8 +61,9 @@ fn is_worth_recalling(session: &Session) -> bool {
     session.verdict.state == State::Dead || session.transcripts.iter().any(|it| !it.gone || it.turn != Turn::New)
 }
 
-fn counts(sessions: &[v1::Session]) -> StateCounts {
-    let count = |state| sessions.iter().filter(|session| session.depth == 0 && session.state() == state).count() as u32;
+pub fn counts(leads: impl Iterator<Item = State>) -> StateCounts {
+    let states: Vec<_> = leads.collect();
+    let count = |state| states.iter().filter(|&&other| other == state).count() as u32;
     StateCounts {
         waiting: count(State::Waiting),
         working: count(State::Working),
@@ -76,7 +80,7 @@ pub fn describe_all(observer: &mut Observer, arranged: &[(&Session, u32)], calle
     arranged.iter().map(|&(session, depth)| Ok(v1::Session { depth, ..describe(observer, session, caller)? })).collect()
 }
 
-fn title(observer: &mut Observer, session: &Session) -> Option<String> {
+pub fn title(observer: &mut Observer, session: &Session) -> Option<String> {
     let recorded = session.either(|transcript| transcript.title.as_ref(), |presence| presence.title.as_ref());
     recorded.cloned().or_else(|| observer.title_of(session.agent(), session.native_id()?)).as_ref().map(Into::into)
 }
@@ -92,7 +96,8 @@ fn describe(observer: &mut Observer, session: &Session, caller: Caller) -> Resul
     let (verdict, transcript, presence) = (&session.verdict, session.transcript(), session.live_presence());
     let (mut pricer, mut sum) = (Pricer::new(&observer.config.prices), Sum::default());
     observer.library.store.spend(Requests::Of(session.key), &mut |spend| sum.add(&pricer.sum(&spend)))?;
-    let has_records = Source::named(session.agent()).is_some() && session.native_id().is_some();
+    let has_records =
+        Source::named(session.agent()).is_some_and(|source| !source.is_spooled) && session.native_id().is_some();
     let spend = if has_records { sum.into() } else { v1::Spend::default() };
 
     let model = session.either(|transcript| transcript.model.clone(), |_| None);

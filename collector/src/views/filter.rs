@@ -1,6 +1,7 @@
 //! The `project` and `machine` fields of a query.
 
 use anyhow::Result;
+use driga_proto::v1::Project;
 use tonic::Status;
 
 use crate::engine::Observer;
@@ -26,10 +27,14 @@ impl Filter {
     }
 
     pub fn admits(&self, projects: &mut Projects, cwd: Option<&String>) -> bool {
+        matches!(self, Self::All) || self.admits_project(cwd.map(|cwd| projects.of(cwd)))
+    }
+
+    pub fn admits_project(&self, project: Option<&Project>) -> bool {
         match self {
             Self::All => true,
-            Self::Path(path) => cwd.is_some_and(|cwd| projects.of(cwd).path == *path),
-            Self::Name(name) => cwd.is_some_and(|cwd| projects.of(cwd).name == *name),
+            Self::Path(path) => project.is_some_and(|project| project.path == *path),
+            Self::Name(name) => project.is_some_and(|project| project.name == *name),
         }
     }
 }

@@ -1,11 +1,14 @@
 //! Turns state and history into protobuf messages. Sorting, grouping and counting happen here, not in clients.
 
 pub mod agents;
+pub mod brief;
 pub mod doctor;
 mod envelope;
-mod filter;
+pub mod filter;
+pub mod inbox;
 mod live_text;
 mod prices;
+pub mod prompts;
 pub mod session;
 mod spend;
 pub mod summary;
@@ -21,6 +24,8 @@ use crate::engine::{Need, Observer};
 /// A query that the engine can answer.
 pub trait View: Clone + Default + Send + Sync + 'static {
     type Data: Clone + PartialEq + Send + 'static;
+    /// Whether a one-off read first renews samples that are stale.
+    const RENEWS_SAMPLES: bool = true;
 
     fn need(&self) -> Need;
 

@@ -13,13 +13,11 @@ use super::envelope::{damage_gaps, live_gaps};
 use super::{View, live_text};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
-use crate::evidence::{SessionKey, Transcript};
-use crate::sources::Source;
+use crate::evidence::{SessionKey, Transcript, only};
 use crate::sources::reading::Depth;
+use crate::sources::{Source, recorded_reply};
 use crate::state::{Session, arrange};
 use crate::store::Files;
-
-const MOST_MATCHES_NAMED: usize = 5;
 
 /// A [`SessionQuery`], and how far to search. Only a session that is not live costs a read of the history.
 #[derive(Clone, Default)]
@@ -40,7 +38,7 @@ impl View for Lookup {
         let key = find(observer, &self.query.id, self.in_history)?;
         let family = if self.in_history { read_family(observer, key)? } else { Vec::new() };
         let sessions = observer.sessions_with(family);
-        let session = sessions.get(&key).ok_or_else(|| not_found(&self.query.id))?;
+        let session = sessions.get(&key).ok_or_else(|| Status::not_found("that session is no longer known"))?;
         let mut arranged = arrange(sessions.values());
         arranged.drain(..arranged.iter().position(|(other, _)| other.key == key).unwrap_or_default());
         let base = arranged[0].1;
@@ -57,7 +55,7 @@ impl View for Lookup {
                 asker.pending().iter().map(move |call| live_text::call(transcript, call, is_user))
             });
         let may_show_reply = is_user && observer.library.policy.shows_replies();
-        let reply = may_show_reply.then(|| session.either(live_text::last_reply, |_| None)).flatten();
+        let reply = may_show_reply.then(|| session.either(recorded_reply, |_| None)).flatten();
         let files: BTreeSet<_> = session.transcripts.iter().flat_map(|it| it.files_changed.keys().cloned()).collect();
         Ok(SessionView {
             session: Some(described.remove(0)),
@@ -79,15 +77,8 @@ impl View for Lookup {
     }
 }
 
-fn not_found(prefix: &str) -> Status {
-    Status::not_found(format!("no session has an id that starts with {prefix:?}; `driga agents --all` lists them"))
-}
-
 /// A live session wins over one that is gone, and Driga's id over the agent's own.
 pub fn find(observer: &mut Observer, prefix: &str, in_history: bool) -> Result<SessionKey> {
-    if prefix.is_empty() {
-        return Err(Status::invalid_argument("the id is empty").into());
-    }
     let lower = prefix.to_lowercase();
     let matching = |identities: &[(SessionKey, String)]| {
         let by_id: BTreeSet<_> =
@@ -103,13 +94,7 @@ pub fn find(observer: &mut Observer, prefix: &str, in_history: bool) -> Result<S
         identities.extend(observer.sessions.values().map(identity));
         matches = matching(&identities);
     }
-    if matches.len() > 1 {
-        let mut names: Vec<_> = matches.iter().take(MOST_MATCHES_NAMED).map(ToString::to_string).collect();
-        names.extend((matches.len() > MOST_MATCHES_NAMED).then(|| "…".into()));
-        let message = format!("{} sessions match {prefix:?}: {}", matches.len(), names.join(", "));
-        return Err(Status::invalid_argument(message).into());
-    }
-    Ok(matches.pop_first().ok_or_else(|| not_found(prefix))?)
+    Ok(only("session", prefix, matches)?)
 }
 
 /// The session's and its workers' transcripts, read in full if a search only skimmed them.
@@ -135,19 +120,20 @@ pub fn resume_command(observer: &Observer, session: &Session) -> Option<String> 
     let quote = |text: &str| {
         shlex::try_quote(text).ok().map(String::from).filter(|it| !it.contains(driga_proto::text::is_unsafe))
     };
-    let command = match (Source::named(session.agent()), session.transcript()) {
-        (Some(source), Some(transcript)) if !transcript.hosted && !transcript.gone => {
-            let roots = &observer.agents.iter().find(|agent| agent.source.agent == source.agent)?.roots;
-            let root = roots.iter().find(|root| transcript.path.starts_with(root))?;
+    let source = Source::named(session.agent())?;
+    let mut command = format!("{}{}", source.resume, quote(id)?);
+    if session.transcript().is_some_and(|transcript| transcript.hosted) {
+        return None;
+    }
+    if !source.is_spooled {
+        let transcript = session.transcript().filter(|transcript| !transcript.gone)?;
+        let roots = &observer.agents.iter().find(|agent| agent.source.agent == source.agent)?.roots;
+        let root = roots.iter().find(|root| transcript.path.starts_with(root))?;
+        if *root != source.root_for(None, &observer.paths.home) {
             let value = if source.variable_is_home { root.parent()? } else { root };
-            let is_default = *root == source.root_for(None, &observer.paths.home);
-            let setting =
-                if is_default { String::new() } else { format!("{}={} ", source.variable, quote(value.to_str()?)?) };
-            format!("{setting}{} {}", source.resume, quote(id)?)
+            command = format!("{}={} {command}", source.variable, quote(value.to_str()?)?);
         }
-        (None, _) if session.agent() == "copilot" => format!("copilot --resume={}", quote(id)?),
-        _ => return None,
-    };
+    }
     Some(match session.cwd().filter(|cwd| cwd.starts_with('/')).and_then(|cwd| quote(cwd)) {
         Some(cwd) => format!("cd {cwd} && {command}"),
         None => command,

@@ -1,9 +1,9 @@
 use anyhow::Result;
 use driga_connect::queries;
 use driga_proto::time::{self, DAY, Millis, timestamp};
-use driga_proto::v1::{AgentsQuery, GetAgentsRequest};
+use driga_proto::v1::{AgentsQuery, GetAgentsRequest, JumpRequest};
 
-use super::{Scope, agents_show};
+use super::{Scope, agents_show, jump};
 use crate::ask::ask;
 use crate::ui::Ui;
 use crate::{session_table, table};
@@ -24,6 +24,11 @@ enum Command {
     List(Selection),
     /// Show one session: why it is in its state, what it changed, what it last said or is asking
     Show {
+        /// The start of the session's id, or of the agent's own id for it
+        id: String,
+    },
+    /// Go to a session's terminal
+    Jump {
         /// The start of the session's id, or of the agent's own id for it
         id: String,
     },
@@ -53,6 +58,7 @@ impl Selection {
 pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
     match args.command.unwrap_or(Command::List(args.selection)) {
         Command::List(selection) => list(selection.query(), ui).await,
+        Command::Jump { id } => jump::run(JumpRequest { session_id: Some(id), ..JumpRequest::default() }, ui).await,
         Command::Show { id } => agents_show::run(id, ui).await,
     }
 }

@@ -117,7 +117,11 @@ fn print_facts(ui: &mut Ui, view: &SessionView, session: &Session, now: Millis) 
     field(
         ui,
         "project",
-        join(vec![session.project.as_ref().map(|_| words::project(session)), session.branch.clone(), directory]),
+        join(vec![
+            session.project.as_ref().map(|_| words::project(session.project.as_ref())),
+            session.branch.clone(),
+            directory,
+        ]),
     );
     field(
         ui,

@@ -5,8 +5,13 @@ mod agents_show;
 pub mod collect;
 pub mod config;
 pub mod doctor;
+pub mod inbox;
+pub mod jump;
+pub mod prompts;
+pub mod status;
 pub mod summary;
 pub mod usage;
+pub mod wait;
 pub mod watch;
 
 use driga_connect::queries;

@@ -11,8 +11,9 @@ use crate::table::{self, Row, number, text};
 use crate::ui::{BOLD, DIM, PLAIN, Span, Ui, span};
 
 const BAR_COLUMNS: f64 = 12.0;
-/// Below this width, six columns of exact counts leave no room for names.
-const COLUMNS_FOR_EXACT_COUNTS: usize = 110;
+/// Below this width, six columns of exact counts do not fit.
+const COLUMNS_FOR_EXACT_COUNTS: usize = 92;
+const COLUMNS_FOR_NAMES: usize = 26;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -69,15 +70,19 @@ pub async fn run(Args { by, since, scope }: Args, ui: &mut Ui) -> Result<()> {
 }
 
 fn print_table(ui: &mut Ui, heading: &'static str, view: &UsageView) {
-    let part = if ui.columns >= COLUMNS_FOR_EXACT_COUNTS { words::exact } else { words::amount };
+    // Long names leave less room, so their figures are rounded sooner.
+    let names = if matches!(view.by(), Grouping::Day | Grouping::Agent) { 0 } else { COLUMNS_FOR_NAMES };
+    let is_wide = ui.columns >= COLUMNS_FOR_EXACT_COUNTS + names;
+    let figure = if is_wide { words::exact } else { words::amount };
     let most = view.rows.iter().filter_map(|row| row.spend?.cost_usd).fold(0.0, f64::max);
     let cells = |style: Style, key: &str, label: &str, spend: Spend, bar: Span| {
         let tokens = spend.tokens.unwrap_or_default();
-        let parts = [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write].map(part);
-        let texts = [key.into(), label.into()]
-            .into_iter()
-            .chain(parts)
-            .chain([words::exact(tokens.total()), words::cost(&spend)]);
+        let cache = match is_wide {
+            true => [figure(tokens.cache_read), figure(tokens.cache_write)],
+            false => [figure(tokens.cache_read.saturating_add(tokens.cache_write)), String::new()],
+        };
+        let texts = [key.into(), label.into(), figure(tokens.input), figure(tokens.output)].into_iter().chain(cache);
+        let texts = texts.chain([figure(tokens.total()), words::cost(&spend)]);
         Row::Cells(texts.map(|text: String| span(style, text)).chain([bar]).collect())
     };
     let mut rows = Vec::new();
@@ -91,11 +96,11 @@ fn print_table(ui: &mut Ui, heading: &'static str, view: &UsageView) {
     }
     rows.push(cells(BOLD, "Total", "", view.total.unwrap_or_default(), Span::default()));
     let columns = [
-        text(heading).shrinks_to(28),
-        text("SESSION").shrinks_to(30),
+        text(heading).shrinks_to(26),
+        text("SESSION").shrinks_to(24),
         number("INPUT").dispensable(2),
         number("OUTPUT").dispensable(1),
-        number("CACHE READ").dispensable(3),
+        number(if is_wide { "CACHE READ" } else { "CACHE" }).dispensable(3),
         number("CACHE WRITE").dispensable(4),
         number("TOKENS"),
         number("COST"),

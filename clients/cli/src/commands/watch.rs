@@ -1,9 +1,6 @@
-use std::io;
-
 use anyhow::Result;
-use driga_connect::Connection;
+use driga_connect::{Connection, reader_gone};
 use driga_proto::v1::WatchAgentsRequest;
-use rustix::event::{PollFd, PollFlags, poll};
 use tonic::Status;
 
 use super::agents::Selection;
@@ -12,7 +9,8 @@ use crate::ui::Ui;
 pub async fn run(selection: Selection, ui: &mut Ui) -> Result<()> {
     let request = WatchAgentsRequest { query: Some(selection.query()) };
     let mut connection = Connection::open(&ui.paths).await?;
-    let mut reader_left = tokio::task::spawn_blocking(wait_for_reader_to_leave);
+    // Without this, `driga watch | head -1` would last until the next change.
+    let mut reader_left = std::pin::pin!(reader_gone());
     loop {
         let status = tokio::select! {
             status = print_snapshots(&connection, request.clone(), ui) => status?,
@@ -46,19 +44,6 @@ async fn print_snapshots(connection: &Connection, request: WatchAgentsRequest, u
         if printed.replace(envelope.revision) != Some(envelope.revision) {
             ui.json_line(&snapshot);
             ui.flush()?;
-        }
-    }
-}
-
-/// Without this, `driga watch | head -1` would last until the next change.
-fn wait_for_reader_to_leave() {
-    let stdout = io::stdout();
-    let mut polled = [PollFd::new(&stdout, PollFlags::empty())];
-    while poll(&mut polled, None) == Err(rustix::io::Errno::INTR) {}
-    if !polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
-        // This output cannot be polled, so only a failed write will tell.
-        loop {
-            std::thread::park();
         }
     }
 }

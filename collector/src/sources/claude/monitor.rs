@@ -156,7 +156,7 @@ fn observe_unregistered(
     transcripts.retain(|transcript| !transcript.closed && !had_status_file(transcript));
 
     let mut paths = Vec::new();
-    for pair in pair(covered, &transcripts) {
+    for pair in pair(scene, covered, &transcripts) {
         let (Some(presence), Some(transcript)) = (pair.presence(scene.policy), pair.transcript) else {
             scene.unmatched(&pair.process);
             continue;

@@ -64,6 +64,7 @@ impl StatusFile {
             tie: "its status file names the session",
             since: started_at,
             started_at: fields.session_since.number().or(started_at),
+            is_scripted: fields.entrypoint.word().starts_with("sdk"),
             report,
             cwd: fields.cwd.string(),
             title: fields.name.text().filter(|_| is_titled).and_then(|title| policy.title(&title)),

@@ -140,7 +140,7 @@ impl Parser for ClaudeParser {
                 out.transcript.closed = true;
                 let left_at = row.start_time.number::<i64>().zip(row.total_duration.number());
                 let left_at = left_at.map(|(start, length)| start.saturating_add(length));
-                let left_at = left_at.filter(|&at| at < out.modified_at + MINUTE);
+                let left_at = left_at.filter(|&at| at < out.transcript.modified_at + MINUTE);
                 out.transcript.active_at = out.transcript.active_at.map(|at| at.max(left_at.unwrap_or(at)));
             }
             kind if BOOKKEEPING.contains(&kind) || kind.starts_with("file-history-") => {}

@@ -209,7 +209,7 @@ fn adopt_strays(
 ) -> Result<()> {
     let mut candidates = (scene.load)(rollouts.iter().filter(|path| could_belong(&strays)(path)).cloned().collect())?;
     candidates.retain(|transcript| !live.contains_key(&transcript.native_id));
-    for pair in pair(strays, &candidates) {
+    for pair in pair(scene, strays, &candidates) {
         match pair.transcript.filter(|_| scene.is_covered(&pair.process)) {
             Some(transcript) => {
                 let adopted = Live { holder: Some(pair.process), guessed: true, ..Live::default() };

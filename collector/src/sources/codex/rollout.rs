@@ -110,7 +110,7 @@ impl Parser for CodexParser {
     }
 
     fn begin(&mut self, out: &mut Recorder) {
-        self.may_hold_quota = out.modified_at > time::now() - Quota::KEEPS_FOR;
+        self.may_hold_quota = out.transcript.modified_at > time::now() - Quota::KEEPS_FOR;
         if let Some(id) = thread_of(&out.transcript.path).filter(|_| !self.has_meta) {
             out.transcript.native_id = id.into();
         }

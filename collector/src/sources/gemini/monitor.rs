@@ -9,7 +9,7 @@ use driga_proto::time::{Millis, SECOND};
 use super::project_root;
 use crate::evidence::{Presence, Transcript};
 use crate::sources::hints::Probe;
-use crate::sources::pairing::{Pair, could_belong, is_taken, opened_at, pair};
+use crate::sources::pairing::{HOOKED, Pair, could_belong, is_taken, opened_at, pair};
 use crate::sources::reading::file::read_small;
 use crate::sources::reading::json::{self, TextOr, record};
 use crate::sources::{Monitor, Scene};
@@ -43,7 +43,7 @@ impl Monitor for GeminiMonitor {
         files.retain(could_belong(&processes));
         let transcripts = (scene.load)(files)?;
 
-        let mut pairs = pair(processes, &transcripts);
+        let mut pairs = pair(scene, processes, &transcripts);
         for index in 0..pairs.len() {
             follow_switches(&mut pairs, index, &transcripts);
         }
@@ -79,7 +79,7 @@ fn approves_all(process: &crate::sources::processes::AgentProcess) -> bool {
 /// Moves a process on to the session that `/clear` started. The newest file would not do: it may be that of
 /// a sibling that has exited. `logs.json` records the command, under the id that the process began with.
 fn follow_switches(pairs: &mut [Pair], index: usize, transcripts: &[Arc<Transcript>]) {
-    let Some(first) = pairs[index].transcript.clone() else { return };
+    let Some(first) = pairs[index].transcript.clone().filter(|_| pairs[index].tie != HOOKED) else { return };
     let later = |pairs: &[Pair], from: Millis, to: Millis| {
         let free = transcripts.iter().filter(|it| it.cwd == first.cwd && !is_taken(pairs, it));
         let later = free.filter(|it| opened_at(it).is_some_and(|at| (from..to).contains(&at)));

@@ -42,6 +42,11 @@ pub fn variables<const N: usize>(pid: u32, names: [&str; N]) -> [Option<String>;
     })
 }
 
+/// `TMUX` holds the socket, the server's pid and a session's number.
+pub fn tmux_socket(variable: &str) -> Option<PathBuf> {
+    variable.rsplitn(3, ',').last().map(Into::into)
+}
+
 /// A process that matches a signature, and has this collector's user and home directory.
 #[derive(Debug)]
 pub struct AgentProcess {
@@ -135,6 +140,10 @@ impl Processes {
         self.agents = agents.into_iter().map(Arc::new).collect();
     }
 
+    pub fn get(&self, pid: u32) -> Option<&Entry> {
+        self.table.get(&pid)
+    }
+
     pub fn agents(&self) -> impl Iterator<Item = &Arc<AgentProcess>> {
         self.agents.iter()
     }
@@ -181,7 +190,7 @@ impl Processes {
             arguments: arguments.to_vec(),
             tty: system::terminal_name(entry.terminal),
             root_variable: root.map(|root| cwd.as_deref().unwrap_or(Path::new("/")).join(root)),
-            tmux_socket: tmux.and_then(|value| value.rsplitn(3, ',').last().map(Into::into)),
+            tmux_socket: tmux.as_deref().and_then(tmux_socket),
             cwd: cwd.map(|cwd| cwd.to_string_lossy().into_owned()),
         })
     }

@@ -167,7 +167,7 @@ fn read<P: Parser>(job: Job, buffer: &mut Vec<u8>) -> io::Result<Reading> {
 
     let mut out = Recorder::new(transcript, job.policy, job.depth);
     let created = metadata.created().ok().and_then(|created| created.duration_since(UNIX_EPOCH).ok());
-    (out.claim, out.modified_at) = (created.map_or(0, |age| age.as_micros() as i64), stamp.modified_at());
+    (out.claim, out.transcript.modified_at) = (created.map_or(0, |age| age.as_micros() as i64), stamp.modified_at());
     parser.begin(&mut out);
     let scanned = layout.scan(&file, offset, buffer, |line| {
         out.line = Excerpt { offset };

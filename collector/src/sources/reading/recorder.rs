@@ -30,8 +30,6 @@ pub struct Recorder {
     pub(super) line: Excerpt,
     /// The file's creation time: of two files that hold one request, the older made it.
     pub(super) claim: i64,
-    /// Stands in for the time of a request that has none.
-    pub modified_at: Millis,
     /// The current record's time.
     at: Option<Millis>,
     model: Arc<str>,
@@ -73,7 +71,6 @@ impl Recorder {
             title: None,
             line: Excerpt::default(),
             claim: 0,
-            modified_at: 0,
             prompt: None,
             reply: None,
         }
@@ -147,6 +144,7 @@ impl Recorder {
     }
 
     pub fn prompt(&mut self, text: impl FnOnce() -> Option<String>) {
+        self.transcript.prompted_at = self.at;
         if self.policy == Policy::Snippets {
             self.prompt = text().or(self.prompt.take());
         }
@@ -209,7 +207,7 @@ impl Recorder {
         let request = Request {
             key,
             claim: self.claim + if copied { COPY_PENALTY } else { 0 },
-            at: self.at.unwrap_or(self.modified_at).max(0),
+            at: self.at.unwrap_or(self.transcript.modified_at).max(0),
             model: self.model.clone(),
             tariff: Tariff::of(&tokens, fast),
             tokens,

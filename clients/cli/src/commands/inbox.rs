@@ -1,0 +1,148 @@
+use anyhow::Result;
+use driga_connect::{queries, words};
+use driga_proto::text::count;
+use driga_proto::time::{self, Millis, timestamp};
+use driga_proto::v1::{
+    AcknowledgeRequest, GetInboxRequest, InboxItem, InboxQuery, InboxView, ItemKind, JumpRequest, Mode,
+};
+
+use super::{Scope, jump};
+use crate::ask::ask;
+use crate::prompt_card;
+use crate::table::{self, Column, Row, number, text};
+use crate::ui::{ACCENT, BOLD, CAUTION, DIM, PLAIN, Ui, span};
+
+const COLUMNS: &[Column] = &[
+    text("ID"),
+    text("WHAT"),
+    number("AGE"),
+    text("SESSION").shrinks_to(20),
+    text("AGENT").dispensable(2),
+    text("PROJECT").shrinks_to(10).dispensable(1),
+    text("DETAIL").shrinks_to(18),
+];
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List prompts and waits, oldest first, then unread completions and failures (the default)
+    List(Selection),
+    /// Move items to the history. A wait can be dismissed only if it is inferred or known only from a hook
+    Ack {
+        /// The start of each item's id
+        #[arg(required_unless_present = "all", value_name = "ID")]
+        ids: Vec<String>,
+
+        /// Every completion and failure
+        #[arg(long, short)]
+        all: bool,
+    },
+    /// Go to an item's terminal, without acknowledging it
+    Jump {
+        /// The start of an item's or a prompt's id
+        id: String,
+    },
+}
+
+#[derive(clap::Args)]
+struct Selection {
+    /// Add the history, acknowledged items included
+    #[arg(long, short)]
+    all: bool,
+
+    /// Leave out what is older, apart from current waits: 90m, 30d, today, yesterday, a date, or all
+    #[arg(long, value_parser = queries::since, value_name = "WHEN")]
+    since: Option<Millis>,
+
+    #[command(flatten)]
+    scope: Scope,
+}
+
+pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
+    match args.command.unwrap_or(Command::List(args.selection)) {
+        Command::List(selection) => list(selection, ui).await,
+        Command::Ack { ids, all } => acknowledge(AcknowledgeRequest { ids, all }, ui).await,
+        Command::Jump { id } => jump::run(JumpRequest { item_id: Some(id), ..JumpRequest::default() }, ui).await,
+    }
+}
+
+async fn list(Selection { all, since, scope }: Selection, ui: &mut Ui) -> Result<()> {
+    let query = InboxQuery { all, since: since.map(timestamp), project: scope.project, machine: scope.machine };
+    let request = GetInboxRequest { query: Some(query) };
+    let response = ask(ui, async |connection| connection.inbox().get_inbox(request.clone()).await).await?;
+    ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
+        print(ui, view, time::now());
+        let notes = [
+            view.items.iter().any(|item| item.inferred).then_some("~ inferred"),
+            view.items.iter().any(|item| item.can_acknowledge).then_some("`driga inbox ack ID` or `--all` clears"),
+            (envelope.mode() == Mode::Snapshot).then_some("completions need a collector"),
+        ];
+        ui.footer(envelope, notes.into_iter().flatten().map(Into::into));
+    })
+}
+
+fn print(ui: &mut Ui, view: &InboxView, now: Millis) {
+    let is_history = |item: &InboxItem| item.closed_at.is_some() || item.acknowledged_at.is_some();
+    let is_wait = |item: &InboxItem| !matches!(item.kind(), ItemKind::Finished | ItemKind::Failed);
+    if view.prompts.is_empty() && !view.items.iter().any(|item| is_wait(item) && !is_history(item)) {
+        ui.line(&[span(BOLD, "Nobody needs you.")]);
+    } else {
+        ui.line(&[span(ACCENT, "Needs you")]);
+    }
+    prompt_card::print_all(ui, &view.prompts, now);
+
+    let (mut rows, mut section) = (Vec::new(), "");
+    for item in view.items.iter().filter(|item| item.prompt_ids.is_empty()) {
+        let heading = if is_history(item) {
+            "History"
+        } else if is_wait(item) {
+            ""
+        } else {
+            "Unread"
+        };
+        let is_new_section = std::mem::replace(&mut section, heading) != heading;
+        rows.extend((is_new_section || rows.is_empty()).then(|| Row::Across(span(PLAIN, ""))));
+        rows.extend(is_new_section.then(|| Row::Across(span(BOLD, heading))));
+        let (style, plain) = match item.kind() {
+            _ if is_history(item) => (DIM, DIM),
+            ItemKind::Finished => (PLAIN, PLAIN),
+            ItemKind::Failed => (CAUTION, PLAIN),
+            _ => (ACCENT, PLAIN),
+        };
+        let session = item.session.clone().unwrap_or_default();
+        let subject = item.call.as_ref().and_then(|call| call.subject.as_deref());
+        let tool = item.tool.as_deref().filter(|_| item.kind() == ItemKind::Permission);
+        let detail = [words::reason(item.reason()), tool, subject, item.acknowledged_at.map(|_| "acknowledged")];
+        rows.push(Row::Cells(vec![
+            span(DIM, &item.id),
+            span(style, format!("{}{}", words::item(item.kind()), if item.inferred { "~" } else { "" })),
+            span(plain, words::age(item.at, now)),
+            span(plain, words::asker(&session, item.worker.as_ref())),
+            span(plain, &session.agent),
+            span(plain, words::project(session.project.as_ref())),
+            span(plain, detail.into_iter().flatten().collect::<Vec<_>>().join("  ")),
+        ]));
+    }
+    table::print(ui, COLUMNS, false, rows);
+}
+
+async fn acknowledge(request: AcknowledgeRequest, ui: &mut Ui) -> Result<()> {
+    let response = ask(ui, async |connection| connection.inbox().acknowledge(request.clone()).await).await?;
+    ui.answer(&response, (&response.envelope, &response.data), |ui, _, done| {
+        let left = (done.waits_left > 0).then(|| format!(" {} left in the inbox.", count(done.waits_left, "wait")));
+        ui.hanging(
+            &[],
+            PLAIN,
+            &format!("Acknowledged {}.{}", count(done.items.len(), "item"), left.unwrap_or_default()),
+        );
+    })
+}

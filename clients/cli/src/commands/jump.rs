@@ -1,0 +1,28 @@
+use anyhow::{Result, bail};
+use driga_connect::words;
+use driga_proto::v1::JumpRequest;
+
+use crate::ask::ask;
+use crate::ui::{PLAIN, Ui, span};
+
+pub async fn run(request: JumpRequest, ui: &mut Ui) -> Result<()> {
+    let request =
+        JumpRequest { tmux: std::env::var("TMUX").ok(), tmux_pane: std::env::var("TMUX_PANE").ok(), ..request };
+    let response = ask(ui, async |connection| connection.inbox().jump(request.clone()).await).await?;
+    let jump = response.data.clone().unwrap_or_default();
+    let name = words::asker(&jump.session.unwrap_or_default(), None);
+    ui.answer(&response, (&response.envelope, &response.data), |ui, _, _| {
+        if jump.jumped {
+            ui.hanging(&[], PLAIN, &format!("{name}: {}", jump.message));
+        }
+        let commands =
+            [("No terminal shows it. Attach with:", &jump.attach_command), ("Resume it with:", &jump.resume_command)];
+        for (lead, command) in commands.into_iter().filter_map(|(lead, command)| Some((lead, command.as_ref()?))) {
+            ui.line(&[span(PLAIN, format!("{lead} {command}"))]);
+        }
+    })?;
+    if !jump.jumped {
+        bail!("cannot jump to {name}: {}", jump.message);
+    }
+    Ok(())
+}

@@ -1,0 +1,28 @@
+use anyhow::Result;
+use driga_connect::words;
+use driga_proto::v1::{GetStatusRequest, State, StatusQuery};
+
+use super::Scope;
+use crate::ask::ask;
+use crate::ui::{DIM, PLAIN, Ui, span, state_style};
+
+/// One line and nothing else, not even gaps, since it goes into a prompt or a status bar.
+pub async fn run(Scope { project, machine }: Scope, ui: &mut Ui) -> Result<()> {
+    let request = GetStatusRequest { query: Some(StatusQuery { project, machine }) };
+    let response = ask(ui, async |connection| connection.inbox().get_status(request.clone()).await).await?;
+    if ui.json {
+        ui.json_line(&response);
+        return Ok(());
+    }
+    let status = response.data.unwrap_or_default();
+    let counts = words::counts(&status.counts.unwrap_or_default()).into_iter();
+    let counts = counts.map(|(state, phrase)| {
+        span(state_style(state), if state == State::Waiting { format!("◆ {phrase}") } else { phrase })
+    });
+    let mut phrases: Vec<_> =
+        counts.chain((status.unread > 0).then(|| span(PLAIN, format!("{} unread", status.unread)))).collect();
+    phrases.extend(phrases.is_empty().then(|| span(DIM, "no agents")));
+    ui.columns = usize::MAX;
+    ui.phrases(phrases);
+    Ok(())
+}

@@ -1,0 +1,31 @@
+//! `driga hook AGENT EVENT PID`, which agents run. Whatever goes wrong, it prints nothing and exits 0.
+
+mod payload;
+mod permission;
+mod spool;
+
+use std::io::{self, IsTerminal, Read};
+
+use driga_proto::paths::Paths;
+
+/// A larger payload is drained and ignored.
+const LARGEST_PAYLOAD: u64 = 64 * 1024 * 1024;
+
+pub fn run(arguments: &[String]) {
+    // Someone who types `driga hook` by mistake should not be left waiting.
+    if io::stdin().is_terminal() {
+        return eprintln!("Agents run `driga hook`. You may want `driga hooks`.");
+    }
+    let mut payload = Vec::new();
+    let _ = io::stdin().take(LARGEST_PAYLOAD).read_to_end(&mut payload);
+    // An agent that could not finish writing would report a broken hook.
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    let ([agent, event, rest @ ..], Ok(paths)) = (arguments, Paths::from_env()) else { return };
+
+    if (agent.as_str(), event.as_str()) == ("claude", "PermissionRequest") {
+        permission::offer(&paths, payload);
+    } else if let Some((session, event)) = payload::read(agent, event, &payload) {
+        let pid = rest.first().and_then(|pid| pid.parse().ok()).unwrap_or_else(std::os::unix::process::parent_id);
+        let _ = spool::append(&paths, agent, pid, &session, &event);
+    }
+}

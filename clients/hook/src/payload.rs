@@ -1,0 +1,92 @@
+//! Reduces an agent's hook payload to a spool event. Only the fields named here are ever decoded.
+
+use driga_proto::spool::{Event, Kind};
+use serde::Deserialize;
+
+const LONGEST_NAME: usize = 100;
+const LONGEST_PATH: usize = 4096;
+
+/// Copilot writes its keys in camel case.
+#[derive(Deserialize)]
+struct Payload {
+    #[serde(alias = "sessionId")]
+    session_id: String,
+    #[serde(alias = "agentId")]
+    agent_id: Option<String>,
+    #[serde(rename = "parentAgentId")]
+    parent_agent_id: Option<String>,
+    #[serde(alias = "agentType")]
+    agent_type: Option<String>,
+    #[serde(alias = "toolName")]
+    tool_name: Option<String>,
+    notification_type: Option<String>,
+    cwd: Option<String>,
+}
+
+/// Read apart, so that a surprise in one of these costs only the detail.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Details {
+    tool_args: Detail,
+    details: Detail,
+    error: Detail,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Detail {
+    path: Option<String>,
+    r#type: String,
+    name: String,
+    message: String,
+}
+
+/// Gives the id of the session or worker that the event belongs to.
+pub fn read(agent: &str, event: &str, bytes: &[u8]) -> Option<(String, Event)> {
+    let payload: Payload = serde_json::from_slice(bytes).ok()?;
+    let details = || serde_json::from_slice::<Details>(bytes).unwrap_or_default();
+    let kind = match (event.to_ascii_lowercase().as_str(), payload.notification_type.as_deref()) {
+        _ if !matches!(agent, "claude" | "codex" | "gemini" | "copilot") => return None,
+        ("sessionstart", _) => Kind::Started,
+        ("userpromptsubmit" | "userpromptsubmitted" | "beforeagent" | "subagentstart", _) => Kind::Prompted,
+        ("pretooluse", _) => Kind::ToolStarted,
+        ("posttooluse" | "posttoolusefailure", _) => Kind::ToolFinished,
+        ("notification", Some("elicitation_dialog")) => Kind::AskedQuestion,
+        ("notification", Some("ToolPermission")) if details().details.r#type == "ask_user" => Kind::AskedQuestion,
+        ("notification", Some("permission_prompt" | "ToolPermission")) => Kind::AskedPermission,
+        // Copilot's fires even for a call that needs no approval.
+        ("permissionrequest", _) if agent == "codex" => Kind::AskedPermission,
+        ("stop" | "afteragent" | "agentstop", _) => Kind::Finished,
+        ("erroroccurred", _) => {
+            let Detail { name, message, .. } = details().error;
+            let error = (name + &message).to_ascii_lowercase();
+            if ["429", "rate limit", "ratelimit"].iter().any(|sign| error.contains(sign)) {
+                Kind::RateLimited
+            } else {
+                Kind::Failed
+            }
+        }
+        ("sessionend", _) => Kind::Ended,
+        _ => return None,
+    };
+
+    let is_edit = event == "postToolUse" && matches!(payload.tool_name.as_deref(), Some("create" | "edit"));
+    // Claude's subagents have no process or dialog of their own.
+    let session = payload.agent_id.filter(|_| agent != "claude").unwrap_or(payload.session_id);
+    let event = Event {
+        at: driga_proto::time::now(),
+        kind,
+        cwd: payload.cwd.filter(|cwd| cwd.len() <= LONGEST_PATH),
+        tool: payload.tool_name.filter(|tool| is_name(tool)),
+        edited: is_edit.then(|| details().tool_args.path).flatten().filter(|path| path.len() <= LONGEST_PATH),
+        parent: payload.parent_agent_id.filter(|parent| is_name(parent)),
+        role: payload.agent_type.filter(|role| is_name(role)),
+    };
+    is_name(&session).then_some((session, event))
+}
+
+/// Safe in a file's name, and not free text.
+fn is_name(text: &str) -> bool {
+    (1..=LONGEST_NAME).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}

@@ -1,0 +1,55 @@
+use anyhow::Result;
+use driga_proto::time;
+use driga_proto::v1::{AcknowledgeRequest, Acknowledged, Mode};
+use tonic::{Code, Status};
+
+use crate::caller::Caller;
+use crate::engine::Observer;
+use crate::evidence::unique;
+use crate::inbox::Item;
+use crate::views::inbox::describe;
+
+pub fn acknowledge(observer: &mut Observer, caller: Caller, request: &AcknowledgeRequest) -> Result<Acknowledged> {
+    caller.require_user(observer, "acknowledge")?;
+    if observer.mode == Mode::Snapshot {
+        let message = "acknowledging needs a collector to remember it; run `driga service install` or `driga collect`";
+        return Err(Status::failed_precondition(message).into());
+    }
+    let mut items: Vec<_> = observer.inbox.unread().filter(|item| request.all && !item.is_wait()).cloned().collect();
+    for prefix in &request.ids {
+        let needs_answer = |id| {
+            let message = format!(
+                "{id} needs an answer and cannot be acknowledged; see `driga prompts`, or `driga inbox jump {id}`"
+            );
+            Status::failed_precondition(message).into()
+        };
+        let item = match (find(observer, prefix), observer.prompts.find(prefix)) {
+            (Err(_), Ok(index)) => return Err(needs_answer(observer.prompts.pending[index].key)),
+            (item, _) => item?,
+        };
+        if item.is_unread() && !item.can_acknowledge() {
+            return Err(needs_answer(item.key));
+        }
+        items.extend((!items.contains(&item)).then_some(item));
+    }
+
+    for item in &mut items {
+        item.acknowledged_at = item.acknowledged_at.or(Some(time::now()));
+        observer.inbox.put(&mut *observer.library.store, item.clone())?;
+    }
+    observer.commit()?;
+    observer.is_dirty = true;
+    let waits_left = observer.inbox.unread().filter(|item| item.is_wait()).count() as u32;
+    Ok(Acknowledged { items: describe(observer, &items, false)?, waits_left })
+}
+
+/// An item in the inbox wins over one in the history.
+pub fn find(observer: &mut Observer, prefix: &str) -> Result<Item> {
+    let key = match unique("item", prefix, observer.inbox.unread().map(|item| item.key)) {
+        Err(status) if status.code() == Code::NotFound => {
+            unique("item", prefix, observer.library.store.items(false)?.into_iter().map(|item| item.key))?
+        }
+        key => key?,
+    };
+    Ok(observer.library.store.item(key)?.unwrap_or_default())
+}

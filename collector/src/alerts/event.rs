@@ -1,0 +1,86 @@
+//! What an alert says. It may leave the machine, so it holds no live text, and for a wait not even a title.
+
+use anyhow::Result;
+use driga_proto::text::{count, visible};
+use driga_proto::v1::{InboxItem, ItemKind, Reason};
+use serde::Serialize;
+
+use crate::engine::Observer;
+use crate::inbox::Item;
+use crate::views::brief::recall;
+use crate::views::inbox::describe;
+
+#[derive(Serialize)]
+pub struct Event {
+    pub summary: String,
+    pub message: String,
+    #[serde(flatten)]
+    first: Subject,
+    /// Those that the throttle joined to the first.
+    more: Vec<Subject>,
+}
+
+#[derive(Serialize)]
+struct Subject {
+    id: String,
+    session_id: String,
+    kind: ItemKind,
+    at: Option<String>,
+    agent: String,
+    machine: String,
+    project: Option<String>,
+    tool: Option<String>,
+    inferred: bool,
+    /// The second and last alert for a wait.
+    repeat: bool,
+    title: Option<String>,
+    last_reply: Option<String>,
+}
+
+impl Event {
+    /// Takes at least one item.
+    pub fn of(observer: &mut Observer, items: &[Item]) -> Result<Self> {
+        let described = describe(observer, items, false)?;
+        let what = happening(&described[0], items[0].alerts > 0);
+        let mut more =
+            items.iter().zip(described).map(|(item, it)| subject(observer, item, it)).collect::<Result<Vec<_>>>()?;
+        let first = more.remove(0);
+        let place = first.project.as_ref().map(|project| format!(" in {project}")).unwrap_or_default();
+        let others = (!more.is_empty()).then(|| format!("and {} in `driga inbox`", count(more.len(), "more item")));
+        let details: Vec<_> = [first.tool.clone(), first.title.clone(), others].into_iter().flatten().collect();
+        let summary = visible(&format!("{}{place} {what}", first.agent)).into_owned();
+        Ok(Self { summary, message: visible(&details.join(" · ")).into_owned(), first, more })
+    }
+}
+
+fn happening(item: &InboxItem, is_repeat: bool) -> &'static str {
+    match (item.kind(), item.reason()) {
+        _ if is_repeat => "is still waiting for you",
+        (ItemKind::Question, _) => "has a question",
+        (ItemKind::Plan, _) => "has a plan for you",
+        (ItemKind::Finished, _) => "has finished",
+        (ItemKind::Failed, Reason::RateLimit) => "hit a rate limit",
+        (ItemKind::Failed, _) => "has failed",
+        (ItemKind::Permission | ItemKind::Unspecified, _) => "needs permission",
+    }
+}
+
+fn subject(observer: &mut Observer, item: &Item, described: InboxItem) -> Result<Subject> {
+    let kind = described.kind();
+    let session = described.session.unwrap_or_default();
+    let finished = if item.is_wait() { None } else { recall(observer, item.session)? };
+    Ok(Subject {
+        id: described.id,
+        session_id: described.session_id,
+        kind,
+        at: jiff::Timestamp::from_millisecond(item.at).ok().map(|at| at.to_string()),
+        agent: session.agent,
+        machine: session.machine,
+        project: session.project.map(|project| project.name),
+        tool: described.tool,
+        inferred: item.inferred,
+        repeat: item.alerts > 0,
+        title: session.title.filter(|_| !item.is_wait()),
+        last_reply: finished.and_then(|session| session.transcript()?.reply_snippet.as_ref().map(Into::into)),
+    })
+}

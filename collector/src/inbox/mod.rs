@@ -1,0 +1,223 @@
+//! Turns changes of state into items: one for each event, however often it is seen.
+
+mod item;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use driga_proto::time::{DAY, MINUTE, Millis};
+use driga_proto::v1::{Reason, State};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::item::{Item, Kind};
+use crate::evidence::{HOOK, ItemKey, SessionKey, Transcript, Turn, digest};
+use crate::state::{Session, Sessions, lead_of};
+use crate::store::Store;
+
+/// A session can look finished for a moment: between a worker's end and the turn that it starts, for one.
+const SETTLE: Millis = 250;
+/// A turn that ended longer ago than this, while no collector ran, is no longer news.
+pub const NEWS_FOR: Millis = DAY;
+/// A record may reach the disk this long after its own time.
+const LATE_WRITE: Millis = 5 * MINUTE;
+
+pub struct Inbox {
+    open: FxHashMap<ItemKey, Item>,
+    /// When this store first saw the agents' files. What was in them then is history.
+    began_at: Millis,
+    /// The newest transcript of each live lead, to look at once more when it has gone.
+    leads: FxHashMap<SessionKey, Arc<Transcript>>,
+    /// Completions known to be in the store, for leads that are still live.
+    announced: FxHashMap<SessionKey, ItemKey>,
+    /// When a completion that has yet to settle will have.
+    pub due_at: Option<Millis>,
+}
+
+impl Inbox {
+    pub fn open(store: &mut dyn Store, now: Millis) -> Result<Self> {
+        Ok(Self {
+            open: store.items(true)?.into_iter().map(|item| (item.key, item)).collect(),
+            began_at: store.began_at(now)?,
+            leads: FxHashMap::default(),
+            announced: FxHashMap::default(),
+            due_at: None,
+        })
+    }
+
+    /// Waits, oldest first, and then the rest, newest first.
+    pub fn items(&self) -> Vec<&Item> {
+        let mut items: Vec<_> = self.open.values().collect();
+        items.sort_by_key(|item| (!item.is_wait(), if item.is_wait() { item.at } else { -item.at }, item.key));
+        items
+    }
+
+    pub fn unread(&self) -> impl Iterator<Item = &Item> {
+        self.items().into_iter().filter(|item| item.is_unread())
+    }
+
+    pub fn put(&mut self, store: &mut dyn Store, item: Item) -> Result<()> {
+        if self.open.get(&item.key) != Some(&item) {
+            store.put_item(&item)?;
+            if item.is_open() {
+                self.open.insert(item.key, item)
+            } else {
+                self.open.remove(&item.key)
+            };
+        }
+        Ok(())
+    }
+
+    /// `read` are the transcripts that have changed since the last update.
+    pub fn update(
+        &mut self,
+        store: &mut dyn Store,
+        sessions: &Sessions,
+        read: Vec<Arc<Transcript>>,
+        now: Millis,
+    ) -> Result<()> {
+        self.update_waits(store, sessions, now)?;
+        self.due_at = None;
+        let live = |key: &SessionKey| sessions.get(key).filter(|session| session.is_live());
+        let current =
+            sessions.values().filter(|it| it.is_live()).filter_map(|session| session.transcripts.first().cloned());
+        for transcript in read.into_iter().chain(current).filter(|transcript| transcript.parent.is_none()) {
+            let Some(key) = transcript.session else { continue };
+            if self.leads.get(&key).is_none_or(|known| known.active_at <= transcript.active_at) {
+                self.leads.insert(key, transcript);
+            }
+        }
+        for (key, transcript) in self.leads.clone() {
+            self.supersede(store, key, &transcript, now)?;
+            match live(&key).map(|session| rests_from(session, sessions)) {
+                Some(None) => {}
+                Some(Some(since)) if (0..SETTLE).contains(&(now - since)) => {
+                    self.due_at = self.due_at.into_iter().chain([since + SETTLE]).min();
+                }
+                _ => self.complete(store, key, &transcript, now)?,
+            }
+        }
+        self.leads.retain(|key, _| live(key).is_some());
+        self.announced.retain(|key, _| live(key).is_some());
+        Ok(())
+    }
+
+    fn update_waits(&mut self, store: &mut dyn Store, sessions: &Sessions, now: Millis) -> Result<()> {
+        let asks =
+            |session: &&Session| session.verdict.state == State::Waiting && session.verdict.waiting_worker.is_none();
+        let mut waits: Vec<_> =
+            sessions.values().filter(asks).map(|asker| wait(asker, lead_of(sessions, asker), now)).collect();
+        waits.sort_by_key(|wait| (wait.call.is_none(), wait.key));
+        let mut current = FxHashSet::default();
+        for wait in waits {
+            // A dialog's status and its call reach the disk apart, so a wait with no call yet may be this one.
+            let others = self
+                .open
+                .values()
+                .filter(|it| it.is_wait() && it.session == wait.session && !current.contains(&it.key));
+            let likeness = |known: &Item| match (&known.call, &wait.call) {
+                _ if known.key == wait.key => Some(0),
+                (Some(known), Some(call)) => (known == call).then_some(1),
+                (None, Some(_)) | (Some(_), None) => Some(2),
+                (None, None) => (known.added_at + SETTLE >= wait.at).then_some(3),
+            };
+            let known = others
+                .filter_map(|known| Some((likeness(known)?, known)))
+                .min_by_key(|(rank, known)| (*rank, known.key));
+            let item = match known.map(|(_, known)| Ok(Some(known.clone()))).unwrap_or_else(|| store.item(wait.key))? {
+                Some(Item { key, at, acknowledged_at, added_at, alerts, alerted_at, call, tool, .. }) => {
+                    // A wait that was dismissed as a guess comes back once it is certain.
+                    let acknowledged_at = acknowledged_at.filter(|_| wait.is_dismissible);
+                    let (call, tool) = (wait.call.clone().or(call), wait.tool.clone().or(tool));
+                    Item { key, at, acknowledged_at, added_at, alerts, alerted_at, call, tool, ..wait }
+                }
+                None => wait,
+            };
+            current.insert(item.key);
+            self.put(store, item)?;
+        }
+        self.close(store, now, |item| item.is_wait() && !current.contains(&item.key))
+    }
+
+    /// A new message from the user shows that they have seen the earlier result, and a later success undoes a failure.
+    fn supersede(
+        &mut self,
+        store: &mut dyn Store,
+        key: SessionKey,
+        transcript: &Transcript,
+        now: Millis,
+    ) -> Result<()> {
+        let succeeded_at = transcript.turn_at.filter(|_| transcript.turn == Turn::Finished);
+        self.close(store, now, |item| {
+            let is_older = |time: Option<Millis>| time > Some(item.at);
+            let is_failure = item.kind != Kind::Finished;
+            item.session == key
+                && !item.is_wait()
+                && (is_older(transcript.prompted_at) || (is_failure && is_older(succeeded_at)))
+        })
+    }
+
+    /// Turns that the agent starts by itself, as when a background command ends, belong to the user's last message.
+    fn complete(
+        &mut self,
+        store: &mut dyn Store,
+        session: SessionKey,
+        transcript: &Transcript,
+        now: Millis,
+    ) -> Result<()> {
+        let (kind, outcome) = match transcript.turn {
+            Turn::Finished => (Kind::Finished, "finished"),
+            Turn::Failed => (Kind::Failed, "failed"),
+            Turn::RateLimited => (Kind::RateLimited, "failed"),
+            Turn::New | Turn::Open | Turn::Interrupted => return Ok(()),
+        };
+        let Some(at) = transcript.turn_at.filter(|at| now - at < NEWS_FOR) else { return Ok(()) };
+        let is_news =
+            at >= self.began_at || (at >= self.began_at - LATE_WRITE && transcript.modified_at > self.began_at);
+        let key =
+            ItemKey(digest(&[&session.0.to_string(), outcome, &transcript.prompted_at.unwrap_or(at).to_string()]));
+        if !is_news || self.announced.insert(session, key) == Some(key) || store.item(key)?.is_some() {
+            return Ok(());
+        }
+        self.put(
+            store,
+            Item { key, kind, at, session, agent: transcript.agent.clone(), added_at: now, ..Item::default() },
+        )
+    }
+
+    fn close(&mut self, store: &mut dyn Store, now: Millis, is_over: impl Fn(&Item) -> bool) -> Result<()> {
+        let over: Vec<_> = self.open.values().filter(|item| is_over(item)).cloned().collect();
+        over.into_iter().try_for_each(|item| self.put(store, Item { closed_at: Some(now), ..item }))
+    }
+}
+
+/// Since when nothing has happened in a family, if its lead is at rest.
+fn rests_from(lead: &Session, sessions: &Sessions) -> Option<Millis> {
+    let family = sessions.values().filter(|session| lead_of(sessions, session).key == lead.key);
+    let is_at_rest = matches!(lead.verdict.state, State::Idle | State::Failed);
+    is_at_rest.then(|| family.filter_map(Session::active_at).max().unwrap_or_default())
+}
+
+fn wait(asker: &Session, lead: &Session, now: Millis) -> Item {
+    let verdict = &asker.verdict;
+    let at = verdict.since.or(asker.active_at()).unwrap_or(now);
+    // A lead may know for certain that someone asks, though not who.
+    let inferred = verdict.inferred && (lead.verdict.inferred || lead.verdict.state != State::Waiting);
+    Item {
+        key: ItemKey(digest(&[&asker.key.0.to_string(), "wait", &at.to_string()])),
+        kind: match verdict.reason {
+            Reason::Question => Kind::Question,
+            Reason::Plan => Kind::Plan,
+            _ => Kind::Permission,
+        },
+        at,
+        session: lead.key,
+        worker: (asker.key != lead.key).then_some(asker.key),
+        agent: asker.agent().into(),
+        tool: verdict.call.as_ref().map(|call| call.tool.clone()).filter(|tool| !tool.is_empty()),
+        call: verdict.call.as_ref().map(|call| call.id.clone()).filter(|id| !id.is_empty()),
+        inferred,
+        is_dismissible: inferred || verdict.notes.iter().any(|note| note.source == HOOK),
+        added_at: now,
+        ..Item::default()
+    }
+}

@@ -1,0 +1,119 @@
+//! A call's input as the user is shown it, and a decision as Claude is told it.
+
+use driga_proto::text::count;
+use driga_proto::v1::{Choice, DecideRequest, Decision, InputField, Question, Reason};
+use serde_json::{Value, json};
+use tonic::Status;
+
+use crate::sources::reading::json::{self, Json, TextOr, record};
+
+/// What a call is mostly about comes first, and what is replaced before what replaces it.
+const FIELD_ORDER: [&str; 8] =
+    ["command", "plan", "file_path", "notebook_path", "url", "old_string", "new_string", "content"];
+
+record!(Questions { questions: TextOr<'a, Asked<'a>> });
+record!(Asked { question, multi_select = "multiSelect", options: TextOr<'a, Offered<'a>> });
+record!(Offered { label, description });
+
+pub fn kind_of(tool: &str) -> Reason {
+    match tool {
+        "AskUserQuestion" => Reason::Question,
+        "ExitPlanMode" => Reason::Plan,
+        _ => Reason::Permission,
+    }
+}
+
+/// Every member, so that nothing which changes the call's effect goes unseen.
+pub fn fields(input: &str) -> Vec<InputField> {
+    let entries = json::parse::<Json>(input).unwrap_or_default().entries();
+    let text = |value: Json| {
+        if value.raw() == r#""""# { String::new() } else { value.string().unwrap_or_else(|| value.raw().into()) }
+    };
+    let mut fields: Vec<_> = entries.into_iter().map(|(name, value)| InputField { name, value: text(value) }).collect();
+    fields.sort_by_key(|field| FIELD_ORDER.iter().position(|name| *name == field.name).unwrap_or(usize::MAX));
+    fields
+}
+
+pub fn questions(input: &str) -> Vec<Question> {
+    let text = |value: Json| value.string().unwrap_or_default();
+    let question = |asked: &Asked| Question {
+        text: text(asked.question),
+        choices: asked
+            .options
+            .items
+            .iter()
+            .map(|it| Choice { label: text(it.label), description: text(it.description) })
+            .collect(),
+        multiple: asked.multi_select.is_true(),
+    };
+    json::parse::<Questions>(input).unwrap_or_default().questions.items.iter().map(question).collect()
+}
+
+/// What the hook prints, and the answers in it.
+pub fn output(tool: &str, input: &str, request: &DecideRequest) -> Result<(String, Vec<String>), Status> {
+    let unchanged = || serde_json::from_str::<Value>(input).ok().filter(Value::is_object);
+    let unchanged =
+        || unchanged().ok_or_else(|| Status::failed_precondition("its input is malformed; answer it in the terminal"));
+    let mut answers = Vec::new();
+    let decision = match (request.decision(), kind_of(tool)) {
+        (Decision::Deny, _) => {
+            let reason = request.reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty());
+            json!({"behavior": "deny", "message": format!("Denied from driga{}", reason.map(|it| format!(": {it}")).unwrap_or_default())})
+        }
+        (Decision::Allow, Reason::Permission) => json!({"behavior": "allow"}),
+        // Claude ignores a bare allow for a plan or a question.
+        (Decision::Allow, Reason::Plan) => json!({"behavior": "allow", "updatedInput": unchanged()?}),
+        (Decision::Answer, Reason::Question) => {
+            let questions = questions(input);
+            if request.answers.len() != questions.len() || request.answers.iter().any(|answer| answer.trim().is_empty())
+            {
+                let asked = count(questions.len(), "question");
+                return Err(Status::invalid_argument(format!(
+                    "it asks {asked}; give one answer for each, in quotes if it has spaces"
+                )));
+            }
+            answers =
+                questions.iter().zip(&request.answers).map(|(question, answer)| resolve(question, answer)).collect();
+            let mut updated = unchanged()?;
+            updated["answers"] = questions.into_iter().map(|question| question.text).zip(answers.clone()).collect();
+            json!({"behavior": "allow", "updatedInput": updated})
+        }
+        (Decision::Allow, _) => {
+            return Err(Status::invalid_argument("it is a question; use `driga prompts answer`, or deny it"));
+        }
+        (Decision::Answer, _) => return Err(Status::invalid_argument("it is not a question; allow it or deny it")),
+        (Decision::Unspecified, _) => return Err(Status::invalid_argument("no decision was given")),
+    };
+    Ok((
+        json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}).to_string(),
+        answers,
+    ))
+}
+
+/// A label wins over a number, and anything that is neither is the user's own text.
+fn resolve(question: &Question, answer: &str) -> String {
+    let choice = |given: &str| {
+        let labelled =
+            question.choices.iter().find(|choice| choice.label.to_lowercase() == given.trim().to_lowercase());
+        let numbered = || question.choices.get(given.trim().parse::<usize>().ok()?.checked_sub(1)?);
+        labelled.or_else(numbered).map(|choice| choice.label.clone())
+    };
+    let several = || answer.split(',').map(choice).collect::<Option<Vec<_>>>().filter(|_| question.multiple);
+    choice(answer).or_else(|| Some(several()?.join(", "))).unwrap_or_else(|| answer.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_is_a_label_a_number_or_free_text() {
+        let choices =
+            ["Red", "1", "Red, white"].map(|label| Choice { label: label.into(), ..Choice::default() }).into();
+        let question = Question { text: String::new(), choices, multiple: true };
+        let resolved =
+            ["red", "1", "3", "red, white", "3,RED", "4", "red, or none"].map(|answer| resolve(&question, answer));
+        assert_eq!(resolved, ["Red", "1", "Red, white", "Red, white", "Red, white, Red", "4", "red, or none"]);
+        assert_eq!(resolve(&Question { multiple: false, ..question }, "1,2"), "1,2");
+    }
+}

@@ -1,0 +1,201 @@
+//! The broker for Claude's prompts. Nothing here is ever written down, and retiring a prompt never decides it.
+
+pub mod input;
+mod offer;
+mod pending;
+
+use std::collections::VecDeque;
+
+use driga_proto::time::{Millis, SECOND};
+use driga_proto::v1::{DecideRequest, Decision};
+use rustc_hash::FxHashMap;
+use tokio::sync::oneshot;
+use tonic::Status;
+
+use self::offer::Dialog;
+pub use self::offer::Offer;
+use self::pending::CATCH_UP;
+pub use self::pending::Pending;
+use crate::evidence::{Call, Excerpt, Gate, ItemKey, SessionKey, digest, unique};
+use crate::state::{Ask, Sessions};
+
+const ATTENTION_LASTS: Millis = 30 * SECOND;
+/// Any more are left to the terminal.
+const MOST_PENDING: usize = 256;
+const MOST_RETIRED: usize = 1024;
+
+#[derive(Default)]
+pub struct Broker {
+    /// Oldest first.
+    pub pending: Vec<Pending>,
+    retired: VecDeque<Retired>,
+    /// Each open viewer, with the time of its last input unless it has lost focus since.
+    viewers: FxHashMap<String, Option<Millis>>,
+    offered: u64,
+}
+
+struct Retired {
+    key: ItemKey,
+    lead: SessionKey,
+    episode: Option<Millis>,
+    outcome: &'static str,
+}
+
+impl Broker {
+    pub fn offer(&mut self, offer: Offer, hook: oneshot::Sender<String>, sessions: &Sessions, now: Millis) {
+        let is_scripted =
+            sessions.get(&offer.lead).and_then(|lead| lead.live_presence()).is_some_and(|it| it.is_scripted);
+        if offer.dialog != Dialog::None && !is_scripted && self.pending.len() < MOST_PENDING {
+            self.offered += 1;
+            let key = ItemKey(digest(&[&offer.lead.0.to_string(), &now.to_string(), &self.offered.to_string()]));
+            self.pending.push(Pending::new(key, offer, hook, now));
+        }
+    }
+
+    /// Retires what is over, and releases hidden dialogs that nobody is there to answer.
+    pub fn reconcile(&mut self, sessions: &Sessions, now: Millis) {
+        let is_attended = self.attention_ends_at() > Some(now);
+        let mut index = 0;
+        while index < self.pending.len() {
+            let (earlier, rest) = self.pending.split_at_mut(index);
+            let Some((prompt, later)) = rest.split_first_mut() else { break };
+            if prompt.shown_at.is_none() && !is_attended {
+                (prompt.hook, prompt.shown_at) = (None, Some(now));
+            }
+            if let Some(asker) = sessions.get(&prompt.asker()) {
+                let taken: Vec<_> =
+                    earlier.iter().chain(&*later).filter_map(|other| Some(other.call.as_ref()?.id.clone())).collect();
+                prompt.find_call(asker, &taken, now);
+            }
+            // Parallel prompts share one status. One left by an earlier dialog says nothing of this prompt.
+            let (lead, asked_at) = (prompt.offer.lead, prompt.asked_at);
+            let is_free = |at| {
+                !self.retired.iter().any(|it| it.lead == lead && it.episode == Some(at))
+                    && !earlier
+                        .iter()
+                        .any(|it| it.offer.lead == lead && it.episode == Some(at) && it.asked_at + CATCH_UP < asked_at)
+            };
+            match prompt.outcome(sessions, is_free, now) {
+                Some(outcome) => self.retire(index, outcome),
+                None => index += 1,
+            }
+        }
+    }
+
+    /// The sessions that these prompts hold up, whatever their status files say.
+    pub fn asks(&self) -> Vec<Ask> {
+        let ask = |prompt: &Pending| Ask {
+            lead: prompt.offer.lead,
+            asker: prompt.asker(),
+            reason: input::kind_of(&prompt.offer.tool),
+            at: prompt.asked_at,
+            call: prompt.call.clone().unwrap_or_else(|| Call {
+                id: String::new(),
+                tool: crate::capture::Policy::name(&prompt.offer.tool).unwrap_or_default(),
+                gate: Gate::Likely,
+                at: Some(prompt.asked_at),
+                line: Excerpt::default(),
+                detached: false,
+                edits: None,
+            }),
+        };
+        self.pending.iter().map(ask).collect()
+    }
+
+    pub fn due_at(&self, now: Millis) -> Option<Millis> {
+        let holds_hidden = self.pending.iter().any(|prompt| prompt.shown_at.is_none());
+        self.pending
+            .iter()
+            .map(|prompt| prompt.due_at(now))
+            .chain(self.attention_ends_at().filter(|_| holds_hidden))
+            .min()
+    }
+
+    /// A retired prompt still takes its prefix, so that a late answer cannot fall on a newer one.
+    pub fn find(&self, prefix: &str) -> Result<usize, Status> {
+        let keys = self.pending.iter().map(|prompt| prompt.key).chain(self.retired.iter().map(|retired| retired.key));
+        let key = unique("prompt", prefix, keys)?;
+        match self.retired.iter().find(|retired| retired.key == key) {
+            Some(retired) => Err(Status::failed_precondition(format!("too late: prompt {key} {}", retired.outcome))),
+            None => Ok(self.pending.iter().position(|prompt| prompt.key == key).unwrap_or_default()),
+        }
+    }
+
+    /// Returns the answers as Claude gets them.
+    pub fn decide(&mut self, index: usize, request: &DecideRequest) -> Result<Vec<String>, Status> {
+        let prompt = &mut self.pending[index];
+        let (output, answers) = input::output(&prompt.offer.tool, &prompt.offer.input, request)?;
+        let in_terminal =
+            || Status::failed_precondition(format!("prompt {} can only be answered in the terminal", prompt.key));
+        prompt.hook.take().ok_or_else(in_terminal)?.send(output).map_err(|_| in_terminal())?;
+        let outcome = match request.decision() {
+            Decision::Allow => "was already allowed from Driga",
+            Decision::Deny => "was already denied from Driga",
+            _ => "was already answered from Driga",
+        };
+        self.retire(index, outcome);
+        Ok(answers)
+    }
+
+    pub fn open_viewer(&mut self, id: String) {
+        self.viewers.insert(id, None);
+    }
+
+    pub fn close_viewer(&mut self, id: &str) {
+        self.viewers.remove(id);
+    }
+
+    pub fn attend(&mut self, id: &str, input_at: Option<Millis>) -> Result<(), Status> {
+        let viewer = self.viewers.get_mut(id).ok_or_else(|| Status::not_found("no open watch has this viewer id"))?;
+        *viewer = input_at;
+        Ok(())
+    }
+
+    fn attention_ends_at(&self) -> Option<Millis> {
+        self.viewers.values().flatten().max().map(|input_at| input_at + ATTENTION_LASTS)
+    }
+
+    fn retire(&mut self, index: usize, outcome: &'static str) {
+        let Pending { key, offer, episode, .. } = self.pending.remove(index);
+        self.retired.truncate(MOST_RETIRED - 1);
+        self.retired.push_front(Retired { key, lead: offer.lead, episode, outcome });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use driga_proto::time::MINUTE;
+    use driga_proto::v1::OfferRequest;
+    use tokio::sync::oneshot::error::TryRecvError;
+
+    use super::*;
+
+    fn offer(broker: &mut Broker, extra: &str, now: Millis) -> oneshot::Receiver<String> {
+        let payload = format!(r#"{{"session_id": "s", "tool_name": "Bash", "tool_input": {{}} {extra}}}"#).into();
+        let (hook, output) = oneshot::channel();
+        broker.offer(
+            Offer::read(&OfferRequest { payload, entrypoint: "cli".into() }).unwrap(),
+            hook,
+            &Sessions::default(),
+            now,
+        );
+        output
+    }
+
+    #[test]
+    fn time_releases_a_hidden_dialog_and_retires_a_prompt_without_deciding() {
+        let mut broker = Broker::default();
+        broker.open_viewer("top".into());
+        broker.attend("top", Some(0)).unwrap();
+        let (mut shown, mut hidden) = (offer(&mut broker, "", 0), offer(&mut broker, r#", "agent_id": "a""#, 0));
+        let mut at = |now| {
+            broker.reconcile(&Sessions::default(), now);
+            let is_held =
+                [shown.try_recv(), hidden.try_recv()].map(|output| output.unwrap_err() == TryRecvError::Empty);
+            (is_held, broker.pending.len(), broker.due_at(now))
+        };
+        assert_eq!(at(29 * SECOND), ([true, true], 2, Some(30 * SECOND)));
+        assert_eq!(at(30 * SECOND), ([true, false], 2, Some(10 * MINUTE)));
+        assert_eq!(at(10 * MINUTE), ([false, false], 0, None));
+    }
+}

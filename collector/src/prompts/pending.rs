@@ -1,0 +1,118 @@
+//! One pending prompt, and the evidence that it has been answered in the terminal.
+//!
+//! Claude tells a hook of neither a yes nor a no with feedback, so this goes by its status file and its transcript.
+
+use driga_proto::time::{MINUTE, Millis};
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use super::offer::{Dialog, Offer};
+use crate::evidence::{Call, Gate, ItemKey, SessionKey, Status, Turn};
+use crate::sources::recorded_input;
+use crate::state::{Session, Sessions};
+
+const LASTS: Millis = 10 * MINUTE;
+/// By then the call is in the transcript, and the status is that of this dialog and not of the one before.
+pub const CATCH_UP: Millis = 250;
+
+pub struct Pending {
+    pub key: ItemKey,
+    pub offer: Offer,
+    pub asked_at: Millis,
+    /// Takes the hook's output. Dropping it releases the hook, with no decision.
+    pub hook: Option<oneshot::Sender<String>>,
+    /// When the dialog could first be on the screen.
+    pub shown_at: Option<Millis>,
+    /// The time in the status that says that this dialog is open.
+    pub episode: Option<Millis>,
+    pub call: Option<Call>,
+    /// Calls whose input is known to differ, which need not be read again.
+    unlike: Vec<String>,
+    was_live: bool,
+}
+
+impl Pending {
+    pub fn new(key: ItemKey, offer: Offer, hook: oneshot::Sender<String>, now: Millis) -> Self {
+        let shown_at = (offer.dialog == Dialog::Shown).then_some(now);
+        Self {
+            key,
+            offer,
+            asked_at: now,
+            hook: Some(hook),
+            shown_at,
+            episode: None,
+            call: None,
+            unlike: Vec::new(),
+            was_live: false,
+        }
+    }
+
+    pub fn asker(&self) -> SessionKey {
+        self.offer.worker.unwrap_or(self.offer.lead)
+    }
+
+    /// When time alone could change something.
+    pub fn due_at(&self, now: Millis) -> Millis {
+        let second_look = self.asked_at + CATCH_UP;
+        if self.call.is_none() && now < second_look { second_look } else { self.asked_at + LASTS }
+    }
+
+    /// The hook gives no id for its call, so this goes by tool and input. Claude tidies some inputs on the way.
+    pub fn find_call(&mut self, asker: &Session, taken: &[String], now: Millis) {
+        let Some(transcript) = asker.transcript().filter(|_| self.call.is_none()) else { return };
+        let could_be = |call: &&Call| {
+            call.tool == self.offer.tool && !taken.contains(&call.id) && call.at <= Some(self.asked_at + CATCH_UP)
+        };
+        let calls: Vec<_> = asker.pending().iter().filter(could_be).collect();
+        let parse = |input: &str| serde_json::from_str::<Value>(input).ok();
+        for call in calls.iter().filter(|call| !self.unlike.contains(&call.id)).copied().collect::<Vec<_>>() {
+            if recorded_input(transcript, call).0.as_deref().and_then(parse) == parse(&self.offer.input) {
+                self.call = Some(call.clone());
+                return;
+            }
+            self.unlike.push(call.id.clone());
+        }
+        let unstarted: Vec<_> = calls.into_iter().filter(|call| call.gate != Gate::Never).collect();
+        if let (&[only], true) = (&unstarted[..], now >= self.asked_at + CATCH_UP) {
+            self.call = Some(only.clone());
+        }
+    }
+
+    /// Why the prompt is over, if it is. `is_free` says whether a waiting status can be this prompt's.
+    pub fn outcome(
+        &mut self,
+        sessions: &Sessions,
+        is_free: impl Fn(Millis) -> bool,
+        now: Millis,
+    ) -> Option<&'static str> {
+        const IN_TERMINAL: &str = "was answered in the terminal";
+        let lead = sessions.get(&self.offer.lead).filter(|lead| lead.is_live());
+        if std::mem::replace(&mut self.was_live, lead.is_some()) && lead.is_none() {
+            return Some("ended with its session");
+        }
+        let report = lead.and_then(Session::live_presence).and_then(|presence| presence.report.as_ref());
+        if let Some(((report, at), shown_at)) = report.and_then(|it| Some((it, it.at?))).zip(self.shown_at) {
+            let is_waiting = matches!(report.status, Status::Waiting(_));
+            // A released prompt's dialog may be queued behind others, with the status going to and fro meanwhile.
+            let was_released = self.offer.dialog == Dialog::Hidden;
+            match self.episode {
+                Some(episode) if episode != at || !is_waiting => return Some(IN_TERMINAL),
+                None if is_waiting && is_free(at) && (!was_released || at >= shown_at) => self.episode = Some(at),
+                None if !is_waiting && !was_released && at > shown_at + CATCH_UP => return Some(IN_TERMINAL),
+                _ => {}
+            }
+        }
+        if let Some(asker) = sessions.get(&self.asker()) {
+            let has_moved_on = |call: &Call| asker.pending().iter().all(|it| it.id != call.id || it.gate != call.gate);
+            let turn_ended =
+                asker.turn() != Turn::Open && asker.transcript().is_some_and(|it| it.turn_at > Some(self.asked_at));
+            if turn_ended || self.call.as_ref().is_some_and(has_moved_on) {
+                return Some(IN_TERMINAL);
+            }
+        }
+        if self.hook.as_ref().is_some_and(oneshot::Sender::is_closed) {
+            return Some("was withdrawn by Claude, or answered in the terminal");
+        }
+        (now >= self.asked_at + LASTS).then_some("expired after ten minutes; answer it in the terminal")
+    }
+}

@@ -1,0 +1,58 @@
+//! `InboxService`.
+
+use driga_proto::time::Millis;
+use driga_proto::v1::inbox_service_server::InboxService;
+use driga_proto::v1::*;
+use futures_util::{StreamExt, TryStreamExt};
+use tonic::{Code, Request, Response, Status};
+
+use super::{Answer, Services, Snapshots, caller, get, watch};
+use crate::actions::{acknowledge, jump};
+use crate::engine::Reach;
+use crate::sources::reading::Depth;
+
+#[tonic::async_trait]
+impl InboxService for Services {
+    type WatchInboxStream = Snapshots<WatchInboxResponse>;
+    type WatchStatusStream = Snapshots<WatchStatusResponse>;
+
+    async fn get_inbox(&self, request: Request<GetInboxRequest>) -> Answer<GetInboxResponse> {
+        get!(self, request, GetInboxResponse)
+    }
+
+    async fn watch_inbox(&self, request: Request<WatchInboxRequest>) -> Answer<Self::WatchInboxStream> {
+        watch!(self, request, WatchInboxResponse)
+    }
+
+    async fn get_status(&self, request: Request<GetStatusRequest>) -> Answer<GetStatusResponse> {
+        get!(self, request, GetStatusResponse)
+    }
+
+    async fn watch_status(&self, request: Request<WatchStatusRequest>) -> Answer<Self::WatchStatusStream> {
+        watch!(self, request, WatchStatusResponse)
+    }
+
+    async fn acknowledge(&self, request: Request<AcknowledgeRequest>) -> Answer<AcknowledgeResponse> {
+        let (caller, request) = (caller(&request), request.into_inner());
+        let (envelope, data) =
+            self.act(None, move |observer| acknowledge::acknowledge(observer, caller, &request)).await?;
+        Ok(Response::new(AcknowledgeResponse { envelope: Some(envelope), data: Some(data) }))
+    }
+
+    async fn jump(&self, request: Request<JumpRequest>) -> Answer<JumpResponse> {
+        let (caller, request) = (caller(&request), request.into_inner());
+        let plan = |history| {
+            let request = request.clone();
+            self.act(history, move |observer| jump::plan(observer, caller, &request))
+        };
+        let (envelope, plan) = match plan(None).await {
+            // A session that has ended still has a resume command.
+            Err(status) if status.code() == Code::NotFound && request.session_id.is_some() => {
+                plan(Some(Reach { since: Millis::MIN, depth: Depth::Usage })).await?
+            }
+            planned => planned?,
+        };
+        let data = plan.carry_out(request).await.map_err(|error| Status::internal(format!("{error:#}")))?;
+        Ok(Response::new(JumpResponse { envelope: Some(envelope), data: Some(data) }))
+    }
+}

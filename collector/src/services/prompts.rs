@@ -1,0 +1,90 @@
+//! `PromptService`.
+
+use std::time::Duration;
+
+use driga_proto::time;
+use driga_proto::v1::prompt_service_server::PromptService;
+use driga_proto::v1::*;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::sync::oneshot;
+use tonic::{Request, Response, Status};
+
+use super::{Answer, Services, Snapshots, caller, get, watch};
+use crate::actions::decide::decide;
+use crate::engine::{Handle, Need, Observer};
+use crate::prompts::Offer;
+
+/// The hook gives up after three missed.
+const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// Tells the engine when a stream has ended, however it ended.
+struct Parting {
+    engine: Handle,
+    viewer_id: Option<String>,
+}
+
+impl Drop for Parting {
+    fn drop(&mut self) {
+        let viewer_id = self.viewer_id.take();
+        self.engine.tell(move |observer| viewer_id.iter().for_each(|id| observer.prompts.close_viewer(id)));
+    }
+}
+
+#[tonic::async_trait]
+impl PromptService for Services {
+    type WatchPromptsStream = Snapshots<WatchPromptsResponse>;
+    type OfferStream = Snapshots<OfferResponse>;
+
+    async fn get_prompts(&self, request: Request<GetPromptsRequest>) -> Answer<GetPromptsResponse> {
+        get!(self, request, GetPromptsResponse)
+    }
+
+    async fn watch_prompts(&self, request: Request<WatchPromptsRequest>) -> Answer<Self::WatchPromptsStream> {
+        let viewer_id = request.get_ref().viewer_id.clone();
+        let parting = Parting { engine: self.engine.clone(), viewer_id: viewer_id.clone() };
+        self.engine.tell(move |observer| viewer_id.into_iter().for_each(|id| observer.prompts.open_viewer(id)));
+        let snapshots: Answer<Self::WatchPromptsStream> = watch!(self, request, WatchPromptsResponse);
+        // The watch never reaches this, but holds it until it is dropped.
+        let end = stream::once(async move { drop(parting) }).filter_map(async |()| None);
+        Ok(snapshots?.map(|snapshots| snapshots.chain(end).boxed()))
+    }
+
+    async fn decide(&self, request: Request<DecideRequest>) -> Answer<DecideResponse> {
+        let (caller, request) = (caller(&request), request.into_inner());
+        let (envelope, data) = self.act(None, move |observer| decide(observer, caller, &request)).await?;
+        Ok(Response::new(DecideResponse { envelope: Some(envelope), data: Some(data) }))
+    }
+
+    async fn report_attention(&self, request: Request<ReportAttentionRequest>) -> Answer<ReportAttentionResponse> {
+        let (caller, request) = (caller(&request), request.into_inner());
+        let attend = move |observer: &mut Observer| {
+            caller.require_user(observer, "speak for a viewer")?;
+            observer.is_dirty |= !request.attending;
+            Ok(observer.prompts.attend(&request.viewer_id, request.attending.then(time::now))?)
+        };
+        self.engine.ask(Need::default(), attend).await.map(|()| Response::new(ReportAttentionResponse {}))
+    }
+
+    async fn offer(&self, request: Request<OfferRequest>) -> Answer<Self::OfferStream> {
+        let offer = Offer::read(request.get_ref()).ok_or_else(|| Status::invalid_argument("that is not a prompt"))?;
+        let (hook, output) = oneshot::channel();
+        // In this order, so that the engine finds the hook gone when it is told to look.
+        let held = (output, Parting { engine: self.engine.clone(), viewer_id: None });
+        self.engine.tell(move |observer| observer.prompts.offer(offer, hook, &observer.sessions, time::now()));
+
+        let answers = stream::unfold(Some((held, self.stopping.clone())), |state| async move {
+            let (mut held, stopping) = state?;
+            tokio::select! {
+                biased;
+                output = &mut held.0 => Some((OfferResponse { output: Some(output.ok()?) }, None)),
+                () = stopping.cancelled() => None,
+                () = tokio::time::sleep(HEARTBEAT) => {
+                    // It vouches for the engine, which alone can release the prompt.
+                    held.1.engine.ask(Need::default(), |_| Ok(())).await.ok()?;
+                    Some((OfferResponse::default(), Some((held, stopping))))
+                }
+            }
+        });
+        Ok(Response::new(answers.map(Ok).boxed()))
+    }
+}

@@ -1,0 +1,98 @@
+//! Pending prompts.
+
+use anyhow::Result;
+use driga_proto::time::timestamp;
+use driga_proto::v1::{Gap, Mode, Prompt, PromptsQuery, PromptsView, Reason, State};
+
+use super::View;
+use super::brief::brief;
+use super::filter::Filter;
+use crate::caller::Caller;
+use crate::engine::{Need, Observer};
+use crate::evidence::{ItemKey, digest, gap};
+use crate::prompts::input;
+use crate::sources::recorded_input;
+use crate::state::{Session, lead_of};
+
+impl View for PromptsQuery {
+    type Data = PromptsView;
+
+    fn need(&self) -> Need {
+        Need { live: true, ..Need::default() }
+    }
+
+    fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<PromptsView> {
+        if observer.mode == Mode::Snapshot {
+            let message = "no collector is running, so Claude's prompts can only be answered in the terminal";
+            gaps.push(gap("prompts", message, "Run `driga service install` or `driga collect`"));
+        }
+        let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
+        let mut prompts = list(observer, &filter, caller)?;
+        if let Some(prefix) = self.id.as_deref().map(str::to_lowercase) {
+            prompts.retain(|prompt| !prefix.is_empty() && prompt.id.starts_with(&prefix));
+            if prompts.len() != 1 {
+                observer.prompts.find(&prefix)?;
+            }
+        }
+        Ok(PromptsView { prompts })
+    }
+}
+
+pub fn list(observer: &mut Observer, filter: &Filter, caller: Caller) -> Result<Vec<Prompt>> {
+    // A tmux teammate's dialog opens in its lead's terminal, and no hook fires for it.
+    let is_teammate = |it: &&Session| it.agent() == "claude" && it.parent().is_some() && it.live_presence().is_some();
+    let asks = |it: &&Session| it.verdict.state == State::Waiting && it.verdict.waiting_worker.is_none();
+    let teammates: Vec<_> = observer.sessions.values().filter(is_teammate).filter(asks).cloned().collect();
+    if observer.prompts.pending.is_empty() && teammates.is_empty() {
+        return Ok(Vec::new());
+    }
+    let is_user = caller.is_user(observer);
+    let mut prompts = (0..observer.prompts.pending.len())
+        .map(|index| describe(observer, index, is_user))
+        .collect::<Result<Vec<_>>>()?;
+    for teammate in teammates {
+        let is_offered = observer.prompts.pending.iter().any(|prompt| prompt.asker() == teammate.key);
+        prompts.extend(if is_offered { None } else { of_teammate(observer, &teammate, is_user)? });
+    }
+    prompts.retain(|prompt| filter.admits_project(prompt.session.as_ref().and_then(|it| it.project.as_ref())));
+    prompts.sort_by_key(|prompt| prompt.asked_at.map(driga_proto::time::millis));
+    Ok(prompts)
+}
+
+pub fn describe(observer: &mut Observer, index: usize, with_input: bool) -> Result<Prompt> {
+    let pending = &observer.prompts.pending[index];
+    let prompt = Prompt {
+        id: pending.key.to_string(),
+        answerable: pending.hook.is_some(),
+        asked_at: Some(timestamp(pending.asked_at)),
+        ..of_call(&pending.offer.tool, with_input.then(|| pending.offer.input.clone()))
+    };
+    let (lead, worker) = (pending.offer.lead, pending.offer.worker);
+    let (cwd, worker_type) = (pending.offer.cwd.clone(), pending.offer.worker_type.clone());
+    let mut session = brief(observer, lead, "claude")?;
+    session.project = session.project.or_else(|| Some(observer.projects.of(&cwd?).clone()));
+    let mut worker = worker.map(|worker| brief(observer, worker, "claude")).transpose()?;
+    worker.iter_mut().for_each(|worker| worker.role = worker.role.take().or(worker_type.clone()));
+    Ok(Prompt { session_id: session.id.clone(), session: Some(session), worker, ..prompt })
+}
+
+fn of_teammate(observer: &mut Observer, teammate: &Session, with_input: bool) -> Result<Option<Prompt>> {
+    let (Some(call), Some(transcript)) = (&teammate.verdict.call, teammate.transcript()) else { return Ok(None) };
+    let (input, cut) = if with_input { recorded_input(transcript, call) } else { (None, false) };
+    let lead = lead_of(&observer.sessions, teammate).key;
+    Ok(Some(Prompt {
+        id: ItemKey(digest(&[&teammate.key.0.to_string(), &call.id])).to_string(),
+        session_id: lead.to_string(),
+        asked_at: teammate.verdict.since.map(timestamp),
+        session: Some(brief(observer, lead, "claude")?),
+        worker: Some(brief(observer, teammate.key, "claude")?),
+        cut,
+        ..of_call(&call.tool, input)
+    }))
+}
+
+fn of_call(tool: &str, input: Option<String>) -> Prompt {
+    let (kind, text) = (input::kind_of(tool), input.as_deref().unwrap_or_default());
+    let questions = if kind == Reason::Question { input::questions(text) } else { Vec::new() };
+    Prompt { kind: kind.into(), tool: tool.into(), fields: input::fields(text), questions, input, ..Prompt::default() }
+}
