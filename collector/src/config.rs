@@ -77,8 +77,16 @@ impl Config {
                 None => anyhow!("line {number}: {}", error.message()),
             }
         })?;
-        serde_path_to_error::deserialize(document)
-            .map_err(|error| anyhow!("line {}: `{}`: {}", line(error.inner()), error.path(), error.inner().message()))
+        serde_path_to_error::deserialize(document).map_err(|error| {
+            let (key, message) = (error.path().to_string(), error.inner().message());
+            let is_split_name = key.starts_with("prices.") && message.starts_with("unknown field");
+            let hint = if is_split_name {
+                r#"; a model's name with a dot needs quotes, as in [prices."gpt-5.4"]"#
+            } else {
+                ""
+            };
+            anyhow!("line {}: `{key}`: {message}{hint}", line(error.inner()))
+        })
     }
 }
 
@@ -229,6 +237,8 @@ mod tests {
             ("[roots]\ncursor = []", &["`roots.cursor`", "`gemini`"]),
             ("[prices.m]\ninput = -1\noutput = 1", &["`prices.m.input`", "0 or more"]),
             ("[prices.m]\ninput = 1", &["`prices.m`", "`output`"]),
+            ("[prices.gpt-5.4]", &["needs quotes"]),
+            ("notify_command = []", &["`notify_command`", "a program and its arguments"]),
             ("[[signatures]]\nagent = 'aider'", &["`signatures[0]`", "`programs`"]),
         ] {
             let message = Config::parse(text).unwrap_err().to_string();

@@ -6,9 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use serde_json::json;
 
 use crate::support::claude::{Claude, REPLY_TOKENS};
-use crate::support::{Home, Output, Watch, assert_contains, eventually_eq, gaps, sessions, states, total};
-
-const DRIGA: &str = env!("CARGO_BIN_EXE_driga");
+use crate::support::{DRIGA, Home, Output, Watch, assert_contains, eventually_eq, gaps, sessions, states, total};
 
 /// Writes a good reply, then what `damage` makes of a second, then a third.
 fn check_line(replies: u64, is_gap: bool, damage: impl Fn(String) -> Vec<u8>) {
@@ -41,6 +39,9 @@ fn garbage_is_a_gap() {
 #[test]
 fn a_record_appended_to_a_torn_line_still_counts() {
     check_line(2, true, |row| row[..row.len() / 2].into());
+    check_line(2, true, |_| format!("[{}", r#"{"a":"b"},"#.repeat(1000)).into());
+    check_line(2, true, |_| format!(r#"{{"text":"{}"#, "x".repeat(9_000_000)).into());
+    check_line(3, false, |row| row.into());
 }
 
 #[test]

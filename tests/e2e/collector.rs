@@ -3,8 +3,6 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use driga_connect::Connection;
-use driga_proto::paths::Paths;
 use driga_proto::v1::setup_service_server::{SetupService, SetupServiceServer};
 use driga_proto::v1::{self, State};
 use rustix::process::Signal;
@@ -14,11 +12,6 @@ use tonic_reflection::pb::v1 as reflection;
 
 use crate::support::claude::{Claude, REPLY_TOKENS};
 use crate::support::{Home, Watch, assert_contains, eventually_eq, gaps, list, states};
-
-pub async fn connect(home: &Home) -> Connection {
-    let paths = Paths { home: home.path.clone(), data_dir: home.join("data"), config: home.join("unused") };
-    Connection::shared(&paths).await.unwrap()
-}
 
 #[test]
 fn a_snapshot_writes_nothing_and_says_what_it_is() {
@@ -147,7 +140,7 @@ async fn third_parties_get_health_reflection_and_watches() {
     let home = Home::new();
     let claude = Claude::live(&home, 1);
     let _collector = home.collect();
-    let connection = connect(&home).await;
+    let connection = home.connect().await;
 
     let mut health = tonic_health::pb::health_client::HealthClient::new(connection.channel());
     for service in ["", "driga.v1.ViewService"] {

@@ -1,11 +1,17 @@
 //! End-to-end tests of the real binaries, each in a scratch home with an emptied environment.
 //! The ignored ones need the agent CLIs, Python and private namespaces; `tests/run` provides them.
 
+mod alerts;
 mod bad_input;
 mod cli;
 mod collector;
+mod hooks;
+mod inbox;
+mod jump;
 mod privacy;
+mod prompts;
 mod real_agents;
+mod real_prompts;
 mod recordings;
 mod sessions;
 mod support;

@@ -3,9 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::claude::Claude;
-use crate::support::{Home, Output, eventually_eq, sessions};
-
-const DRIGA: &str = env!("CARGO_BIN_EXE_driga");
+use crate::support::{DRIGA, Home, Output, assert_contains, eventually_eq, gaps, sessions};
 
 fn secret() -> String {
     format!("ghp_{}", "S3cr3t".repeat(6))
@@ -133,4 +131,18 @@ fn an_agents_text_never_acts_on_the_terminal_or_a_shell() {
     let resume = home.json("agents show 00000001")["data"]["resume_command"].as_str().unwrap().to_owned();
     let ran = Output::of(home.command("sh").args(["-c", &format!(r#"claude() {{ echo "$PWD $*"; }}; {resume}"#)]));
     assert_eq!(ran.stdout, format!("{} --resume {}\n", claude.cwd.display(), claude.id));
+}
+
+#[test]
+fn a_reader_of_the_database_only_delays_erasure() {
+    let home = Home::new();
+    let _claude = marked_session(&home);
+    let _collector = home.collect();
+    eventually_eq(|| home.has_stored("TITLE"), true);
+    let reader = rusqlite::Connection::open(home.join("data/driga.db")).unwrap();
+    reader.execute_batch("BEGIN; SELECT count(*) FROM files").unwrap();
+    home.configure("capture_text = 'none'");
+    assert_contains(&gaps(&home.json("agents")), &["another program is reading it"]);
+    drop(reader);
+    eventually_eq(|| (gaps(&home.json("agents")), home.has_stored("TITLE")), (String::new(), false));
 }

@@ -64,6 +64,32 @@ fn claudes_subagent_branch_and_clear() {
         terminal.submit(command, || sessions(&home.json("agents --all")).len() == count);
         eventually_eq(|| states(&home.json("agents")), ["idle/new"]);
         assert_eq!(home.total_tokens(), 5 * 550, "{command}");
+        assert!(!home.driga("agents --all").stdout.contains("%agent"), "{command} made a title of the first prompt");
+    }
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn claudes_running_subagent_follows_its_lead_into_a_new_session() {
+    for command in ["/branch", "/clear"] {
+        let lab = Lab::new();
+        let home = &lab.home;
+        home.write(
+            ".claude/settings.json",
+            r#"{"permissions": {"defaultMode": "default", "allow": ["Bash(sh hold)"]}}"#,
+        );
+        home.write("project/hold", "until [ -e go ]; do sleep 0.1; done");
+        let terminal = lab.open("one", "claude '%agent(%bash(sh hold) %bash(touch marker)) %say(Delegated.)'");
+        let worker = lab.session(|session| session["depth"] == 1 && session["tool"] == "Bash");
+        terminal
+            .shows("● Delegated.")
+            .submit(command, || sessions(&home.json("agents"))[0]["id"] != worker["parent_id"]);
+        home.write("project/go", "");
+        eventually_eq(|| states(&home.json("agents --all")), ["waiting/permission", "waiting/permission", "ended"]);
+        assert_eq!(
+            home.json(&format!("agents show {}", text(&worker["id"])))["data"]["pending_calls"][0]["command"],
+            "touch marker"
+        );
     }
 }
 

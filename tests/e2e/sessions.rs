@@ -5,7 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::claude::Claude;
-use crate::support::{Home, StandIn, Watch, ago, assert_contains, gaps, list, sessions, state, states, text};
+use crate::support::{
+    Home, StandIn, Watch, ago, assert_contains, eventually_eq, gaps, list, sessions, state, states, text,
+};
 
 fn follows_a_whole_turn(home: &Home, mode: &str) {
     let watch = Watch::start(home, "--all");
@@ -76,9 +78,12 @@ fn esc_before_any_reply_is_an_interrupt() {
     let mut claude = Claude::live(&home, 1);
     claude.age = 5;
     claude.prompt("go").status("idle", None);
+    let _collector = home.collect();
+    assert_eq!(states(&home.json("agents")), ["idle/interrupted"]);
+    claude.status("waiting", Some("dialog open"));
     assert_eq!(states(&home.json("agents")), ["idle/interrupted"]);
     claude.process = None;
-    assert_eq!(states(&home.json("agents --all")), ["ended"]);
+    eventually_eq(|| states(&home.json("agents --all")), ["ended"]);
 }
 
 #[test]
@@ -277,4 +282,27 @@ fn a_changed_daemon_protocol_falls_back_to_the_files() {
     let answer = home.json("agents");
     assert_eq!(states(&answer), ["waiting/permission~"]);
     assert_contains(&gaps(&answer), &["could not get live status from Codex's daemon"]);
+}
+
+#[test]
+fn geminis_shell_escape_opens_no_turn() {
+    let home = Home::new();
+    let _process = StandIn::start(&home, "gemini");
+    let echo =
+        json!({"id": "p", "timestamp": ago(0), "type": "user", "content": "I ran the following shell command:\nls"});
+    gemini_transcript(&home, "own", &[echo]);
+    assert_eq!(states(&home.json("agents")), ["idle/new"]);
+}
+
+#[test]
+fn a_codex_client_is_not_hidden_by_threads_in_other_directories() {
+    let home = Home::new();
+    home.install("codex/fork");
+    let mut daemon = StandIn::start(&home, "codex app-server --managed-daemon");
+    for (descriptor, rollout) in (3..).zip(home.files(".codex/sessions")) {
+        daemon.run(&format!("exec {descriptor}<'{}'", rollout.display()));
+    }
+    let mut client = StandIn::start(&home, "codex");
+    client.run("cd ..");
+    assert_eq!(states(&home.json("agents")), ["idle/finished", "idle/finished", "unknown"]);
 }

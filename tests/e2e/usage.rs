@@ -162,3 +162,17 @@ fn archiving_a_codex_thread_counts_nothing_twice_and_quota_has_its_age() {
         .collect();
     assert_eq!(windows, [json!([300, 12.5, true]), json!([10080, 40.0, true])]);
 }
+
+#[test]
+fn files_that_raise_no_event_are_still_current() {
+    let home = Home::new();
+    let [lead, mut linked] = [1, 2].map(|number| Claude::ended(&home, number));
+    let worker = lead.say("hi").subagent("a1", json!({}));
+    let link = std::mem::replace(&mut linked.transcript, home.join("elsewhere/file.jsonl"));
+    std::os::unix::fs::symlink(&linked.transcript, link).unwrap();
+    [&worker, &linked].iter().for_each(|it| _ = it.say("one"));
+    let _collector = home.collect();
+    assert_eq!(home.total_tokens(), 3 * REPLY_TOKENS);
+    [&worker, &linked].iter().for_each(|it| _ = it.say("two"));
+    assert_eq!(home.total_tokens(), 5 * REPLY_TOKENS);
+}

@@ -29,10 +29,14 @@ const PATTERNS: &[Pattern] = &[
     Pattern { cues: &["eyj"], regex: r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*" },
     Pattern { cues: &["://"], regex: r"://[^\s:/@]*:([^\s/]+)@" },
     Pattern { cues: &["authorization"], regex: r#"(?i)authorization["']?\s*[:=]\s*["']?(?:[a-z]+\s+)?([^\s"']{6,})"# },
+    Pattern { cues: &["://"], regex: r"://([\w.~%+-]{16,})@" },
+    Pattern { cues: &["cookie"], regex: r#"(?i)cookie["']?\s*:\s*["']?((?:[\w.-]+=[^\s"';]*; ?)*[\w.-]+=[^\s"';]*)"# },
+    Pattern { cues: &[" -u", " --user"], regex: r#" (?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"# },
+    Pattern { cues: &["mysql", "mariadb", "sshpass"], regex: r"(?:(?:mysql|mariadb)\w*(?: .*)? -p|sshpass -p ?)(\S+)" },
     Pattern { cues: &["bearer "], regex: r"(?i)\bbearer +([\w.~+/=-]{16,})" },
     Pattern {
         cues: &["=", ":"],
-        regex: r#"(?i)(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|private|secret|auth)[_-]?key)["']?(?:\s*=\s*("[^"]+"|'[^']+'|[^\s"']+)|\s*:\s*("[^"]+"|'[^']+'|[^\s"']*[^\sa-z"'.,][^\s"']*|[a-z]{16,}))"#,
+        regex: r#"(?i)(?:passw(?:or)?d|passphrase|_pass|_pwd|secret|token|credentials?|_key|(?:api|access|account|private|auth)-?key)(?:_\w+)?["']?(?:\s*=\s*("[^"]+"|'[^']+'|[^\s"']+)|\s*:\s*("[^"]+"|'[^']+'|[^\s"']*[^\sa-z"'.,][^\s"']*|[a-z]{16,}))"#,
     },
     Pattern {
         cues: &["--"],
@@ -93,6 +97,15 @@ mod tests {
         "AWS_SECRET_ACCESS_KEY = §",
         r#"{"api_key": "two § words"}"#,
         "password: §",
+        "DB_PASS=§",
+        "SECRET_KEY_BASE=§",
+        "STRIPE_KEY=§",
+        "TOKEN_PROD=§",
+        "AccountKey=§",
+        "https://§@github.com",
+        "Cookie: theme=dark; session=§;",
+        "curl -u admin:§",
+        "mysql -u root -p§",
         "--lead-verify-key §",
     ];
 

@@ -43,7 +43,7 @@ impl Follower {
     pub fn apply(&mut self, changed: FxHashSet<PathBuf>, observer: &mut Observer) -> Result<Aftermath> {
         let mut aftermath = Aftermath::default();
         for (source, root) in self.roots.clone() {
-            let (mut files, mut is_stale) = (Vec::new(), false);
+            let (mut files, mut is_stale, mut has_new_files) = (Vec::new(), false, false);
             for path in &changed {
                 match walk::classify(source, &root, path) {
                     Place::Transcript => files.push(path.clone()),
@@ -59,24 +59,25 @@ impl Follower {
                             self.watcher.is_watching(path) || !observer.library.unreadable.is_empty();
                         self.watcher.remove(|directory| directory.starts_with(path));
                         files.extend(self.watch_below(source, &root, path));
-                        (is_stale, aftermath.needs_processes) = (true, true);
+                        (has_new_files, aftermath.needs_processes) = (true, true);
                     }
                     Place::Other => {}
                 }
             }
             let transcripts = observer.library.load(source, &files)?;
-            is_stale |= transcripts.len() < files.len();
+            has_new_files |= transcripts.len() < files.len();
             for transcript in transcripts {
                 let session = transcript.session.and_then(|key| observer.sessions.get(&key)).filter(|it| it.is_live());
                 if !session.is_some_and(|session| session.transcripts.iter().any(|it| it.path == transcript.path)) {
-                    (is_stale, aftermath.needs_processes) = (true, true);
+                    (has_new_files, aftermath.needs_processes) = (true, true);
                     // Only a live lead's workers are watched.
                     let workers = (source.workers_of)(&transcript).map(|it| walk::walk(source, &root, &it, true));
                     observer.library.load(source, &workers.unwrap_or_default().transcripts)?;
                 }
             }
             for agent in observer.agents.iter_mut().filter(|agent| agent.source.agent == source.agent) {
-                agent.is_stale |= is_stale || (agent.found.follows_transcripts && !files.is_empty());
+                agent.has_new_files |= has_new_files;
+                agent.is_stale |= is_stale || has_new_files || (agent.found.follows_transcripts && !files.is_empty());
             }
         }
         Ok(aftermath)

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
 use anyhow::Result;
-use driga_proto::time::{self, DAY, Millis};
+use driga_proto::time::{self, DAY, HOUR, Millis};
 use driga_proto::v1::Progress;
+use rustc_hash::FxHashMap;
 
 use crate::capture::Policy;
 use crate::evidence::Transcript;
@@ -54,6 +55,8 @@ pub struct Library {
     pub unreadable: BTreeMap<PathBuf, (&'static str, String)>,
     /// Transcripts read in full, and active lately, that the inbox has yet to see.
     pub news: Vec<Arc<Transcript>>,
+    /// Files that can change with no event: links, and workers lately active whose lead may not be live.
+    unwatched: FxHashMap<PathBuf, &'static Source>,
     /// The last is read first.
     backlog: Vec<Task>,
     backlog_bytes: u64,
@@ -67,6 +70,7 @@ impl Library {
             policy,
             unreadable: BTreeMap::new(),
             news: Vec::new(),
+            unwatched: FxHashMap::default(),
             backlog: Vec::new(),
             backlog_bytes: 0,
             buffer: Vec::new(),
@@ -101,7 +105,14 @@ impl Library {
                 .extend(found.unreadable.into_iter().map(|(path, error)| (path, (source.agent, error.to_string()))));
             for path in found.transcripts {
                 // One that cannot be examined is read all the same, to learn why.
-                let stamp = Stamp::at(&path).unwrap_or(Stamp { modified_ns: i64::MAX, ..Stamp::default() });
+                let own = path.symlink_metadata().ok().filter(|metadata| !metadata.is_symlink());
+                let stamp = own.as_ref().map(Stamp::of).or_else(|| Stamp::at(&path));
+                let stamp = stamp.unwrap_or(Stamp { modified_ns: i64::MAX, ..Stamp::default() });
+                if own.is_none()
+                    || (is_lately(stamp) && found.worker_directories.iter().any(|it| path.parent() == Some(it)))
+                {
+                    self.unwatched.insert(path.clone(), source);
+                }
                 let is_current = known.remove(&path).is_some_and(|known| known.0 == stamp && known.1 >= reach.depth);
                 if !is_current && stamp.modified_at() >= reach.since {
                     self.backlog.push(Task { source, path, stamp, depth: reach.depth });
@@ -120,6 +131,17 @@ impl Library {
         self.backlog.dedup_by(|a, b| a.depth == b.depth && a.stamp == b.stamp && a.path == b.path);
         self.backlog_bytes = self.backlog_bytes.max(self.bytes_left());
         Ok(())
+    }
+
+    pub fn check_unwatched(&mut self) -> Result<()> {
+        let mut tasks = Vec::new();
+        self.unwatched.retain(|path, source| {
+            let Some(stamp) = Stamp::at(path) else { return false };
+            tasks.push(Task { source, path: path.clone(), stamp, depth: Depth::Full });
+            is_lately(stamp) || path.is_symlink()
+        });
+        // One that is still in the backlog is read from there.
+        if self.backlog.is_empty() { self.read(tasks) } else { Ok(()) }
     }
 
     pub fn has_backlog(&self, since: Millis) -> bool {
@@ -205,6 +227,12 @@ impl Library {
                     self.store.record(session, task.source.agent, requests)?;
                 }
                 quotas.into_iter().for_each(|quota| self.store.put_quota(quota));
+                if cursor.depth == Depth::Full
+                    && is_lately(cursor.stamp)
+                    && (transcript.hosted || task.path.is_symlink())
+                {
+                    self.unwatched.insert(task.path.clone(), task.source);
+                }
                 let transcript = Arc::new(transcript);
                 if cursor.depth == Depth::Full && transcript.active_at > Some(time::now() - NEWS_FOR) {
                     self.news.push(transcript.clone());
@@ -227,4 +255,8 @@ impl Library {
         }
         Ok(())
     }
+}
+
+fn is_lately(stamp: Stamp) -> bool {
+    stamp.modified_at() > time::now() - HOUR
 }

@@ -152,6 +152,9 @@ impl Engine {
         if queries.iter().any(|query| query.need.is_one_off) && (is_blind || self.last_sweep.is_older(RESWEEP)) {
             self.swept.clear();
         }
+        if !is_blind && queries.iter().any(|query| query.need.is_one_off) {
+            self.observer.library.check_unwatched()?;
+        }
         for reach in self.standing_reach().into_iter().chain(queries.iter().filter_map(|query| query.need.history)) {
             self.cover(reach)?;
         }
@@ -187,9 +190,11 @@ impl Engine {
         if self.should_follow() && (restart || self.follower.is_none()) {
             self.follower = Some(Follower::start(&self.observer, self.signals.clone()));
             (self.swept, self.sampled) = Default::default();
+            self.observer.doubt_listings();
         }
         let Some(follower) = &mut self.follower else {
             if is_asked {
+                self.observer.doubt_listings();
                 self.observer.sample_processes();
                 self.observer.refresh()?;
             }
@@ -208,6 +213,7 @@ impl Engine {
         let is_polling = self.is_polling() && (is_one_off || self.polled.is_older(self.pick(POLL)));
         if is_polling {
             self.polled.mark();
+            self.observer.doubt_listings();
             self.swept.clear();
         }
         let sample_after = match (is_one_off, self.wants_processes) {
@@ -218,6 +224,7 @@ impl Engine {
         };
         if self.sampled.is_older(sample_after) {
             self.observer.sample_processes();
+            self.observer.library.check_unwatched()?;
             self.sampled.mark();
             self.wants_processes = false;
         }
@@ -272,7 +279,11 @@ impl Engine {
             let fix = "Raise fs.inotify.max_user_watches and max_user_instances, then restart the collector";
             gap("watcher", format!("cannot watch files ({cause}), so Driga polls and changes show late"), fix)
         });
-        self.observer.own_gaps = config.chain(watcher).collect();
+        let erasure = self.observer.library.store.has_traces().then(|| {
+            let message = "text that the policy no longer allows is still in the database's WAL, because another program is reading it";
+            gap("config", message, "Close that program")
+        });
+        self.observer.own_gaps = config.chain(watcher).chain(erasure).collect();
     }
 
     /// The shared collector keeps the whole history, whether or not anyone asks.

@@ -29,6 +29,7 @@ pub struct Agent {
     loaded: Vec<PathBuf>,
     /// The monitor must run again.
     pub is_stale: bool,
+    pub has_new_files: bool,
 }
 
 pub struct Observer {
@@ -98,6 +99,11 @@ impl Observer {
         self.agents.iter_mut().for_each(|agent| agent.is_stale = true);
     }
 
+    /// For when file events cannot be relied on to say that a transcript has come or gone.
+    pub fn doubt_listings(&mut self) {
+        self.agents.iter_mut().for_each(|agent| agent.has_new_files = true);
+    }
+
     /// Runs the stale monitors, and judges the live sessions again.
     pub fn refresh(&mut self) -> Result<()> {
         let mut transcripts = Vec::new();
@@ -113,6 +119,7 @@ impl Observer {
                     policy,
                     now: time::now(),
                     stalled_after: self.config.stalled_after.millis,
+                    has_new_files: std::mem::take(&mut agent.has_new_files),
                     processes: &mut self.processes,
                     load: &mut load,
                     panes: Default::default(),
@@ -195,6 +202,7 @@ fn agents(paths: &Paths, config: &Config, waker: &Waker) -> Vec<Agent> {
         found: Observation::default(),
         loaded: Vec::new(),
         is_stale: true,
+        has_new_files: true,
     };
     SOURCES.into_iter().map(agent).collect()
 }

@@ -26,9 +26,9 @@ impl SessionKey {
         Self(digest(&[agent, native_id]))
     }
 
-    /// For a worker whose own id is unique only under its lead.
+    /// A worker can outlive its lead, so its own id is enough, unless that is too short to be unique.
     pub fn of_worker(agent: &str, lead_id: &str, native_id: &str) -> Self {
-        Self(digest(&[agent, lead_id, native_id]))
+        Self(digest(&[agent, if native_id.len() < 16 { lead_id } else { "" }, native_id]))
     }
 
     /// For a session known only as a process.

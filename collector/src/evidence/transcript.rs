@@ -28,6 +28,8 @@ pub struct Transcript {
     pub hosted: bool,
     /// The native ids of its workers, for an agent whose workers have no directory of their own.
     pub spawned: BTreeSet<String>,
+    /// The agent copied this file from another of the same session, and will write here if anywhere.
+    pub is_copy: bool,
     pub forked_from: Option<SessionKey>,
     pub role: Option<String>,
     pub title: Option<Kept>,

@@ -155,6 +155,8 @@ pub struct Scene<'a> {
     pub policy: Policy,
     pub now: Millis,
     pub stalled_after: Millis,
+    /// A transcript may have come or gone since the monitor last ran.
+    pub has_new_files: bool,
     pub processes: &'a mut Processes,
     pub load: &'a mut Load<'a>,
     pub panes: tmux::Panes,

@@ -128,7 +128,9 @@ pub fn resolve<'a>(
     }
     for (&key, session) in &mut sessions {
         session.key = key;
-        session.transcripts.sort_by(|a, b| (b.active_at, !b.gone, &b.path).cmp(&(a.active_at, !a.gone, &a.path)));
+        session.transcripts.sort_by(|a, b| {
+            (b.active_at, !b.gone, b.is_copy, &b.path).cmp(&(a.active_at, !a.gone, a.is_copy, &a.path))
+        });
     }
     family::judge(&mut sessions, asks, clock);
     sessions

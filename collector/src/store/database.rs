@@ -3,8 +3,9 @@
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use rusqlite::Connection;
 
 /// `PRAGMA user_version` counts those applied. A released one is never edited.
@@ -14,7 +15,9 @@ pub fn open(path: &Path) -> Result<Connection> {
     // SQLite gives its WAL the database's mode.
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
     let mut connection = Connection::open(path)?;
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(|error| {
+        anyhow!("{error}; move it aside, and Driga reads what the agents still have into a new one")
+    })?;
     ensure!(
         version as usize <= MIGRATIONS.len(),
         "a newer Driga wrote it (format {version}; this release reads up to {}), so it is left untouched",
@@ -37,10 +40,10 @@ pub fn open(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
-/// Leaves no copy of deleted text in a free page or the WAL.
-pub fn erase_traces(connection: &Connection) -> Result<()> {
-    connection.execute_batch("VACUUM")?;
-    let is_blocked: bool = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-    ensure!(!is_blocked, "another program has the database open, so its old text cannot be erased");
-    Ok(())
+/// Returns false when another program's read keeps the WAL, with its old pages, in use.
+pub fn empty_wal(connection: &Connection) -> Result<bool> {
+    connection.busy_timeout(Duration::from_millis(50))?;
+    let is_blocked = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+    connection.busy_timeout(Duration::from_secs(5))?;
+    Ok(!is_blocked?)
 }

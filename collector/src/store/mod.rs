@@ -81,6 +81,11 @@ pub trait Store: Send {
     /// Erases the text that the policy does not allow, and has files read again for any that it newly allows.
     fn apply_policy(&mut self, policy: Policy) -> Result<()>;
 
+    /// Erased text is still on disk. Each commit tries again to remove it.
+    fn has_traces(&self) -> bool {
+        false
+    }
+
     fn has_changes(&self) -> bool {
         false
     }

@@ -30,6 +30,8 @@ pub struct SqliteStore {
     unwritten: FxHashSet<PathBuf>,
     quotas: Vec<Quota>,
     has_new_quotas: bool,
+    /// The WAL may hold text that has been erased.
+    has_traces: bool,
 }
 
 impl SqliteStore {
@@ -40,8 +42,11 @@ impl SqliteStore {
             unwritten: FxHashSet::default(),
             quotas: Vec::new(),
             has_new_quotas: false,
+            has_traces: false,
         };
         store.quotas = store.setting("quotas")?.unwrap_or_default();
+        // In case the last collector ended while it had traces.
+        database::empty_wal(&store.connection)?;
         Ok(store)
     }
 
@@ -279,15 +284,20 @@ impl Store for SqliteStore {
         }
         self.commit(&FxHashSet::default())?;
         if earlier > Some(policy) {
-            database::erase_traces(&self.connection)?;
+            self.connection.execute_batch("VACUUM")?;
+            self.has_traces = true;
         }
         // Last, so that a crash on the way does it all again.
         self.set("capture_text", &policy)?;
         self.commit(&FxHashSet::default())
     }
 
+    fn has_traces(&self) -> bool {
+        self.has_traces
+    }
+
     fn has_changes(&self) -> bool {
-        !self.unwritten.is_empty() || !self.connection.is_autocommit()
+        self.has_traces || !self.unwritten.is_empty() || !self.connection.is_autocommit()
     }
 
     fn commit(&mut self, live: &FxHashSet<SessionKey>) -> Result<()> {
@@ -298,6 +308,7 @@ impl Store for SqliteStore {
         if !self.connection.is_autocommit() {
             self.connection.execute_batch("COMMIT")?;
         }
+        self.has_traces = self.has_traces && !database::empty_wal(&self.connection)?;
         self.cached.retain(|_, file| file.transcript.session.is_some_and(|session| live.contains(&session)));
         Ok(())
     }

@@ -45,7 +45,7 @@ impl<'a> Claude<'a> {
     pub fn row(&self, kind: &str, message: Value) -> Value {
         json!({
             "parentUuid": null, "type": kind, "message": message, "timestamp": ago(self.age), "sessionId": self.id,
-            "cwd": self.cwd, "version": "2.1.358", "gitBranch": "main",
+            "cwd": self.cwd, "version": "2.1.358", "gitBranch": "main", "isSidechain": self.transcript.parent().unwrap().ends_with("subagents"),
         })
     }
 

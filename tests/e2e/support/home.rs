@@ -5,6 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use driga_connect::Connection;
+use driga_proto::paths::Paths;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -148,6 +150,11 @@ impl Home {
             if log.contains("is collecting") { Ok(()) } else { Err(log) }
         });
         collector
+    }
+
+    pub async fn connect(&self) -> Connection {
+        let paths = Paths { home: self.path.clone(), data_dir: self.join("data"), config: self.join("unused") };
+        Connection::shared(&paths).await.unwrap()
     }
 
     /// Runs a check with no collector, then with one.

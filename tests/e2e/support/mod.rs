@@ -1,5 +1,6 @@
 pub mod claude;
 mod home;
+pub mod hook;
 pub mod lab;
 mod process;
 mod recording;
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-pub use self::home::{Home, Output};
+pub use self::home::{DRIGA, Home, Output};
 pub use self::process::{Running, StandIn, Watch};
 
 /// Generous, because it only matters when a test is failing.
@@ -54,6 +55,20 @@ pub fn state(session: &Value) -> String {
 
 pub fn states(answer: &Value) -> Vec<String> {
     sessions(answer).iter().map(state).collect()
+}
+
+/// The kinds of the items in the inbox, in order.
+pub fn inbox(home: &Home) -> Vec<String> {
+    list(&home.json("inbox")["data"]["items"]).iter().map(|item| text(&item["kind"]).into()).collect()
+}
+
+/// Waits until exactly this many prompts are pending.
+#[track_caller]
+pub fn prompts(home: &Home, count: usize) -> Vec<Value> {
+    eventually(|| {
+        let prompts = list(&home.json("prompts")["data"]["prompts"]).to_vec();
+        if prompts.len() == count { Ok(prompts) } else { Err(format!("{prompts:#?}")) }
+    })
 }
 
 pub fn total(tokens: &Value) -> u64 {

@@ -5,6 +5,7 @@ mod status_file;
 mod transcript;
 
 use super::reading::Reader;
+use super::reading::json::Json;
 use super::{Place, Source};
 
 const AGENT: &str = "claude";
@@ -39,4 +40,12 @@ fn classify(names: &[&str]) -> Place {
         }
         _ => Place::Other,
     }
+}
+
+/// `/branch` makes a title of the first prompt and `(Branch)` or `(Branch 2)`, and records it as the user's.
+fn is_made_from_prompt(title: Json) -> bool {
+    title
+        .word()
+        .rsplit_once("(Branch")
+        .is_some_and(|(_, rest)| rest.trim_start_matches(|it: char| it == ' ' || it.is_numeric()) == ")")
 }

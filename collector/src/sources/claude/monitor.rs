@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use driga_proto::time::HOUR;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::AGENT;
@@ -46,6 +47,10 @@ impl Monitor for ClaudeMonitor {
                 }
             } else {
                 presence.departed = true;
+                if file.is_foreign && scene.now - file.stamp.modified_at() < HOUR {
+                    let message = "a session ran lately in a container or on another machine, where Driga cannot see if it still does";
+                    scene.gap(message.into(), "Run Driga there too");
+                }
             }
             scene.found.presences.push(presence);
         }
@@ -71,7 +76,9 @@ impl ClaudeMonitor {
                 let Some(stamp) = Stamp::at(&path) else { continue };
                 let file = match earlier.remove(&path) {
                     Some(known) if known.stamp == stamp => Ok(known),
-                    known => StatusFile::read(&path, stamp, scene.policy).or_else(|error| known.ok_or(error)),
+                    known => StatusFile::read(&path, stamp, scene.policy)
+                        .map(|file| file.after(known.as_ref()))
+                        .or_else(|error| known.ok_or(error)),
                 };
                 match file {
                     Ok(file) => drop(self.status_files.insert(path, file)),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use driga_proto::time::{self, Millis, SECOND};
 use driga_proto::v1::Reason;
 
-use super::AGENT;
+use super::{AGENT, is_made_from_prompt};
 use crate::capture::Policy;
 use crate::evidence::{Presence, Report, SessionKey, Status};
 use crate::sources::processes::{Entry, system};
@@ -18,7 +18,7 @@ const RETRIES: usize = 5;
 const RETRY_AFTER: Duration = Duration::from_millis(2);
 
 record!(Fields {
-    pid, proc_start = "procStart", session_id = "sessionId", cwd, version, entrypoint, name, name_source = "nameSource",
+    pid, pid_domain = "pidDomain", proc_start = "procStart", session_id = "sessionId", cwd, version, entrypoint, name, name_source = "nameSource",
     tmux, status, waiting_for = "waitingFor", started_at = "startedAt", session_since = "sessionSince",
     status_updated_at = "statusUpdatedAt",
 });
@@ -28,6 +28,8 @@ pub struct StatusFile {
     pub stamp: Stamp,
     pub pid: u32,
     start: Option<u64>,
+    /// The process was in another pid namespace, so it may be running unseen.
+    pub is_foreign: bool,
     /// With no process yet.
     pub presence: Presence,
     /// A status that this release does not know.
@@ -53,7 +55,7 @@ impl StatusFile {
         let fields: Fields = json::parse(text)?;
         let id = fields.session_id.string().filter(|id| !id.contains('/'))?;
         let name = |json: crate::sources::reading::json::Json| Policy::name(&json.text()?);
-        let is_titled = matches!(fields.name_source.word(), "auto" | "user");
+        let is_titled = matches!(fields.name_source.word(), "auto" | "user") && !is_made_from_prompt(fields.name);
         let started_at: Option<Millis> = fields.started_at.number();
         let report = report(&fields);
         let unknown_status = name(fields.status).filter(|_| report.is_none() && fields.status.word() != "waiting");
@@ -74,7 +76,19 @@ impl StatusFile {
             ..Presence::default()
         };
         let start = fields.proc_start.raw().trim_matches('"').parse().ok().filter(|_| system::START_IS_TICKS);
-        Some(Self { stamp, pid: fields.pid.number()?, start, presence, unknown_status })
+        let domain = fields.pid_domain.word();
+        let is_foreign = domain.contains("pid:[") && system::namespace().is_some_and(|own| !domain.ends_with(&own));
+        Some(Self { stamp, pid: fields.pid.number()?, start, is_foreign, presence, unknown_status })
+    }
+
+    /// A dialog that the user opens hides the status, which is still what it was.
+    pub fn after(mut self, earlier: Option<&Self>) -> Self {
+        let earlier =
+            earlier.filter(|it| it.presence.session == self.presence.session && self.unknown_status.is_none());
+        let report = earlier.and_then(|earlier| earlier.presence.report.clone());
+        self.presence.report =
+            self.presence.report.or(report.filter(|it| matches!(it.status, Status::Idle | Status::Background)));
+        self
     }
 
     /// The process that wrote this file, if it still runs. SIGKILL leaves the file, and pids are reused.

@@ -7,7 +7,7 @@ use driga_proto::time::MINUTE;
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
-use super::AGENT;
+use super::{AGENT, is_made_from_prompt};
 use crate::capture::Policy;
 use crate::evidence::{Gate, SessionKey, Tokens, Turn, digest};
 use crate::sources::reading::file::{names_in, read_small};
@@ -59,7 +59,7 @@ record!(Details {
     id, file_path = "filePath", background_task_id = "backgroundTaskId", post_tokens = "postTokens",
     lead_session_id = "leadSessionId",
 });
-record!(Meta { agent_type = "agentType", name, description, parent_agent_id = "parentAgentId" });
+record!(Meta { by, agent_type = "agentType", name, description, parent_agent_id = "parentAgentId" });
 
 impl<'a> Message<'a> {
     fn blocks(&self) -> impl Iterator<Item = &Block<'a>> {
@@ -82,8 +82,10 @@ impl<'a> Message<'a> {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ClaudeParser {
-    /// The first session that the rows name. In a subagent's file, that is its lead.
+    /// The first session that the rows name, and the last. In a subagent's file, those are its leads.
     first_session: Option<String>,
+    last_session: String,
+    parent_agent: Option<String>,
     has_custom_title: bool,
     team: Option<String>,
     /// The newest prompt has had no reply.
@@ -116,6 +118,7 @@ impl Parser for ClaudeParser {
         self.identify(&row, out);
         match row.kind.word() {
             "user" | "assistant" | "system" => self.conversation(&row, out),
+            "custom-title" if is_made_from_prompt(row.custom_title) && !is_named_by_user(&out.transcript.path) => {}
             "custom-title" => {
                 out.title(row.custom_title);
                 self.has_custom_title = true;
@@ -172,6 +175,9 @@ impl ClaudeParser {
                 out.transcript.native_id = id.into();
             }
         }
+        if out.transcript.hosted && row.session_id.exists() && self.last_session != row.session_id.word() {
+            self.last_session = bounded(row.session_id.word()).into();
+        }
         out.cwd(row.cwd);
         if self.team.is_none() && row.team_name.exists() && !matches!(row.agent_name.word(), "" | "team-lead") {
             self.team = Policy::name(row.team_name.word());
@@ -194,7 +200,7 @@ impl ClaudeParser {
             _ => out.branch(row.git_branch),
         }
         // Early releases wrote subagents' rows into their lead's file.
-        let is_own = out.transcript.hosted || !row.is_sidechain.is_true();
+        let is_own = out.transcript.hosted || out.quotes.is_some() || !row.is_sidechain.is_true();
         let is_reply = row.kind.word() == "assistant" && row.message.model.word() != "<synthetic>";
         if is_reply {
             count(row, is_own, out);
@@ -268,6 +274,10 @@ impl ClaudeParser {
             has_results = true;
             self.result(block, row.tool_use_result, out);
         }
+        // After `/clear`, a subagent's new file starts in the middle of its turn.
+        if has_results && out.transcript.hosted && out.transcript.turn == Turn::New {
+            out.open_turn();
+        }
         let opening = row.message.opening();
         if opening.starts_with("[Request interrupted by user") {
             out.end_turn(Turn::Interrupted);
@@ -310,23 +320,34 @@ impl ClaudeParser {
         out.transcript.background.retain(|call| self.tasks.iter().any(|(_, id)| *id == call.id));
     }
 
-    /// `/branch` copies subagents' files whole. Going by the lead that the rows name, a copy is the same worker.
-    fn finish_subagent(&self, out: &mut Recorder) {
+    /// `/branch` copies subagents' files whole. A finished subagent stays with the lead that its rows name,
+    /// and a running one goes on under the branch.
+    fn finish_subagent(&mut self, out: &mut Recorder) {
         let path = out.transcript.path.clone();
         let directory = path.ancestors().find(|path| path.ends_with("subagents")).and_then(Path::parent);
-        let Some(lead) = self.first_session.as_deref().or_else(|| directory?.file_name()?.to_str()) else { return };
-        out.transcript.session = Some(SessionKey::of_worker(AGENT, lead, &out.transcript.native_id));
+        let holder = directory.and_then(|directory| directory.file_name()?.to_str());
+        let named = Some(self.last_session.as_str()).filter(|named| !named.is_empty());
+        let Some(lead) = (if out.is_turn_open() { holder.or(named) } else { named.or(holder) }) else { return };
         if out.transcript.role.is_none() {
             let text = read_small(&path.with_extension("meta.json")).unwrap_or_default();
             let meta: Meta = json::parse(&text).unwrap_or_default();
             out.title(meta.description);
             out.transcript.role = meta.name.text().or(meta.agent_type.text()).and_then(|role| Policy::name(&role));
-            out.transcript.parent = Some(match meta.parent_agent_id.word() {
-                "" => SessionKey::of(AGENT, lead),
-                parent => SessionKey::of_worker(AGENT, lead, parent),
-            });
+            self.parent_agent = meta.parent_agent_id.text().map(|parent| bounded(&parent).into());
         }
+        let (transcript, first_lead) = (&mut out.transcript, self.first_session.as_deref().unwrap_or(lead));
+        transcript.session = Some(SessionKey::of_worker(AGENT, first_lead, &transcript.native_id));
+        transcript.is_copy = holder.zip(named).is_some_and(|(holder, named)| holder != named);
+        transcript.parent = Some(match &self.parent_agent {
+            Some(parent) => SessionKey::of_worker(AGENT, first_lead, parent),
+            None => SessionKey::of(AGENT, lead),
+        });
     }
+}
+
+fn is_named_by_user(transcript: &Path) -> bool {
+    let note = read_small(&transcript.with_extension("").join("custom-title.json")).unwrap_or_default();
+    json::parse::<Meta>(&note).is_some_and(|note| note.by.word() == "user")
 }
 
 fn is_edit(tool: &str) -> bool {

@@ -4,6 +4,7 @@ mod catalog;
 mod daemon;
 mod monitor;
 mod rollout;
+mod rollouts;
 
 use std::path::Path;
 

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::catalog::Catalog;
 use super::daemon::{Daemon, Thread, Threads};
+use super::rollouts::{self, Rollouts};
 use super::{AGENT, thread_of};
 use crate::capture::{Kept, Policy};
 use crate::evidence::{Presence, Report, SessionKey, Status, Transcript, gap};
@@ -26,6 +27,7 @@ const REDIAL_AFTER: Millis = SECOND;
 pub struct CodexMonitor {
     waker: Waker,
     homes: FxHashMap<PathBuf, Home>,
+    rollouts: Rollouts,
 }
 
 #[derive(Default)]
@@ -54,6 +56,9 @@ impl Live {
 
 impl Monitor for CodexMonitor {
     fn observe(&mut self, scene: &mut Scene) -> Result<()> {
+        if scene.has_new_files {
+            self.rollouts = Rollouts::default();
+        }
         let mut live = BTreeMap::<String, Live>::new();
         for root in scene.roots {
             for (id, thread) in self.observe_home(scene, root) {
@@ -70,18 +75,18 @@ impl Monitor for CodexMonitor {
                 live.entry(id).or_default().holder = Some(process.clone());
             }
         }
-        if live.is_empty() && clients.is_empty() {
-            return Ok(());
-        }
+        let (clients, elsewhere): (Vec<_>, Vec<_>) = clients.into_iter().partition(|client| scene.is_covered(client));
+        elsewhere.iter().for_each(|client| scene.unmatched(client));
 
-        let rollouts: Vec<_> = scene.roots.iter().flat_map(|root| scene.transcripts_in(root, false)).collect();
-        let mut transcripts = load_threads(scene, &rollouts, |id| live.contains_key(id))?;
+        let mut transcripts = self.rollouts.load(scene, live.keys())?;
         let strays = attach_clients(&mut live, clients, &transcripts);
         if !strays.is_empty() {
-            adopt_strays(scene, &mut live, strays, &rollouts)?;
-            transcripts = load_threads(scene, &rollouts, |id| live.contains_key(id))?;
+            adopt_strays(scene, &mut live, strays)?;
+            transcripts = self.rollouts.load(scene, live.keys())?;
         }
-        load_finished_workers(scene, &rollouts, &transcripts)?;
+        // A worker that has reported back may be unloaded, yet still belongs to a live family.
+        self.rollouts.load(scene, transcripts.iter().flat_map(|lead| &lead.spawned))?;
+        self.rollouts.forget_unused();
 
         for (id, thread) in &live {
             let newest = transcripts.iter().filter(|it| it.native_id == *id).max_by_key(|it| it.active_at);
@@ -118,7 +123,7 @@ impl Monitor for CodexMonitor {
 
 impl CodexMonitor {
     pub fn new(waker: Waker) -> Self {
-        Self { waker, homes: FxHashMap::default() }
+        Self { waker, homes: FxHashMap::default(), rollouts: Rollouts::default() }
     }
 
     fn observe_home(&mut self, scene: &mut Scene, root: &Path) -> Threads {
@@ -156,21 +161,6 @@ fn held_threads(process: &AgentProcess, roots: &[PathBuf]) -> Vec<String> {
     if locks.is_empty() { files.iter().filter_map(|path| thread_of(path).map(Into::into)).collect() } else { locks }
 }
 
-fn load_threads(
-    scene: &mut Scene,
-    rollouts: &[PathBuf],
-    wanted: impl Fn(&str) -> bool,
-) -> Result<Vec<Arc<Transcript>>> {
-    (scene.load)(rollouts.iter().filter(|path| thread_of(path).is_some_and(&wanted)).cloned().collect())
-}
-
-/// A worker that has reported back may be unloaded, yet still belongs to a live family.
-fn load_finished_workers(scene: &mut Scene, rollouts: &[PathBuf], live: &[Arc<Transcript>]) -> Result<()> {
-    let mut spawned: Vec<&str> = live.iter().flat_map(|lead| &lead.spawned).map(String::as_str).collect();
-    spawned.sort_unstable();
-    load_threads(scene, rollouts, |id| spawned.binary_search(&id).is_ok()).map(drop)
-}
-
 /// Gives each daemon thread its terminal where only one fits. Returns the clients that no thread explains.
 fn attach_clients(
     live: &mut BTreeMap<String, Live>,
@@ -185,32 +175,30 @@ fn attach_clients(
             leads.push((id.as_str(), cwd, live));
         }
     }
+    let has_unexplained = leads.iter().any(|(_, cwd, _)| clients.iter().all(|client| client.cwd != *cwd));
     let mut strays = Vec::new();
     for client in &clients {
         let named = leads.iter().position(|(id, ..)| client.resumed_id() == Some(id));
-        let here: Vec<_> = (0..leads.len()).filter(|&index| leads[index].1 == client.cwd).collect();
+        // Ids sort by time, and `/new` leaves the earlier thread loaded for a minute.
+        let newest_here = leads.iter().rposition(|(_, cwd, _)| *cwd == client.cwd);
         let is_alone = clients.iter().filter(|other| other.cwd == client.cwd).count() == 1;
-        match (named, &here[..]) {
-            (Some(index), _) => leads[index].2.client = Some(client.clone()),
-            (None, &[index]) if is_alone => leads[index].2.client = Some(client.clone()),
-            (None, []) if clients.len() > leads.len() => strays.push(client.clone()),
-            _ => {}
+        let may_be_elsewhere = has_unexplained && client.has_argument(&["-C", "--cd", "resume", "fork"]);
+        match named.or(newest_here.filter(|_| is_alone)) {
+            Some(index) => leads[index].2.client = Some(client.clone()),
+            None if newest_here.is_none() && !may_be_elsewhere => strays.push(client.clone()),
+            None => {}
         }
     }
     strays
 }
 
 /// A process that holds no file may be an old release, or one whose descriptors are hidden.
-fn adopt_strays(
-    scene: &mut Scene,
-    live: &mut BTreeMap<String, Live>,
-    strays: Vec<Arc<AgentProcess>>,
-    rollouts: &[PathBuf],
-) -> Result<()> {
-    let mut candidates = (scene.load)(rollouts.iter().filter(|path| could_belong(&strays)(path)).cloned().collect())?;
+fn adopt_strays(scene: &mut Scene, live: &mut BTreeMap<String, Live>, strays: Vec<Arc<AgentProcess>>) -> Result<()> {
+    let files = rollouts::all(scene).into_iter().filter(could_belong(&strays)).collect();
+    let mut candidates = (scene.load)(files)?;
     candidates.retain(|transcript| !live.contains_key(&transcript.native_id));
     for pair in pair(scene, strays, &candidates) {
-        match pair.transcript.filter(|_| scene.is_covered(&pair.process)) {
+        match pair.transcript {
             Some(transcript) => {
                 let adopted = Live { holder: Some(pair.process), guessed: true, ..Live::default() };
                 live.insert(transcript.native_id.clone(), adopted);

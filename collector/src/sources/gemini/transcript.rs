@@ -12,6 +12,8 @@ use crate::evidence::{Gate, SessionKey, Tokens, Transcript, Turn, digest};
 use crate::sources::reading::json::{self, Json, record};
 use crate::sources::reading::{Depth, Parser, Recorder, Sighting, bounded, finder};
 
+/// How `user` messages begin when they ask nothing of the model. The second follows a `!command`.
+const NOT_PROMPTS: [&str; 2] = ["<hook_context>", "I ran the following shell command:"];
 const READ_ONLY_TOOLS: &[&str] = &[
     "complete_task",
     "glob",
@@ -145,7 +147,7 @@ impl GeminiParser {
             }
             _ if self.rewrite != Rewrite::None => {}
             "user" if parts.iter().any(|part| part.function_response.exists()) => {}
-            "user" if opening.starts_with("<hook_context>") || is_slash_command(opening) => {}
+            "user" if NOT_PROMPTS.iter().any(|start| opening.starts_with(start)) || is_slash_command(opening) => {}
             "user" => {
                 out.start_turn();
                 out.prompt(text);

@@ -132,3 +132,8 @@ pub fn exit_descriptor(pid: u32) -> io::Result<OwnedFd> {
     unsafe { kevent(&queue, &[Event::new(filter, EventFlags::ADD, std::ptr::null_mut())], none, None) }?;
     Ok(queue)
 }
+
+/// There are no pid namespaces here, so a process that names one ran elsewhere.
+pub fn namespace() -> Option<String> {
+    Some("none".into())
+}

@@ -9,6 +9,8 @@ use super::shrink::Shrinker;
 const CHUNK: usize = 128 * 1024;
 /// A longer line is shrunk as it streams by.
 const LONGEST_WHOLE_LINE: usize = 4 * 1024 * 1024;
+/// Enough of its end stays unshrunk to find a record that was appended to it.
+const KEPT_RAW: usize = 512 * 1024;
 
 pub struct Line<'a> {
     pub bytes: &'a [u8],
@@ -17,6 +19,8 @@ pub struct Line<'a> {
     /// False for a last line with no newline.
     pub terminated: bool,
     pub cut: bool,
+    /// The end of a line that was shrunk, as it is in the file.
+    pub raw_end: Option<&'a [u8]>,
 }
 
 /// `buffer` is scratch space that callers reuse from file to file.
@@ -30,10 +34,16 @@ pub fn for_each_line(
     let mut emit = |bytes: &[u8], oversized: Option<(Shrinker, u64)>, terminated: bool| {
         let length = bytes.len() as u64 + u64::from(terminated);
         let Some((mut shrinker, passed)) = oversized else {
-            return visit(Line { bytes, length, terminated, cut: false });
+            return visit(Line { bytes, length, terminated, cut: false, raw_end: None });
         };
         shrinker.push(bytes);
-        visit(Line { bytes: shrinker.bytes(), length: passed + length, terminated, cut: shrinker.cut })
+        visit(Line {
+            bytes: shrinker.bytes(),
+            length: passed + length,
+            terminated,
+            cut: shrinker.cut,
+            raw_end: Some(bytes),
+        })
     };
     loop {
         if buffer.len() < filled + CHUNK {
@@ -54,11 +64,12 @@ pub fn for_each_line(
             }
             start = fresh + newline + 1;
         }
-        if oversized.is_some() || filled - start > LONGEST_WHOLE_LINE {
+        if filled - start > LONGEST_WHOLE_LINE {
             let (shrinker, passed) = oversized.get_or_insert_default();
-            shrinker.push(&buffer[start..filled]);
-            *passed += (filled - start) as u64;
-            start = filled;
+            let end = filled - KEPT_RAW;
+            shrinker.push(&buffer[start..end]);
+            *passed += (end - start) as u64;
+            start = end;
         }
         if start > 0 {
             buffer.copy_within(start..filled, 0);
@@ -72,7 +83,7 @@ pub fn as_one_line(mut reader: impl Read, buffer: &mut Vec<u8>, visit: impl FnOn
     buffer.clear();
     let mut length = reader.by_ref().take(LONGEST_WHOLE_LINE as u64).read_to_end(buffer)?;
     if length < LONGEST_WHOLE_LINE {
-        visit(Line { bytes: buffer, length: length as u64, terminated: false, cut: false });
+        visit(Line { bytes: buffer, length: length as u64, terminated: false, cut: false, raw_end: None });
         return Ok(());
     }
     let mut shrinker = Shrinker::default();
@@ -82,6 +93,6 @@ pub fn as_one_line(mut reader: impl Read, buffer: &mut Vec<u8>, visit: impl FnOn
         fresh = reader.read(buffer)?;
         length += fresh;
     }
-    visit(Line { bytes: shrinker.bytes(), length: length as u64, terminated: false, cut: shrinker.cut });
+    visit(Line { bytes: shrinker.bytes(), length: length as u64, terminated: false, cut: shrinker.cut, raw_end: None });
     Ok(())
 }

@@ -26,8 +26,8 @@ pub use self::recorder::{Quotes, Recorder, Sighting, bounded};
 use crate::capture::Policy;
 use crate::evidence::{Excerpt, Quota, Request, Transcript};
 
-const MARK_BYTES: usize = 256;
-const MOST_SALVAGE_TRIES: usize = 256;
+/// Enough to hold a whole record, with its ids: rows can end alike.
+const MARK_BYTES: usize = 4096;
 
 /// Turns one agent's records into calls on a [`Recorder`]. Its fields are saved between readings.
 pub trait Parser: Default + Serialize + DeserializeOwned {
@@ -208,13 +208,21 @@ fn take_line<P: Parser>(parser: &mut P, line: &Line, out: &mut Recorder) -> bool
     if is_object && parser.parse(&text, out).is_some() {
         return true;
     }
-    if line.terminated {
+    if line.terminated && !salvage(parser, &line.raw_end.map_or(text, <[u8]>::to_str_lossy), out) {
         out.transcript.unreadable_lines = out.transcript.unreadable_lines.saturating_add(1);
-        // An agent that died mid-line appends its next record to the stump.
-        let starts = text.match_indices("{\"").map(|(start, _)| start).filter(|&start| start > 0);
-        starts.take(MOST_SALVAGE_TRIES).any(|start| parser.parse(&text[start..], out).is_some());
     }
     line.terminated
+}
+
+/// An agent that died mid-line appends its next record to the stump. Returns whether nothing was left over.
+fn salvage<P: Parser>(parser: &mut P, mut text: &str, out: &mut Recorder) -> bool {
+    let mut records = Vec::new();
+    while let Some(start) = scanner::last_object_start(text.trim_end()) {
+        records.push(text[start..].trim_end());
+        text = &text[..start];
+    }
+    let unparsed = records.into_iter().rev().filter(|record| parser.parse(record, out).is_none()).count();
+    unparsed == 0 && text.trim().is_empty()
 }
 
 fn mark(file: &File, offset: u64) -> Option<u64> {

@@ -86,11 +86,15 @@ fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
     let mut quote = start;
     loop {
         quote = next_quote(bytes, quote + 1)?;
-        if bytes[quote - 1] != b'\\' || bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0
-        {
+        if !is_escaped(bytes, quote) {
             return Some(quote + 1);
         }
     }
+}
+
+#[inline]
+fn is_escaped(bytes: &[u8], quote: usize) -> bool {
+    bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }
 
 /// Most strings are keys and ids, which end before a call to memchr would pay for itself.
@@ -120,6 +124,21 @@ fn container_end(bytes: &[u8], start: usize) -> Option<usize> {
         }
         at += 1;
     }
+}
+
+/// Where the object that ends a text begins. What comes before it may be anything.
+pub fn last_object_start(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let (mut depth, mut in_string) = (0usize, false);
+    (0..bytes.len()).rev().take_while(|_| text.ends_with('}')).find(|&at| {
+        match bytes[at] {
+            b'"' if !is_escaped(bytes, at) => in_string = !in_string,
+            b'}' | b']' if !in_string => depth += 1,
+            b'{' | b'[' if !in_string => depth -= 1,
+            _ => {}
+        }
+        depth == 0
+    })
 }
 
 #[cfg(test)]
@@ -169,6 +188,7 @@ mod tests {
             assert_eq!(members(&format!("{value:#}")), Some(value));
             for (end, _) in text.char_indices().skip(1) {
                 assert_eq!(members(&text[..end]), None);
+                assert_eq!(last_object_start(&format!("{}{text}", &text[..end])), Some(end));
                 assert_eq!(members(&format!(r#"{}{{"type":"next"}}"#, &text[..end])), None, "{}", &text[..end]);
             }
         }

@@ -1,0 +1,77 @@
+//! Desktop alerts and `notify_command`.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+
+use crate::support::claude::Claude;
+use crate::support::{Home, eventually, eventually_eq, inbox, list, text};
+
+const NOTIFY: &str = "notify_command = 'cat >> ~/alerts'\n";
+
+fn alerts(home: &Home, count: usize) -> Vec<Value> {
+    eventually(|| {
+        let lines = fs::read_to_string(home.join("alerts")).unwrap_or_default();
+        if lines.lines().count() == count {
+            Ok(lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect())
+        } else {
+            Err(lines)
+        }
+    })
+}
+
+#[test]
+fn a_wait_alerts_twice_with_no_text_and_a_completion_follows_the_policy() {
+    for (policy, title, reply) in [("none", Value::Null, Value::Null), ("snippets", json!("TITLE"), json!("REPLY"))] {
+        let home = Home::new();
+        home.configure(&format!("capture_text = '{policy}'\n{NOTIFY}[alerts]\nrepeat_after = '200ms'"));
+        let (claude, collector) = (Claude::live(&home, 1), home.collect());
+        claude
+            .title("TITLE")
+            .prompt("PROMPT")
+            .call("a", "Bash", json!({"command": "INPUT"}))
+            .status("waiting", Some("permission prompt"));
+        let waits = alerts(&home, 2);
+        assert_eq!(
+            waits.iter().map(|it| json!([it["kind"], it["tool"], it["repeat"]])).collect::<Vec<_>>(),
+            [json!(["permission", "Bash", false]), json!(["permission", "Bash", true])]
+        );
+        assert_eq!(waits[0]["summary"], "claude in project needs permission");
+        assert!(["TITLE", "PROMPT", "INPUT"].iter().all(|marker| !json!(waits).to_string().contains(marker)));
+
+        drop(collector);
+        let _collector = home.collect();
+        assert_eq!(inbox(&home), ["permission"]);
+        claude.result("a", false).say("REPLY").status("idle", None);
+        let finished = &alerts(&home, 3)[2];
+        assert_eq!(
+            (text(&finished["kind"]), &finished["title"], &finished["last_reply"]),
+            ("finished", &title, &reply)
+        );
+    }
+}
+
+#[test]
+fn a_burst_is_joined_and_loses_nothing() {
+    let home = Home::new();
+    home.configure(NOTIFY);
+    let sessions: Vec<_> = (1..=9).map(|number| Claude::live(&home, number)).collect();
+    sessions.iter().for_each(|claude| claude.prompt("go").status("waiting", Some("permission prompt")));
+    let _collector = home.collect();
+    assert_eq!(alerts(&home, 5).iter().map(|alert| 1 + list(&alert["more"]).len()).sum::<usize>(), 9);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_desktop_gets_text_as_text() {
+    let mut home = Home::new();
+    fs::create_dir(home.join("bin")).unwrap();
+    symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/log-arguments"), home.join("bin/notify-send")).unwrap();
+    home.set("PATH", format!("{}:/usr/bin:/bin", home.join("bin").display()));
+    let (claude, _collector) = (Claude::live(&home, 1), home.collect());
+    claude.title("--icon <a href=x>$(id)</a> \\074").prompt("go").say("done").status("idle", None);
+    let expected =
+        "--app-name=Driga\n--\nclaude in project has finished\n--icon &lt;a href=x&gt;$(id)&lt;/a&gt; \\\\074\n";
+    eventually_eq(|| fs::read_to_string(home.join("notify-send.log")).unwrap_or_default(), expected);
+}
