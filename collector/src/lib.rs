@@ -11,6 +11,7 @@ mod evidence;
 mod inbox;
 mod prompts;
 mod services;
+mod setup;
 mod sources;
 mod state;
 mod store;

@@ -200,6 +200,18 @@ impl SetupService for OtherRelease {
     async fn diagnose(&self, _: Request<v1::DiagnoseRequest>) -> Result<Response<v1::DiagnoseResponse>, Status> {
         Ok(Response::new(v1::DiagnoseResponse { envelope: Self::envelope(), data: None }))
     }
+
+    async fn get_hooks(&self, _: Request<v1::GetHooksRequest>) -> Result<Response<v1::GetHooksResponse>, Status> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn plan_hooks(&self, _: Request<v1::PlanHooksRequest>) -> Result<Response<v1::PlanHooksResponse>, Status> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn apply_hooks(&self, _: Request<v1::ApplyHooksRequest>) -> Result<Response<v1::ApplyHooksResponse>, Status> {
+        Err(Status::unimplemented(""))
+    }
 }
 
 #[tokio::test]

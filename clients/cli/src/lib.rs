@@ -2,7 +2,9 @@
 
 mod ask;
 mod commands;
+mod confirm;
 mod prompt_card;
+mod service;
 mod session_table;
 mod table;
 mod ui;
@@ -55,6 +57,10 @@ enum Command {
     Usage(usage::Args),
     /// Run the collector in the foreground, keeping history
     Collect,
+    /// Run the collector in the background, from login on
+    Service(commands::service::Args),
+    /// Install, remove or check Driga's hooks in the agents' settings
+    Hooks(commands::hooks::Args),
     /// Find, show or edit the configuration
     Config(config::Args),
     /// Check what Driga can see, and how to fix what it cannot
@@ -94,6 +100,8 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Watch(selection) => watch::run(selection, ui).await?,
         Command::Usage(args) => usage::run(args, ui).await?,
         Command::Collect => collect::run()?,
+        Command::Service(args) => commands::service::run(args, ui).await?,
+        Command::Hooks(args) => return commands::hooks::run(args, ui).await,
         Command::Config(args) => config::run(args, ui).await?,
         Command::Doctor => return doctor::run(ui).await,
         Command::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "driga", ui.raw()),

@@ -1,11 +1,15 @@
 //! `SetupService`.
 
+use driga_proto::time::{self, DAY};
 use driga_proto::v1::setup_service_server::SetupService;
 use driga_proto::v1::*;
 use tonic::{Request, Response, Status};
 
 use super::{Services, caller};
-use crate::engine::{Need, Observer};
+use crate::caller::Caller;
+use crate::engine::{Need, Observer, Reach};
+use crate::setup::{Plan, Setup, VERSIONS_LOOK_BACK};
+use crate::sources::reading::Depth;
 use crate::views::envelope;
 
 #[tonic::async_trait]
@@ -36,4 +40,63 @@ impl SetupService for Services {
         let (envelope, data) = self.get(*request.get_ref(), caller(&request)).await?;
         Ok(Response::new(DiagnoseResponse { envelope: Some(envelope), data: Some(data) }))
     }
+
+    async fn get_hooks(&self, request: Request<GetHooksRequest>) -> Result<Response<GetHooksResponse>, Status> {
+        let (envelope, setup) = self.setup(request.into_inner().agent).await?;
+        let data = off_the_engine(move || setup.status()).await?;
+        Ok(Response::new(GetHooksResponse { envelope: Some(envelope), data: Some(data) }))
+    }
+
+    async fn plan_hooks(&self, request: Request<PlanHooksRequest>) -> Result<Response<PlanHooksResponse>, Status> {
+        let (envelope, plan) = self.plan(caller(&request), request.into_inner()).await?;
+        Ok(Response::new(PlanHooksResponse { envelope: Some(envelope), data: Some(plan.describe()) }))
+    }
+
+    async fn apply_hooks(&self, request: Request<ApplyHooksRequest>) -> Result<Response<ApplyHooksResponse>, Status> {
+        let (caller, request) = (caller(&request), request.into_inner());
+        let (envelope, plan) = self.plan(caller, request.plan.unwrap_or_default()).await?;
+        if plan.fingerprint() != request.fingerprint {
+            return Err(Status::aborted("a file changed after the diff was made, so nothing was written; try again"));
+        }
+        let data = off_the_engine(move || plan.apply()).await?;
+        Ok(Response::new(ApplyHooksResponse { envelope: Some(envelope), data: Some(data) }))
+    }
+}
+
+impl Services {
+    /// Reads no more history than it takes to learn which events Claude knows.
+    async fn setup(&self, agent: Option<String>) -> Result<(Envelope, Setup), Status> {
+        let look = async |back: Option<time::Millis>| {
+            let history = back.map(|back| Reach { since: time::now() - back, depth: Depth::Full });
+            let agent = agent.clone();
+            let gather = move |observer: &mut Observer| {
+                Ok((envelope(observer, Vec::new()), Setup::of(observer, agent.as_deref())?))
+            };
+            self.engine.ask(Need { live: true, history, is_one_off: true }, gather).await
+        };
+        for back in [None, Some(DAY)] {
+            let (envelope, setup) = look(back).await?;
+            if setup.is_settled() {
+                return Ok((envelope, setup));
+            }
+        }
+        look(Some(VERSIONS_LOOK_BACK)).await
+    }
+
+    async fn plan(&self, caller: Caller, request: PlanHooksRequest) -> Result<(Envelope, Plan), Status> {
+        let need = Need { live: true, is_one_off: true, ..Need::default() };
+        if !self.engine.ask(need, move |observer| Ok(caller.is_user(observer))).await? {
+            return Err(Status::permission_denied("an agent cannot change hooks; run this in your own terminal"));
+        }
+        let action = request.action();
+        if action == HookAction::Unspecified {
+            return Err(Status::invalid_argument("the action must be install or uninstall"));
+        }
+        let (envelope, setup) = self.setup(request.agent).await?;
+        Ok((envelope, off_the_engine(move || setup.plan(action)).await?))
+    }
+}
+
+async fn off_the_engine<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Status> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Status::internal(error.to_string()))
 }

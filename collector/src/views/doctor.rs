@@ -12,6 +12,7 @@ use super::{View, envelope};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
 use crate::evidence::Transcript;
+use crate::setup::Setup;
 use crate::sources::reading::Depth;
 use crate::sources::{SOURCES, Source};
 use crate::store::Files;
@@ -80,6 +81,7 @@ impl View for DiagnoseRequest {
             }));
             findings.extend(unfamiliar(observer, agent.source, &own));
         }
+        findings.extend(Setup::of(observer, None)?.status().files.into_iter().flat_map(|file| file.findings));
         findings.extend(envelope(observer, gaps.clone()).gaps.into_iter().map(|gap| {
             let level =
                 if matches!(gap.source.as_str(), "config" | "processes") { Level::Error } else { Level::Warning };

@@ -1,4 +1,5 @@
 pub mod claude;
+mod codex_trust;
 mod home;
 pub mod hook;
 pub mod lab;

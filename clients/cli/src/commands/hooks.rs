@@ -1,0 +1,174 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use driga_connect::Connection;
+use driga_proto::text::count;
+use driga_proto::v1::{
+    ApplyHooksRequest, GetHooksRequest, HookAction, HookChange, HookPlan, HookState, HooksView, PlanHooksRequest,
+};
+use tonic::{Response, Status};
+
+use crate::confirm;
+use crate::ui::{self, BOLD, CAUTION, DANGER, DIM, GOOD, PLAIN, Ui, span};
+
+const NO_AGENTS: &str = "No agent's directory exists. To create one, name the agent: `driga hooks install claude`.";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Add Driga's hooks, or bring them up to date
+    Install(Change),
+    /// Remove Driga's hooks, and nothing else
+    Uninstall(Change),
+    /// Say whether the hooks are installed, current and trusted (the default)
+    Status(Selection),
+}
+
+#[derive(clap::Args, Default)]
+struct Selection {
+    /// Only this agent, and not each one whose directory exists
+    #[arg(value_parser = ["claude", "codex", "gemini", "copilot"])]
+    agent: Option<String>,
+}
+
+#[derive(clap::Args)]
+struct Change {
+    #[command(flatten)]
+    selection: Selection,
+
+    /// Show the diff and change nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub async fn run(args: Args, ui: &mut Ui) -> Result<ExitCode> {
+    // A running collector has the environment and the binary that it started with, not the user's present ones.
+    let connection = Connection::private()?;
+    match args.command.unwrap_or(Command::Status(Selection::default())) {
+        Command::Install(args) => change(HookAction::Install, args, &connection, ui).await,
+        Command::Uninstall(args) => change(HookAction::Uninstall, args, &connection, ui).await,
+        Command::Status(Selection { agent }) => {
+            let response =
+                explained(&connection, connection.setup().get_hooks(GetHooksRequest { agent }).await).await?;
+            ui.answer(&response, (&response.envelope, &response.data), |ui, _, view| print_status(ui, view))?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+async fn change(action: HookAction, args: Change, connection: &Connection, ui: &mut Ui) -> Result<ExitCode> {
+    if !args.yes && !args.dry_run {
+        confirm::ensure_possible(ui)?;
+    }
+    let request = PlanHooksRequest { action: action.into(), agent: args.selection.agent };
+    let planned = explained(connection, connection.setup().plan_hooks(request.clone()).await).await?;
+    let plan = planned.data.clone().unwrap_or_default();
+    let pending = plan.changes.iter().filter(|change| change.diff.is_some()).count();
+    let is_all = args.dry_run || pending == 0;
+    if !ui.json {
+        print_plan(ui, action, &plan)?;
+    } else if is_all {
+        ui.json_line(&planned);
+    }
+    if is_all {
+        return Ok(exit_code(&plan));
+    }
+    if !args.yes {
+        confirm::confirm(ui, &format!("Change {}?", count(pending, "file")))?;
+    }
+
+    let request = ApplyHooksRequest { plan: Some(request), fingerprint: plan.fingerprint };
+    let applied = explained(connection, connection.setup().apply_hooks(request).await).await?;
+    ui.answer(&applied, (&applied.envelope, &applied.data), |ui, _, outcome| print_outcome(ui, action, outcome))?;
+    Ok(exit_code(&applied.data.unwrap_or_default()))
+}
+
+async fn explained<T>(connection: &Connection, answer: Result<Response<T>, Status>) -> Result<T> {
+    match answer {
+        Ok(response) => Ok(response.into_inner()),
+        Err(status) => Err(connection.explain(status).await),
+    }
+}
+
+fn exit_code(plan: &HookPlan) -> ExitCode {
+    if plan.changes.iter().any(|change| change.error.is_some()) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+fn print_status(ui: &mut Ui, view: &HooksView) {
+    if view.files.is_empty() {
+        ui.hanging(&[], PLAIN, NO_AGENTS);
+    }
+    for file in &view.files {
+        let (style, word) = match file.state() {
+            HookState::Installed => (GOOD, "installed"),
+            HookState::Missing => (PLAIN, "missing"),
+            HookState::Stale => (CAUTION, "stale"),
+            HookState::Untrusted => (CAUTION, "untrusted"),
+            HookState::Unreadable | HookState::Unspecified => (CAUTION, "unreadable"),
+        };
+        let mut lead = vec![span(BOLD, format!("{:<9}", file.agent)), span(style, format!("{word:<12}"))];
+        for finding in &file.findings {
+            ui.hanging(&lead, PLAIN, &finding.message);
+            finding.fix.iter().for_each(|fix| ui.hanging(&[span(DIM, format!("{:>23}", "→ "))], DIM, fix));
+            lead = vec![span(CAUTION, format!("{:>21}", "! "))];
+        }
+    }
+}
+
+fn print_plan(ui: &mut Ui, action: HookAction, plan: &HookPlan) -> Result<()> {
+    if plan.changes.is_empty() {
+        ui.hanging(&[], PLAIN, if action == HookAction::Install { NO_AGENTS } else { "No agent's directory exists." });
+    }
+    for change in &plan.changes {
+        match (&change.diff, &change.error, action) {
+            (Some(diff), ..) => print_diff(ui, diff),
+            (None, Some(_), _) => {}
+            (None, None, HookAction::Install) => print_file(ui, change, "already installed in", ""),
+            (None, None, _) => print_file(ui, change, "no hooks in", ""),
+        }
+        ui.flush()?;
+        change.warnings.iter().for_each(|warning| ui.warn(&format!("{}: {warning}", change.agent)));
+        change.error.iter().for_each(|error| ui::complain(error));
+    }
+    Ok(())
+}
+
+fn print_diff(ui: &mut Ui, diff: &str) {
+    for (index, line) in diff.lines().enumerate() {
+        let style = match line.chars().next() {
+            _ if index < 2 => BOLD,
+            Some('+') => GOOD,
+            Some('-') => DANGER,
+            Some('@') => DIM,
+            _ => PLAIN,
+        };
+        ui.line(&[span(style, line.replace('\t', "    "))]);
+    }
+    ui.line(&[]);
+}
+
+fn print_outcome(ui: &mut Ui, action: HookAction, outcome: &HookPlan) {
+    let done = if action == HookAction::Install { "installed in" } else { "removed from" };
+    for change in outcome.changes.iter().filter(|change| change.diff.is_some()) {
+        let backup = change.backup.as_ref().map(|backup| format!(" (backup: {})", ui.paths.abbreviate(backup)));
+        match &change.error {
+            Some(error) => ui::complain(error),
+            None => print_file(ui, change, done, &backup.unwrap_or_default()),
+        }
+    }
+    outcome.next_steps.iter().for_each(|step| ui.hanging(&[span(DIM, "→ ")], PLAIN, step));
+}
+
+fn print_file(ui: &mut Ui, change: &HookChange, before: &str, after: &str) {
+    let text = format!("{before} {}{after}", ui.paths.abbreviate(&change.path));
+    ui.hanging(&[span(BOLD, format!("{:<9}", change.agent))], PLAIN, &text);
+}

@@ -1,0 +1,26 @@
+//! Asks before a command changes something. A command that was given `--yes` calls neither function.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, ensure};
+use driga_proto::text::visible;
+
+use crate::ui::Ui;
+
+/// Fails when nobody could answer, so that a command can refuse before it does any work.
+pub fn ensure_possible(ui: &Ui) -> Result<()> {
+    ensure!(io::stdin().is_terminal(), "this needs confirmation and there is no terminal to ask on; pass --yes");
+    ensure!(!ui.json, "this needs confirmation, which --json cannot ask for; pass --yes");
+    Ok(())
+}
+
+/// Shows what has been printed so far, and fails unless the answer is yes.
+pub fn confirm(ui: &mut Ui, question: &str) -> Result<()> {
+    ensure_possible(ui)?;
+    ui.flush()?;
+    write!(io::stderr(), "{} [y/N] ", visible(question))?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "cancelled; nothing was changed");
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! Runs the collector under the system's manager of user services. See `docs/service.md`.
+
+mod launchd;
+mod systemd;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use driga_proto::paths::{Paths, variable};
+
+use self::launchd::Launchd;
+use self::systemd::Systemd;
+
+/// With PATH, all that the service is given. Any other variable could hold a secret.
+const DIRECTORY_VARIABLES: [&str; 10] = [
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "CODEX_SQLITE_HOME",
+    "GEMINI_CLI_HOME",
+    "COPILOT_HOME",
+    "DRIGA_DATA_DIR",
+    "DRIGA_CONFIG",
+    "XDG_DATA_HOME",
+    "XDG_CONFIG_HOME",
+    "TMUX_TMPDIR",
+];
+
+pub trait Manager {
+    fn name(&self) -> &'static str;
+    /// Where the service is defined.
+    fn file(&self) -> &Path;
+    fn render(&self, definition: &Definition) -> Result<String>;
+    /// Fails unless the manager answers.
+    fn probe(&self) -> Result<()>;
+    /// Takes up the file as it is now, to run at once and at each login.
+    fn enable(&self) -> Result<()>;
+    /// Stops the service and removes its file.
+    fn remove(&self) -> Result<()>;
+    fn start(&self) -> Result<()>;
+    fn stop(&self) -> Result<()>;
+    fn restart(&self) -> Result<()>;
+    fn activity(&self) -> Result<Activity>;
+    /// The command that prints the log.
+    fn logs(&self, lines: u32, follow: bool) -> Command;
+
+    fn install(&self, definition: &Definition) -> Result<()> {
+        let (file, text) = (self.file(), self.render(definition)?);
+        let write = || file.parent().map(fs::create_dir_all).transpose().and_then(|_| fs::write(file, text));
+        write().with_context(|| format!("cannot write {}", file.display()))?;
+        self.enable()
+    }
+}
+
+pub fn manager(paths: &Paths) -> Box<dyn Manager> {
+    if cfg!(target_os = "macos") {
+        Box::new(Launchd::new(&paths.home, rustix::process::getuid().as_raw(), control("launchctl")))
+    } else {
+        let config_home = variable("XDG_CONFIG_HOME").unwrap_or_else(|| paths.home.join(".config"));
+        Box::new(Systemd::new(&config_home, control("systemctl")))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Activity {
+    Running {
+        pid: u32,
+    },
+    Stopped,
+    /// It ended with an error, and may be about to try again.
+    Failed,
+}
+
+/// What the service runs, and with which variables.
+pub struct Definition {
+    program: String,
+    environment: Vec<(&'static str, String)>,
+}
+
+impl Definition {
+    pub fn from_env() -> Result<Self> {
+        let drigad = driga_connect::drigad();
+        ensure!(drigad.is_absolute(), "cannot find drigad, which must be installed beside driga");
+        let path = env::var_os("PATH").map(|value| ("PATH", PathBuf::from(value)));
+        let directories = DIRECTORY_VARIABLES.into_iter().filter_map(|name| Some((name, variable(name)?)));
+        let environment = path.into_iter().chain(directories).map(|(name, value)| Ok((name, text(&value)?)));
+        Ok(Self { program: text(&drigad)?, environment: environment.collect::<Result<_>>()? })
+    }
+}
+
+fn text(path: &Path) -> Result<String> {
+    Ok(path.to_str().with_context(|| format!("{} is not UTF-8", path.display()))?.into())
+}
+
+/// Runs the manager's own program with these arguments, and returns what it printed.
+type Control = Box<dyn Fn(&[&str]) -> Result<String>>;
+
+fn control(program: &'static str) -> Control {
+    Box::new(move |arguments| {
+        let output = Command::new(program).args(arguments).stdin(Stdio::null()).output();
+        let output = output.with_context(|| format!("cannot run {program}"))?;
+        let complaint = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+        let cause = if complaint.is_empty() { output.status.to_string() } else { complaint };
+        ensure!(output.status.success(), "`{program} {}` failed: {cause}", arguments.join(" "));
+        Ok(String::from_utf8_lossy(&output.stdout).into())
+    })
+}
+
+fn remove_file(file: &Path) -> Result<()> {
+    fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))
+}

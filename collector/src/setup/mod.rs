@@ -1,0 +1,110 @@
+//! Installs, removes and checks Driga's hooks in the agents' settings. See `docs/hooks.md`.
+
+mod agents;
+mod backup;
+mod codex_trust;
+mod command;
+mod document;
+mod files;
+mod hooks;
+mod plan;
+mod status;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use driga_proto::paths::{Paths, variable};
+use driga_proto::time::{self, DAY, Millis};
+use tonic::Status;
+
+use self::agents::{AGENTS, Agent, CLAUDE, COPILOT, PERMISSION_REQUEST};
+use self::command::Launcher;
+use self::hooks::Wanted;
+pub use self::plan::Plan;
+use crate::engine::Observer;
+use crate::store::Files;
+
+/// An older transcript says little about the release that is installed now.
+pub const VERSIONS_LOOK_BACK: Millis = 30 * DAY;
+
+/// Earlier releases of Claude reject settings that name the event.
+const PERMISSION_REQUEST_SINCE: &str = "2.0.45";
+
+/// All that the work on files needs from the engine.
+pub struct Setup {
+    paths: Paths,
+    launcher: Launcher,
+    targets: Vec<Target>,
+    newest_claude: Option<String>,
+}
+
+/// One agent's settings file in one of its roots.
+struct Target {
+    agent: &'static Agent,
+    path: PathBuf,
+}
+
+impl Setup {
+    /// Covers the roots that exist, and a named agent's own directory even if it does not.
+    pub fn of(observer: &mut Observer, named: Option<&str>) -> Result<Self> {
+        if let Some(name) = named.filter(|name| AGENTS.iter().all(|agent| agent.name != *name)) {
+            return Err(Status::invalid_argument(format!("Driga has no hooks for {name:?}")).into());
+        }
+        let mut targets = Vec::new();
+        for agent in AGENTS.into_iter().filter(|agent| named.is_none_or(|name| name == agent.name)) {
+            let roots = roots(observer, agent).into_iter().enumerate();
+            let covered = roots.filter(|(index, root)| root.is_dir() || (named.is_some() && *index == 0));
+            targets.extend(covered.map(|(_, root)| Target { agent, path: root.join(agent.file) }));
+        }
+        let launcher = Launcher::new(&observer.paths).context("cannot write a command that runs driga")?;
+        Ok(Self { paths: observer.paths.clone(), launcher, targets, newest_claude: newest_claude(observer)? })
+    }
+
+    /// Whether more history could not change which hooks are wanted.
+    pub fn is_settled(&self) -> bool {
+        self.targets.iter().all(|target| !target.agent.is(&CLAUDE))
+            || self.newest_claude.as_deref().is_some_and(knows_permission_request)
+    }
+
+    fn wanted(&self, agent: &'static Agent) -> Wanted {
+        let is_left_out = |event: &str| event == PERMISSION_REQUEST && self.too_old(agent).is_some();
+        let events = agent.events.iter().filter(|event| !is_left_out(event));
+        events.map(|&event| (event, agent.handler(event, &self.launcher))).collect()
+    }
+
+    /// Says why an event is left out, if one is.
+    fn too_old(&self, agent: &Agent) -> Option<String> {
+        let version = self.newest_claude.as_ref().filter(|it| agent.is(&CLAUDE) && !knows_permission_request(it))?;
+        Some(format!(
+            "{PERMISSION_REQUEST} is left out, so prompts cannot be answered from Driga: \
+             it needs Claude {PERMISSION_REQUEST_SINCE}, and the newest seen is {version}"
+        ))
+    }
+
+    fn shown(&self, path: &Path) -> String {
+        self.paths.abbreviate(path)
+    }
+}
+
+fn roots(observer: &Observer, agent: &Agent) -> Vec<PathBuf> {
+    // Driga reads none of Copilot's files, so no source knows its directory.
+    if agent.is(&COPILOT) {
+        return vec![variable("COPILOT_HOME").unwrap_or_else(|| observer.paths.home.join(".copilot"))];
+    }
+    observer.agents.iter().filter(|it| it.source.agent == agent.name).flat_map(|it| it.roots.clone()).collect()
+}
+
+fn newest_claude(observer: &mut Observer) -> Result<Option<String>> {
+    let transcripts = observer.library.store.transcripts(Files::ActiveSince(time::now() - VERSIONS_LOOK_BACK))?;
+    let recorded = transcripts.iter().filter(|it| it.agent == CLAUDE.name).map(|it| &it.version);
+    let running = observer.presences().filter(|it| it.agent == CLAUDE.name).map(|it| &it.version);
+    Ok(recorded.chain(running).flatten().filter(|it| !numbers(it).is_empty()).max_by_key(|it| numbers(it)).cloned())
+}
+
+fn knows_permission_request(version: &str) -> bool {
+    numbers(version) >= numbers(PERMISSION_REQUEST_SINCE)
+}
+
+fn numbers(version: &str) -> Vec<u64> {
+    version.split(['.', '-']).map_while(|part| part.parse().ok()).collect()
+}

@@ -1,0 +1,148 @@
+//! Works out what each file should become, and makes it so. A plan holds the user's settings: never log one.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::hash::{Hash, Hasher};
+
+use anyhow::{Result, ensure};
+use driga_proto::v1::{HookAction, HookChange, HookPlan};
+use similar::TextDiff;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::agents::{CLAUDE, CODEX, COPILOT};
+use super::backup::Original;
+use super::hooks::Hooks;
+use super::{Setup, Target, codex_trust, files};
+
+pub struct Plan {
+    setup: Setup,
+    action: HookAction,
+    /// One for each target.
+    edits: Vec<Result<Edit>>,
+}
+
+/// None stands for no file.
+struct Edit {
+    before: Option<String>,
+    after: Option<String>,
+    /// The backup already holds all that is the user's in `before`.
+    is_backed_up: bool,
+    warnings: Vec<String>,
+}
+
+impl Setup {
+    pub fn plan(mut self, action: HookAction) -> Plan {
+        // Roots may share one file through links.
+        let mut seen = BTreeSet::new();
+        self.targets.retain(|target| seen.insert((target.agent.name, files::destination(&target.path))));
+        let edits = self.targets.iter().map(|target| self.edit(target, action)).collect();
+        Plan { setup: self, action, edits }
+    }
+
+    fn edit(&self, target: &Target, action: HookAction) -> Result<Edit> {
+        let (before, wanted) = (files::read(&target.path)?, self.wanted(target.agent));
+        let mut hooks = Hooks::parse(before.as_deref().unwrap_or_default(), target.agent)?;
+        let original = before.as_ref().and_then(|text| target.original(text, &wanted));
+        let (entries, is_backed_up) = (hooks.entries(), original.is_some());
+
+        let is_install = action == HookAction::Install;
+        let has_changed = if is_install { hooks.install(&wanted) } else { hooks.uninstall() };
+        // Copilot's file is Driga's own, so it has no use without hooks.
+        let is_spent = target.agent.is(&COPILOT) && hooks.entries().is_empty() && !target.path.is_symlink();
+        let after = match original.filter(|_| !is_install) {
+            Some(Original::Absent) => None,
+            Some(Original::Text(text)) => Some(text),
+            None if has_changed && is_spent => None,
+            None if has_changed => Some(hooks.text()),
+            None => before.clone(),
+        };
+        // Whatever an edit does, it must not cost the user their settings.
+        Hooks::parse(after.as_deref().unwrap_or_default(), target.agent)
+            .map_err(|error| error.context("Driga's edit would break it"))?;
+
+        let limits = if is_install { self.limits(target, &hooks) } else { Vec::new() };
+        let mut warnings: Vec<_> = limits.into_iter().map(|limit| limit.message).collect();
+        if target.agent.is(&CODEX) && codex_trust::has_shifted(&entries, &hooks.entries()) {
+            warnings
+                .push("your later hooks move up, which voids their trust: Codex will ask you to review them".into());
+        }
+        Ok(Edit { before, after, is_backed_up, warnings })
+    }
+}
+
+impl Plan {
+    pub fn fingerprint(&self) -> String {
+        let mut hasher = Xxh3::new();
+        for (target, edit) in self.setup.targets.iter().zip(&self.edits) {
+            (&target.path, edit.as_ref().ok().map(|edit| (&edit.before, &edit.after))).hash(&mut hasher);
+        }
+        format!("{:016x}", hasher.finish())
+    }
+
+    pub fn describe(&self) -> HookPlan {
+        let describe = |(target, edit): (&Target, &Result<Edit>)| {
+            let (path, shown) = (target.path.to_string_lossy().into(), self.setup.shown(&target.path));
+            let change = HookChange { agent: target.agent.name.into(), path, ..HookChange::default() };
+            match edit {
+                Ok(edit) => HookChange { diff: edit.diff(&shown), warnings: edit.warnings.clone(), ..change },
+                Err(error) => HookChange { error: Some(format!("{shown} is left alone: {error:#}")), ..change },
+            }
+        };
+        let changes = self.setup.targets.iter().zip(&self.edits).map(describe).collect();
+        HookPlan { changes, fingerprint: self.fingerprint(), ..HookPlan::default() }
+    }
+
+    /// A file that cannot be written does not hold up the others.
+    pub fn apply(self) -> HookPlan {
+        let (mut outcome, mut changed) = (self.describe(), BTreeSet::new());
+        for ((target, edit), change) in self.setup.targets.iter().zip(&self.edits).zip(&mut outcome.changes) {
+            let Some(edit) = edit.as_ref().ok().filter(|edit| edit.before != edit.after) else { continue };
+            match edit.write(target, self.action) {
+                Ok(()) => {
+                    changed.insert(target.agent.name);
+                    change.backup = target.backup().exists().then(|| target.backup().to_string_lossy().into());
+                }
+                Err(error) => {
+                    change.error = Some(format!("cannot write {}: {error:#}", self.setup.shown(&target.path)));
+                }
+            }
+        }
+        let has_installed = |agent| self.action == HookAction::Install && changed.contains(agent);
+        let steps = [
+            (!changed.is_empty(), "Restart running sessions, so that they pick up the change."),
+            (has_installed(CODEX.name), "Codex will ask you to review the hooks, and skips them until you accept."),
+            (
+                has_installed(CLAUDE.name),
+                "Answering prompts needs a collector: `driga collect` or `driga service install`.",
+            ),
+        ];
+        let next_steps = steps.into_iter().filter(|(applies, _)| *applies).map(|(_, step)| step.into()).collect();
+        HookPlan { applied: true, next_steps, ..outcome }
+    }
+}
+
+impl Edit {
+    fn diff(&self, shown: &str) -> Option<String> {
+        let [(old_name, old), (new_name, new)] =
+            [&self.before, &self.after].map(|side| side.as_deref().map_or(("/dev/null", ""), |text| (shown, text)));
+        (self.before != self.after)
+            .then(|| TextDiff::from_lines(old, new).unified_diff().header(old_name, new_name).to_string())
+    }
+
+    fn write(&self, target: &Target, action: HookAction) -> Result<()> {
+        if !self.is_backed_up {
+            target.back_up(self.before.as_deref())?;
+        }
+        // Agents write their settings too, so look again at the last moment.
+        ensure!(files::read(&target.path)? == self.before, "it changed after the diff was made");
+        match &self.after {
+            Some(text) => files::replace(&target.path, text)?,
+            None => fs::remove_file(&target.path)?,
+        }
+        if self.is_backed_up && action == HookAction::Uninstall {
+            // The file is the same as its backup again.
+            let _ = fs::remove_file(target.backup());
+        }
+        Ok(())
+    }
+}
