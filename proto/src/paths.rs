@@ -7,6 +7,10 @@ use std::{env, io};
 /// Socket addresses hold 103 bytes on macOS and 107 on Linux.
 const LONGEST_SOCKET_PATH: usize = 103;
 
+/// Below the home directory.
+pub const DEFAULT_DATA_DIR: &str =
+    if cfg!(target_os = "macos") { "Library/Application Support/driga" } else { ".local/share/driga" };
+
 #[derive(Clone, Debug)]
 pub struct Paths {
     pub home: PathBuf,
@@ -17,14 +21,10 @@ pub struct Paths {
 impl Paths {
     pub fn from_env() -> io::Result<Self> {
         let home = env::home_dir().ok_or_else(|| io::Error::other("there is no home directory; set HOME"))?;
-        let data_home = if cfg!(target_os = "macos") {
-            home.join("Library/Application Support")
-        } else {
-            variable("XDG_DATA_HOME").unwrap_or_else(|| home.join(".local/share"))
-        };
+        let moved = variable("XDG_DATA_HOME").filter(|_| !cfg!(target_os = "macos")).map(|home| home.join("driga"));
         let config_home = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
         Ok(Self {
-            data_dir: variable("DRIGA_DATA_DIR").unwrap_or_else(|| data_home.join("driga")),
+            data_dir: variable("DRIGA_DATA_DIR").or(moved).unwrap_or_else(|| home.join(DEFAULT_DATA_DIR)),
             config: variable("DRIGA_CONFIG").unwrap_or_else(|| config_home.join("driga/config.toml")),
             home,
         })

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from measure import cpu_seconds, medians, memory_mib, peak_mib, wait_until
+from measure import cpu_seconds, medians, memory_mib, peak_mib, percentile, wait_until
 
 Json = dict[str, Any]
 MAKE_CORPUS = Path(__file__).parent.parent / "lab/make_corpus.py"
@@ -130,9 +130,30 @@ def with_collector(bench: Bench) -> None:
         bench.compare("collector", "usage --since all", "ccusage daily --json --offline", 5)
         for command in ("summary", "agents --all", "usage --by session"):
             bench.time("collector", command)
+        for command in ("status", "inbox"):
+            bench.time("collector", command)
+        hook_rows(bench)
         before, seconds = cpu_seconds(collector.pid), bench.options.idle
         time.sleep(seconds)
         row("Collector at rest", f"{(cpu_seconds(collector.pid) - before) / seconds * 100:.3f}% of a core")
+
+
+def hook_rows(bench: Bench) -> None:
+    session = next(it for it in bench.answer("agents")["data"]["sessions"] if it["pid"])["native_id"]
+    payload = bench.scratch / "payload.json"
+    payload.write_text(json.dumps({"session_id": session, "cwd": str(bench.home), "prompt": "words " * 500}))
+    # As installed, with the shell that an agent starts for any hook.
+    installed = f"'{bench.driga('')[0]}' hook claude Stop \"$PPID\" >/dev/null 2>&1 || true"
+    commands = [["/bin/true"], bench.driga("hook claude Stop 1"), ["/bin/sh", "-c", installed]]
+    floor, bare, in_shell = medians(commands, bench.environment, 500, str(payload))
+    row("A lifecycle hook", f"{bare:.2f} ms", f"/bin/true {floor:.2f} ms", f"+{bare - floor:.2f} ms")
+    row("The same as installed, with its shell", f"{in_shell:.2f} ms", "", f"+{in_shell - floor:.2f} ms")
+
+    timer = [bench.options.driga / "examples/prompt_latency", bench.driga("")[0], session]
+    times = json.loads(subprocess.check_output(timer, env=bench.environment))
+    works = ("From starting the hook to a watcher having the prompt", "From a decision to the hook printing it")
+    for work, taken in zip(works, times, strict=True):
+        row(work, f"{percentile(taken, 50):.1f} ms; {percentile(taken, 99):.1f} ms at the 99th percentile")
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ fn ask(home: &Home, claude: &Claude, tool: &str, input: Value) -> (Hook, String)
     let hook = Hook::ask(home, claude, tool, input, Value::Null);
     let id = text(&prompts(home, 1)[0]["id"]).to_owned();
     claude.status("waiting", Some("permission prompt"));
-    eventually_eq(|| home.json("agents")["data"]["sessions"][0]["evidence"][0]["source"].clone(), "status file");
+    eventually_eq(|| home.driga("agents --json").stdout.contains("permission prompt"), true);
     (hook, id)
 }
 
@@ -118,7 +118,9 @@ fn parallel_prompts_are_tracked_apart() {
     });
     claude.status("waiting", Some("permission prompt"));
     let pending = prompts(&home, 4);
-    let id = |name| text(&pending.iter().find(|it| it["input"] == input(name).to_string()).unwrap()["id"]);
+    let id = |name: &str| {
+        text(&pending.iter().find(|it| text(&it["input"]).contains(&format!(r#":"{name}""#))).unwrap()["id"])
+    };
     home.driga(&format!("prompts allow {}", id("b")));
     claude.result("a", false);
     drop(d);

@@ -86,10 +86,8 @@ fn claudes_running_subagent_follows_its_lead_into_a_new_session() {
             .submit(command, || sessions(&home.json("agents"))[0]["id"] != worker["parent_id"]);
         home.write("project/go", "");
         eventually_eq(|| states(&home.json("agents --all")), ["waiting/permission", "waiting/permission", "ended"]);
-        assert_eq!(
-            home.json(&format!("agents show {}", text(&worker["id"])))["data"]["pending_calls"][0]["command"],
-            "touch marker"
-        );
+        let show = format!("agents show {}", text(&worker["id"]));
+        eventually_eq(|| home.json(&show)["data"]["pending_calls"][0]["command"].clone(), "touch marker");
     }
 }
 

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use crate::support::hook::Viewer;
 use crate::support::lab::{Lab, Terminal};
-use crate::support::{DRIGA, Output, Running, assert_contains, eventually_eq, inbox, list, prompts, states, text};
+use crate::support::{
+    DRIGA, Output, Running, assert_contains, eventually, eventually_eq, inbox, list, prompts, states, text,
+};
 
 const DIALOG: &str = "Do you want to proceed";
 
@@ -26,13 +28,9 @@ fn claude<'a>(lab: &'a Lab, script: &str) -> Terminal<'a> {
 /// Waits for the one prompt whose input holds `about`.
 #[track_caller]
 fn prompt(lab: &Lab, about: &str) -> Value {
-    crate::support::eventually(|| {
+    eventually(|| {
         let pending = list(&lab.home.json("prompts")["data"]["prompts"]).to_vec();
-        pending
-            .iter()
-            .find(|it| text(&it["input"]).contains(about))
-            .cloned()
-            .ok_or_else(|| format!("{pending:?}\n{}", lab.screens()))
+        pending.iter().find(|it| text(&it["input"]).contains(about)).cloned().ok_or_else(|| format!("{pending:?}"))
     })
 }
 
@@ -77,15 +75,23 @@ fn allow_deny_and_a_question_reach_claude() {
 #[ignore = "needs the real CLIs"]
 fn a_plan_is_read_rejected_and_approved() {
     let (lab, _collector) = hooked("claude");
-    let script = r#"%tool(ExitPlanMode {"plan":"First idea"}) %tool(ExitPlanMode {"plan":"Second idea"}) %say(Over.)"#;
-    lab.open("one", &format!("claude --permission-mode plan '{script}'"));
-    let first = prompt(&lab, "First idea");
-    assert_eq!((&first["kind"], states(&lab.home.json("agents"))), (&json!("plan"), vec!["waiting/plan".into()]));
-    assert_contains(&lab.home.driga(&format!("prompts show {}", text(&first["id"]))).stdout, &["│ First idea"]);
-    decide(&lab, "deny", "First idea", "");
-    decide(&lab, "allow", "Second idea", "");
+    // Claude takes the plan from a file, which it names when it is missing.
+    let terminal = lab.open("one", r#"claude --permission-mode plan '%tool(ExitPlanMode {"plan":"x"})'"#);
+    let file = regex::Regex::new(r"\.claude/plans/[a-z-]+\.md").unwrap();
+    let file = eventually(|| {
+        file.find(&transcripts(&lab)).map(|it| it.as_str().to_owned()).ok_or_else(|| "no plan file named".into())
+    });
     eventually_eq(|| inbox(&lab.home), ["finished"]);
-    assert_contains(&transcripts(&lab), &["Denied from driga", "approved"]);
+    lab.home.write(file, "The whole idea");
+    terminal.submit("%tool(ExitPlanMode {}) %tool(ExitPlanMode {})", || inbox(&lab.home) == ["plan"]);
+
+    let first = prompt(&lab, "The whole idea");
+    assert_eq!((&first["kind"], states(&lab.home.json("agents"))), (&json!("plan"), vec!["waiting/plan".into()]));
+    assert_contains(&lab.home.driga(&format!("prompts show {}", text(&first["id"]))).stdout, &["│ The whole idea"]);
+    decide(&lab, "deny", "The whole idea", "");
+    decide(&lab, "allow", "The whole idea", "");
+    eventually_eq(|| inbox(&lab.home), ["finished"]);
+    assert_contains(&transcripts(&lab), &["Denied from driga", "has approved your plan"]);
 }
 
 #[test]
@@ -154,8 +160,7 @@ fn a_background_subagents_prompt_is_held_for_a_viewer_and_otherwise_left_to_the_
 #[ignore = "needs the real CLIs"]
 fn a_foreground_subagents_prompt_needs_no_viewer() {
     let (lab, _collector) = hooked("claude");
-    let spawn = json!({"description": "Near", "subagent_type": "general-purpose", "run_in_background": false, "prompt": "%bash(touch marker)"});
-    claude(&lab, &format!("%tool(Agent {spawn})")).shows(DIALOG);
+    lab.open("one", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1 claude '%agent(%bash(touch marker))'").shows(DIALOG);
     decide(&lab, "allow", "touch marker", "");
     eventually_eq(|| made(&lab, "marker"), true);
 }

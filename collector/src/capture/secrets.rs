@@ -32,7 +32,10 @@ const PATTERNS: &[Pattern] = &[
     Pattern { cues: &["://"], regex: r"://([\w.~%+-]{16,})@" },
     Pattern { cues: &["cookie"], regex: r#"(?i)cookie["']?\s*:\s*["']?((?:[\w.-]+=[^\s"';]*; ?)*[\w.-]+=[^\s"';]*)"# },
     Pattern { cues: &[" -u", " --user"], regex: r#" (?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"# },
-    Pattern { cues: &["mysql", "mariadb", "sshpass"], regex: r"(?:(?:mysql|mariadb)\w*(?: .*)? -p|sshpass -p ?)(\S+)" },
+    Pattern {
+        cues: &["mysql", "mariadb", "sshpass"],
+        regex: r"(?:(?:mysql|mariadb)\w*(?: .*?)?? -p|sshpass -p ?)(\S+)",
+    },
     Pattern { cues: &["bearer "], regex: r"(?i)\bbearer +([\w.~+/=-]{16,})" },
     Pattern {
         cues: &["=", ":"],
@@ -116,7 +119,10 @@ mod tests {
             let sample = sample.replace('§', &secret);
             assert!(!scrub(&sample).contains("Q7"), "{}", scrub(&sample));
             let scrubbed = scrub(&format!("größe {sample} and {sample} 日本")).into_owned();
-            assert!(!scrubbed.contains("Q7") && scrubbed.starts_with("größe ") && scrubbed.ends_with(" 日本"));
+            assert!(
+                !scrubbed.contains("Q7") && scrubbed.starts_with("größe ") && scrubbed.ends_with(" 日本"),
+                "{scrubbed}"
+            );
         }
         assert!(COMPILED.iter().all(|compiled| compiled.get().is_some()), "a pattern has no sample");
     }

@@ -16,8 +16,10 @@ pub struct Item {
     pub worker: Option<SessionKey>,
     pub agent: String,
     pub tool: Option<String>,
-    /// The agent's id for the call that waits.
+    /// The id and time of the call that waits.
     pub call: Option<String>,
+    #[serde(skip)]
+    pub prompt: Option<ItemKey>,
     pub inferred: bool,
     /// Nothing may ever say that this wait has ended.
     pub is_dismissible: bool,

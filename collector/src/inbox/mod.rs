@@ -2,6 +2,7 @@
 
 mod item;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -20,6 +21,7 @@ const SETTLE: Millis = 250;
 pub const NEWS_FOR: Millis = DAY;
 /// A record may reach the disk this long after its own time.
 const LATE_WRITE: Millis = 5 * MINUTE;
+const MOST_JUST_CLOSED: usize = 64;
 
 pub struct Inbox {
     open: FxHashMap<ItemKey, Item>,
@@ -29,6 +31,8 @@ pub struct Inbox {
     leads: FxHashMap<SessionKey, Arc<Transcript>>,
     /// Completions known to be in the store, for leads that are still live.
     announced: FxHashMap<SessionKey, ItemKey>,
+    /// Newest first. A wait can seem to end and begin again.
+    just_closed: VecDeque<Item>,
     /// When a completion that has yet to settle will have.
     pub due_at: Option<Millis>,
 }
@@ -40,6 +44,7 @@ impl Inbox {
             began_at: store.began_at(now)?,
             leads: FxHashMap::default(),
             announced: FxHashMap::default(),
+            just_closed: VecDeque::new(),
             due_at: None,
         })
     }
@@ -106,36 +111,68 @@ impl Inbox {
             |session: &&Session| session.verdict.state == State::Waiting && session.verdict.waiting_worker.is_none();
         let mut waits: Vec<_> =
             sessions.values().filter(asks).map(|asker| wait(asker, lead_of(sessions, asker), now)).collect();
-        waits.sort_by_key(|wait| (wait.call.is_none(), wait.key));
+        waits.sort_by_key(|(wait, _)| (wait.call.is_none(), wait.key));
         let mut current = FxHashSet::default();
-        for wait in waits {
-            // A dialog's status and its call reach the disk apart, so a wait with no call yet may be this one.
-            let others = self
-                .open
-                .values()
-                .filter(|it| it.is_wait() && it.session == wait.session && !current.contains(&it.key));
-            let likeness = |known: &Item| match (&known.call, &wait.call) {
-                _ if known.key == wait.key => Some(0),
-                (Some(known), Some(call)) => (known == call).then_some(1),
-                (None, Some(_)) | (Some(_), None) => Some(2),
-                (None, None) => (known.added_at + SETTLE >= wait.at).then_some(3),
+        for (wait, is_call_late) in waits {
+            let known = match self.same_wait(&wait, is_call_late, &current) {
+                Some(known) => Some(known.clone()),
+                None => store.item(wait.key)?,
             };
-            let known = others
-                .filter_map(|known| Some((likeness(known)?, known)))
-                .min_by_key(|(rank, known)| (*rank, known.key));
-            let item = match known.map(|(_, known)| Ok(Some(known.clone()))).unwrap_or_else(|| store.item(wait.key))? {
-                Some(Item { key, at, acknowledged_at, added_at, alerts, alerted_at, call, tool, .. }) => {
+            let item = match known {
+                // The status is about to change: its prompt is gone, or this call came after its dialog.
+                Some(known)
+                    if (known.prompt.is_some() || known.call.is_some())
+                        && wait.prompt.is_none()
+                        && known.call != wait.call =>
+                {
+                    Item { closed_at: None, ..known }
+                }
+                Some(Item { key, at, acknowledged_at, added_at, alerts, alerted_at, call, tool, prompt, .. }) => {
                     // A wait that was dismissed as a guess comes back once it is certain.
                     let acknowledged_at = acknowledged_at.filter(|_| wait.is_dismissible);
                     let (call, tool) = (wait.call.clone().or(call), wait.tool.clone().or(tool));
-                    Item { key, at, acknowledged_at, added_at, alerts, alerted_at, call, tool, ..wait }
+                    Item {
+                        key,
+                        at,
+                        acknowledged_at,
+                        added_at,
+                        alerts,
+                        alerted_at,
+                        call,
+                        tool,
+                        prompt: wait.prompt.or(prompt),
+                        ..wait
+                    }
                 }
                 None => wait,
             };
             current.insert(item.key);
             self.put(store, item)?;
         }
+        for over in self.open.values().filter(|item| item.is_wait() && !current.contains(&item.key)) {
+            self.just_closed.truncate(MOST_JUST_CLOSED - 1);
+            self.just_closed.push_front(over.clone());
+        }
         self.close(store, now, |item| item.is_wait() && !current.contains(&item.key))
+    }
+
+    /// A dialog's hook, its status and its call arrive apart, so one wait can look different from moment to moment.
+    fn same_wait(&self, wait: &Item, is_call_late: bool, taken: &FxHashSet<ItemKey>) -> Option<&Item> {
+        let is_other_prompt = |known: &Item| {
+            known.prompt.is_some_and(|prompt| wait.prompt.is_some_and(|new| new != prompt) || known.kind != wait.kind)
+        };
+        let is_free = |known: &&Item| {
+            known.is_wait() && known.session == wait.session && !taken.contains(&known.key) && !is_other_prompt(known)
+        };
+        let (open, closed) = (|| self.open.values().filter(is_free), || self.just_closed.iter().filter(is_free));
+        let shares = |known: &&Item| {
+            (known.call.is_some() && known.call == wait.call) || (known.prompt.is_some() && known.prompt == wait.prompt)
+        };
+        let same_call = open().chain(closed()).find(shares);
+        let is_unclear = |known: &&Item| known.call.is_none() || wait.call.is_none() || is_call_late;
+        let just_before =
+            closed().find(|known| is_unclear(known) && known.at.abs_diff(wait.at) <= SETTLE.cast_unsigned());
+        same_call.or_else(|| open().filter(is_unclear).min_by_key(|known| known.key)).or(just_before)
     }
 
     /// A new message from the user shows that they have seen the earlier result, and a later success undoes a failure.
@@ -197,13 +234,20 @@ fn rests_from(lead: &Session, sessions: &Sessions) -> Option<Millis> {
     is_at_rest.then(|| family.filter_map(Session::active_at).max().unwrap_or_default())
 }
 
-fn wait(asker: &Session, lead: &Session, now: Millis) -> Item {
+/// Also says whether the call was made after the wait began, and so may not be what it is about.
+fn wait(asker: &Session, lead: &Session, now: Millis) -> (Item, bool) {
     let verdict = &asker.verdict;
     let at = verdict.since.or(asker.active_at()).unwrap_or(now);
     // A lead may know for certain that someone asks, though not who.
     let inferred = verdict.inferred && (lead.verdict.inferred || lead.verdict.state != State::Waiting);
-    Item {
-        key: ItemKey(digest(&[&asker.key.0.to_string(), "wait", &at.to_string()])),
+    // Some models use an id more than once.
+    let call = verdict
+        .call
+        .as_ref()
+        .filter(|call| !call.id.is_empty())
+        .map(|call| format!("{} {}", call.id, call.at.unwrap_or(0)));
+    let item = Item {
+        key: ItemKey(digest(&[&asker.key.0.to_string(), "wait", &call.clone().unwrap_or_else(|| at.to_string())])),
         kind: match verdict.reason {
             Reason::Question => Kind::Question,
             Reason::Plan => Kind::Plan,
@@ -214,10 +258,12 @@ fn wait(asker: &Session, lead: &Session, now: Millis) -> Item {
         worker: (asker.key != lead.key).then_some(asker.key),
         agent: asker.agent().into(),
         tool: verdict.call.as_ref().map(|call| call.tool.clone()).filter(|tool| !tool.is_empty()),
-        call: verdict.call.as_ref().map(|call| call.id.clone()).filter(|id| !id.is_empty()),
+        call,
+        prompt: verdict.prompt,
         inferred,
         is_dismissible: inferred || verdict.notes.iter().any(|note| note.source == HOOK),
         added_at: now,
         ..Item::default()
-    }
+    };
+    (item, verdict.call.as_ref().is_some_and(|call| call.at > Some(at)))
 }

@@ -85,6 +85,7 @@ impl Broker {
     /// The sessions that these prompts hold up, whatever their status files say.
     pub fn asks(&self) -> Vec<Ask> {
         let ask = |prompt: &Pending| Ask {
+            prompt: prompt.key,
             lead: prompt.offer.lead,
             asker: prompt.asker(),
             reason: input::kind_of(&prompt.offer.tool),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use driga_proto::paths::Paths;
+use driga_proto::paths::{DEFAULT_DATA_DIR, Paths};
 
 const DATA_DIR: &str = "DRIGA_DATA_DIR=";
 const SILENT: &str = r#" "$PPID" >/dev/null 2>&1 || true"#;
@@ -17,9 +17,7 @@ impl Launcher {
         let drigad = std::env::current_exe()?;
         // A binary that an upgrade has replaced no longer resolves, but its directory is still right.
         let driga = quote(&drigad.canonicalize().unwrap_or(drigad).with_file_name("driga"))?;
-        let default =
-            if cfg!(target_os = "macos") { "Library/Application Support/driga" } else { ".local/share/driga" };
-        if paths.data_dir == paths.home.join(default) {
+        if paths.data_dir == paths.home.join(DEFAULT_DATA_DIR) {
             return Ok(Self(driga));
         }
         Ok(Self(format!("{DATA_DIR}{} {driga}", quote(&paths.data_dir)?)))

@@ -81,16 +81,20 @@ fn place_wait(sessions: &mut Sessions, lead: SessionKey, workers: &[SessionKey],
     sessions.entry(lead).and_modify(|lead| lead.verdict = shown_on_lead);
 }
 
-/// While the hook holds a background worker's prompt, the status file says `busy`.
+/// A prompt says best what is asked. While it is held for a background worker, the status file even says `busy`.
 fn place_ask(sessions: &mut Sessions, ask: &Ask) {
     let key = if sessions.get(&ask.asker).is_some_and(Session::is_live) { ask.asker } else { ask.lead };
-    let waits_itself = |it: &Session| it.verdict.state == State::Waiting && it.verdict.waiting_worker.is_none();
-    if let Some(asker) = sessions.get_mut(&key).filter(|asker| asker.is_live() && !waits_itself(asker)) {
-        let (status, detail) = (Status::Waiting(ask.reason), "Claude's hook has offered it".into());
-        let report =
-            Report { status, at: Some(ask.at), source: "prompt", detail, inferred: false, covers_workers: false };
-        asker.verdict = verdict::waiting(ask.reason, Some(&ask.call), &report);
+    let Some(asker) = sessions.get_mut(&key).filter(|asker| asker.is_live()) else { return };
+    let waits_itself = asker.verdict.state == State::Waiting && asker.verdict.waiting_worker.is_none();
+    if waits_itself && asker.verdict.prompt.is_some() {
+        return;
     }
+    let (status, detail) = (Status::Waiting(ask.reason), "Claude's hook has offered it".into());
+    let report = Report { status, at: Some(ask.at), source: "prompt", detail, inferred: false, covers_workers: false };
+    let mut verdict = Verdict { prompt: Some(ask.prompt), ..verdict::waiting(ask.reason, Some(&ask.call), &report) };
+    let earlier = std::mem::take(&mut asker.verdict.notes).into_iter().filter(|note| note.source != "transcript");
+    verdict.notes.extend(earlier);
+    asker.verdict = verdict;
 }
 
 /// The head of a session's live family, which may be the session itself.

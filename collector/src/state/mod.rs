@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::family::{arrange, lead_of};
 pub use self::verdict::Verdict;
-use crate::evidence::{Call, Presence, ProcessId, SessionKey, Transcript, Turn};
+use crate::evidence::{Call, ItemKey, Presence, ProcessId, SessionKey, Transcript, Turn};
 
 #[derive(Clone, Copy)]
 pub struct Clock {
@@ -21,6 +21,7 @@ pub struct Clock {
 
 /// A prompt that Claude's hook has offered.
 pub struct Ask {
+    pub prompt: ItemKey,
     pub lead: SessionKey,
     pub asker: SessionKey,
     pub reason: Reason,

@@ -4,7 +4,7 @@ use driga_proto::time::Millis;
 use driga_proto::v1::{Reason, State};
 
 use super::{Clock, Session};
-use crate::evidence::{Call, Gate, Presence, Report, SessionKey, Status, Turn};
+use crate::evidence::{Call, Gate, ItemKey, Presence, Report, SessionKey, Status, Turn};
 
 /// A status and a transcript are written apart, so for this long the two may disagree.
 const SETTLE: Millis = 400;
@@ -17,6 +17,8 @@ pub struct Verdict {
     pub since: Option<Millis>,
     /// The call that waits or runs.
     pub call: Option<Call>,
+    /// The prompt that stands for the wait.
+    pub prompt: Option<ItemKey>,
     /// The worker whose wait this is.
     pub waiting_worker: Option<SessionKey>,
     pub has_background_command: bool,

@@ -67,22 +67,17 @@ impl Lab {
     pub fn session(&self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         eventually(|| {
             let answer = self.home.json("agents");
-            sessions(&answer)
-                .iter()
-                .find(|it| is_wanted(it))
-                .cloned()
-                .ok_or_else(|| format!("{answer:#}\n{}", self.screens()))
+            sessions(&answer).iter().find(|it| is_wanted(it)).cloned().ok_or_else(|| answer.to_string())
         })
-    }
-
-    pub fn screens(&self) -> String {
-        let panes = self.tmux(&["list-panes", "-a", "-F", "#{pane_id}"]);
-        panes.lines().map(|pane| Terminal { lab: self, pane: pane.into() }.screen()).collect()
     }
 }
 
 impl Drop for Lab {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            let panes = "tmux list-panes -a -F '#{pane_id}' | xargs -n1 tmux -u capture-pane -p -J -t | cat -s";
+            eprintln!("{}", Output::of(self.home.command("sh").args(["-c", panes])).stdout);
+        }
         eventually(|| {
             let left = processes_of(&self.home);
             left.iter().for_each(|&pid| kill(pid));

@@ -1,0 +1,52 @@
+//! Times prompts through the real hook and a running collector, and prints two lists of milliseconds:
+//! from starting the hook to a watcher having the prompt, and from deciding to the hook having printed it.
+//!
+//! Usage: prompt_latency DRIGA SESSION_ID
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use driga_connect::Connection;
+use driga_proto::paths::Paths;
+use driga_proto::v1::{DecideRequest, Decision, WatchPromptsRequest};
+use serde_json::json;
+
+const ROUNDS: usize = 1000;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let [_, driga, session] = &std::env::args().collect::<Vec<_>>()[..] else { return Err("wrong arguments".into()) };
+    let connection = Connection::shared(&Paths::from_env()?).await.ok_or("no collector")?;
+    let mut watch = connection.prompts().watch_prompts(WatchPromptsRequest::default()).await?.into_inner();
+    let (mut to_watcher, mut to_hook) = (Vec::new(), Vec::new());
+    for round in 0..ROUNDS {
+        let input = json!({"command": format!("touch {round}")}).to_string();
+        let started = Instant::now();
+        let mut hook = Command::new(driga)
+            .args(["hook", "claude", "PermissionRequest"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let payload = format!(r#"{{"session_id": "{session}", "tool_name": "Bash", "tool_input": {input}}}"#);
+        hook.stdin.take().ok_or("no input")?.write_all(payload.as_bytes())?;
+        let id = loop {
+            let prompts = watch.message().await?.ok_or("the watch ended")?.data.unwrap_or_default().prompts;
+            if let Some(prompt) = prompts.into_iter().find(|prompt| prompt.input() == input) {
+                break prompt.id;
+            }
+        };
+        to_watcher.push(started.elapsed().as_secs_f64() * 1000.0);
+
+        let decided = Instant::now();
+        connection
+            .prompts()
+            .decide(DecideRequest { id, decision: Decision::Allow.into(), ..Default::default() })
+            .await?;
+        let output = BufReader::new(hook.stdout.take().ok_or("no output")?).lines().next().ok_or("no decision")??;
+        to_hook.push(decided.elapsed().as_secs_f64() * 1000.0);
+        assert!(output.contains("allow") && hook.wait()?.success());
+    }
+    println!("{}", json!([to_watcher, to_hook]));
+    Ok(())
+}
