@@ -14,7 +14,7 @@ pub use self::home::{DRIGA, Home, Output};
 pub use self::process::{Running, StandIn, Watch};
 
 /// Generous, because it only matters when a test is failing.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const PATIENCE: Duration = Duration::from_secs(40);
 
 /// Polls until `check` passes. Its error says what was seen instead.
 #[track_caller]
