@@ -153,7 +153,8 @@ fn a_background_subagents_prompt_is_held_for_a_viewer_and_otherwise_left_to_the_
         terminal.press_until("Enter", || made(&lab, name));
     }
     eventually_eq(|| inbox(&lab.home), ["finished"]);
-    assert_eq!((made(&lab, "held"), list(&lab.home.json("inbox list --all")["data"]["items"]).len()), (true, 4));
+    let history = lab.home.json("inbox list --all");
+    assert_eq!((made(&lab, "held"), list(&history["data"]["items"]).len()), (true, 4), "{history:#}");
 }
 
 #[test]

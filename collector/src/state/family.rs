@@ -65,7 +65,10 @@ fn place_wait(sessions: &mut Sessions, lead: SessionKey, workers: &[SessionKey],
         return;
     };
     let unreported = workers.iter().filter(|worker| report_of(worker).is_none());
-    let calls = unreported.chain([&lead]).filter_map(|key| Some((*key, verdict::asking_call(&sessions[key], reason)?)));
+    // A hook can tell of a call before it is in the transcript.
+    let offered = |key: &SessionKey| asks.iter().find(|ask| ask.asker == *key && ask.reason == reason);
+    let call_of = |key| verdict::asking_call(&sessions[key], reason).or(offered(key).map(|ask| &ask.call));
+    let calls = unreported.chain([&lead]).filter_map(|key| Some((*key, call_of(key)?)));
     let latest = report.at.map_or(Millis::MAX, |at| at + STAMP_SLACK);
     let mut askers: Vec<_> = calls.filter(|(_, call)| call.at.is_none_or(|at| at <= latest)).collect();
     if let Some(ask) = asks.iter().find(|ask| askers.iter().any(|(asker, _)| *asker == ask.asker)) {
