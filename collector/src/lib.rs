@@ -9,6 +9,7 @@ mod data_dir;
 mod engine;
 mod evidence;
 mod inbox;
+mod overlaps;
 mod prompts;
 mod services;
 mod setup;

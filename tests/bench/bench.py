@@ -16,12 +16,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from checkouts import REPOSITORIES, WORKTREES_EACH, make_checkouts
 from measure import cpu_seconds, medians, memory_mib, peak_mib, percentile, wait_until
 
 Json = dict[str, Any]
 MAKE_CORPUS = Path(__file__).parent.parent / "lab/make_corpus.py"
 LIVE_SESSIONS = 20
 OTHER_PROCESSES = 500
+CROWD = 2000
 
 
 class Bench:
@@ -133,9 +135,45 @@ def with_collector(bench: Bench) -> None:
         for command in ("status", "inbox"):
             bench.time("collector", command)
         hook_rows(bench)
-        before, seconds = cpu_seconds(collector.pid), bench.options.idle
-        time.sleep(seconds)
-        row("Collector at rest", f"{(cpu_seconds(collector.pid) - before) / seconds * 100:.3f}% of a core")
+        at_rest(bench, collector, "Collector at rest")
+
+
+def crowded_machine(bench: Bench) -> None:
+    root, config = bench.scratch / "code", bench.scratch / "config.toml"
+    make_checkouts(root, bench.environment)
+    config.write_text(f'project_roots = ["{root}"]\n')
+    bench.environment["DRIGA_CONFIG"] = str(config)
+    views = ["projects list", "projects show repository-0", "overlaps", "cleanup list --why"]
+    views += ["machines list", "machines show", "orphans list", "agents"]
+    with sleepers(CROWD - OTHER_PROCESSES), bench.live("last_ms"):
+        for command in views:
+            bench.time("crowded, no collector", command)
+        with bench.collector() as collector:
+            listed = [it for it in bench.answer("projects list")["data"]["projects"] if str(root) in it["path"]]
+            if len(listed) != REPOSITORIES:
+                sys.exit(f"Driga lists {len(listed)} of {REPOSITORIES} repositories")
+            for command in views:
+                bench.time("crowded, collector", command)
+            sizes = f"{REPOSITORIES} repositories, {REPOSITORIES * WORKTREES_EACH} worktrees, {CROWD} other processes"
+            row(f"Collector after those: {sizes}", f"{memory_mib(collector.pid, 'VmRSS'):.0f} MiB resident")
+            at_rest(bench, collector, "The same at rest")
+
+
+@contextmanager
+def sleepers(count: int) -> Iterator[None]:
+    processes = [subprocess.Popen(["sleep", "9999"], env={}) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def at_rest(bench: Bench, collector: subprocess.Popen[bytes], work: str) -> None:
+    before, seconds = cpu_seconds(collector.pid), bench.options.idle
+    time.sleep(seconds)
+    row(work, f"{(cpu_seconds(collector.pid) - before) / seconds * 100:.3f}% of a core")
 
 
 def hook_rows(bench: Bench) -> None:
@@ -168,14 +206,12 @@ def main() -> None:
     if "DRIGA_ISOLATED" not in os.environ:
         sys.exit("the benchmark needs a process table of its own, which takes Linux namespaces")
 
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, sleepers(OTHER_PROCESSES):
         bench = Bench(options, Path(scratch))
-        others = [subprocess.Popen(["sleep", "9999"], env={}) for _ in range(OTHER_PROCESSES)]
         print("| Work | Driga | Peer | Ratio |\n| --- | --- | --- | --- |")
         without_collector(bench)
         with_collector(bench)
-        for process in others:
-            process.kill()
+        crowded_machine(bench)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ mod hooks;
 mod hooks_install;
 mod inbox;
 mod jump;
+mod overlaps;
 mod privacy;
 mod prompts;
 mod real_agents;

@@ -55,6 +55,8 @@ enum Command {
     Watch(agents::Selection),
     /// Tokens, estimated cost and quota
     Usage(usage::Args),
+    /// Files that several sessions changed, in one checkout or across worktrees
+    Overlaps(Scope),
     /// Run the collector in the foreground, keeping history
     Collect,
     /// Run the collector in the background, from login on
@@ -99,6 +101,7 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Wait(args) => wait::run(args, ui).await?,
         Command::Watch(selection) => watch::run(selection, ui).await?,
         Command::Usage(args) => usage::run(args, ui).await?,
+        Command::Overlaps(scope) => commands::overlaps::run(scope, ui).await?,
         Command::Collect => collect::run()?,
         Command::Service(args) => commands::service::run(args, ui).await?,
         Command::Hooks(args) => return commands::hooks::run(args, ui).await,

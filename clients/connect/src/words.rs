@@ -59,6 +59,10 @@ pub fn item(kind: ItemKind) -> &'static str {
         ItemKind::Plan => "◆ plan",
         ItemKind::Finished => "✓ finished",
         ItemKind::Failed => "✗ failed",
+        ItemKind::Overlap => "! same file",
+        ItemKind::WorktreeOverlap => "! will merge",
+        ItemKind::LowDisk => "! low disk",
+        ItemKind::LowMemory => "! low memory",
     }
 }
 

@@ -11,6 +11,7 @@ use crate::caller::Caller;
 use crate::config::UserCommand;
 use crate::engine::Observer;
 use crate::evidence::{ProcessId, SessionKey};
+use crate::inbox::Item;
 use crate::sources::processes::{system, tmux_socket, variables};
 use crate::sources::tmux::{self, Pane};
 use crate::state::{Session, lead_of};
@@ -75,7 +76,7 @@ pub fn plan(observer: &mut Observer, caller: Caller, request: &JumpRequest) -> R
 
 fn target(observer: &mut Observer, caller: Caller, request: &JumpRequest) -> Result<SessionKey> {
     match (&request.item_id, &request.session_id) {
-        (Some(prefix), _) => acknowledge::find(observer, prefix).map(|item| item.session).or_else(|error| {
+        (Some(prefix), _) => acknowledge::find(observer, prefix).and_then(session_of).or_else(|error| {
             let mut listed = prompts::list(observer, &Filter::All, caller)?;
             listed.retain(|prompt| prompt.id.starts_with(prefix));
             if let [prompt] = &listed[..] { session::find(observer, &prompt.session_id, false) } else { Err(error) }
@@ -86,6 +87,11 @@ fn target(observer: &mut Observer, caller: Caller, request: &JumpRequest) -> Res
             Ok(oldest.ok_or_else(|| Status::failed_precondition("nobody is waiting for you"))?.session)
         }
     }
+}
+
+fn session_of(item: Item) -> Result<SessionKey> {
+    let refusal = || Status::failed_precondition("that item is about the machine; see `driga machines show`").into();
+    item.has_session().then_some(item.session).ok_or_else(refusal)
 }
 
 struct Terminal {

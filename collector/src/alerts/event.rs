@@ -1,4 +1,4 @@
-//! What an alert says. It may leave the machine, so it holds no live text, and for a wait not even a title.
+//! What an alert says. It may leave the machine, so it holds no live text, and for a wait or warning no title or path.
 
 use anyhow::Result;
 use driga_proto::text::{count, visible};
@@ -48,7 +48,8 @@ impl Event {
         let place = first.project.as_ref().map(|project| format!(" in {project}")).unwrap_or_default();
         let others = (!more.is_empty()).then(|| format!("and {} in `driga inbox`", count(more.len(), "more item")));
         let details: Vec<_> = [first.tool.clone(), first.title.clone(), others].into_iter().flatten().collect();
-        let summary = visible(&format!("{}{place} {what}", first.agent)).into_owned();
+        let who = if items[0].has_session() { &first.agent } else { &first.machine };
+        let summary = visible(&format!("{who}{place} {what}")).into_owned();
         Ok(Self { summary, message: visible(&details.join(" · ")).into_owned(), first, more })
     }
 }
@@ -61,6 +62,10 @@ fn happening(item: &InboxItem, is_repeat: bool) -> &'static str {
         (ItemKind::Finished, _) => "has finished",
         (ItemKind::Failed, Reason::RateLimit) => "hit a rate limit",
         (ItemKind::Failed, _) => "has failed",
+        (ItemKind::Overlap, _) => "changed the same file as another session",
+        (ItemKind::WorktreeOverlap, _) => "changed a file that is changed in another worktree",
+        (ItemKind::LowDisk, _) => "is low on disk",
+        (ItemKind::LowMemory, _) => "is low on memory",
         (ItemKind::Permission | ItemKind::Unspecified, _) => "needs permission",
     }
 }
@@ -68,19 +73,19 @@ fn happening(item: &InboxItem, is_repeat: bool) -> &'static str {
 fn subject(observer: &mut Observer, item: &Item, described: InboxItem) -> Result<Subject> {
     let kind = described.kind();
     let session = described.session.unwrap_or_default();
-    let finished = if item.is_wait() { None } else { recall(observer, item.session)? };
+    let finished = if item.is_outcome() { recall(observer, item.session)? } else { None };
     Ok(Subject {
         id: described.id,
         session_id: described.session_id,
         kind,
         at: jiff::Timestamp::from_millisecond(item.at).ok().map(|at| at.to_string()),
         agent: session.agent,
-        machine: session.machine,
+        machine: observer.machine.clone(),
         project: session.project.map(|project| project.name),
         tool: described.tool,
         inferred: item.inferred,
         repeat: item.alerts > 0,
-        title: session.title.filter(|_| !item.is_wait()),
+        title: session.title.filter(|_| item.is_outcome()),
         last_reply: finished.and_then(|session| session.transcript()?.reply_snippet.as_ref().map(Into::into)),
     })
 }

@@ -78,6 +78,7 @@ fn due_at(item: &Item, config: &Config) -> Option<Millis> {
     let due = match (item.is_wait(), item.alerts) {
         (true, 0) => item.added_at + if item.inferred { SETTLE_INFERRED } else { SETTLE },
         (true, 1) => item.alerted_at?.saturating_add(config.alerts.repeat_after.millis),
+        (false, 0) if !item.is_outcome() => item.added_at + SETTLE,
         (false, 0) if config.alerts.completions && item.added_at - item.at < NEWS_FOR => item.added_at,
         _ => return None,
     };

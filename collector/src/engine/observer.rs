@@ -13,6 +13,7 @@ use crate::capture::Kept;
 use crate::config::Config;
 use crate::evidence::{Presence, Transcript};
 use crate::inbox::Inbox;
+use crate::overlaps::Overlaps;
 use crate::prompts::Broker;
 use crate::sources::processes::Processes;
 use crate::sources::projects::Projects;
@@ -49,6 +50,7 @@ pub struct Observer {
     pub viewers: u32,
     pub inbox: Inbox,
     pub prompts: Broker,
+    pub overlaps: Overlaps,
     /// A query has changed something, so the sessions must be judged again.
     pub is_dirty: bool,
     /// When time alone will change something.
@@ -62,6 +64,7 @@ impl Observer {
             machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             inbox: Inbox::open(&mut *store, time::now())?,
             prompts: Broker::default(),
+            overlaps: Overlaps::default(),
             is_dirty: false,
             due_at: None,
             library: Library::new(store, config.capture_text),
@@ -138,11 +141,19 @@ impl Observer {
         }
         let news = std::mem::take(&mut self.library.news);
         self.inbox.update(&mut *self.library.store, &self.sessions, news, clock.now)?;
+        if self.mode == Mode::Collector {
+            self.find_overlaps();
+            self.inbox.warn_of_overlaps(&mut *self.library.store, &self.overlaps.found, &self.sessions, clock.now)?;
+        }
 
         let expiries = self.sessions.values().filter_map(|session| session.verdict.expires_at);
         (self.due_at, self.is_dirty) =
             (expiries.chain(self.inbox.due_at).chain(self.prompts.due_at(clock.now)).min(), false);
         Ok(())
+    }
+
+    pub fn find_overlaps(&mut self) {
+        self.overlaps.update(&self.sessions, &[]);
     }
 
     /// Reads one agent's live files now, without waiting for their events.

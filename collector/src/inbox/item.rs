@@ -11,10 +11,16 @@ pub struct Item {
     pub key: ItemKey,
     pub kind: Kind,
     pub at: Millis,
-    /// The lead.
+    /// The lead, or the first session of an overlap.
     pub session: SessionKey,
     pub worker: Option<SessionKey>,
     pub agent: String,
+    /// The rest of an overlap's sessions, each with its agent.
+    pub others: Vec<(SessionKey, String)>,
+    /// Tells one condition from another of its kind.
+    pub subject: i64,
+    /// An overlap's path, or what is left of the disk or memory.
+    pub detail: Option<String>,
     pub tool: Option<String>,
     /// The id and time of the call that waits.
     pub call: Option<String>,
@@ -30,7 +36,7 @@ pub struct Item {
     pub alerted_at: Option<Millis>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Permission,
@@ -40,6 +46,10 @@ pub enum Kind {
     Finished,
     Failed,
     RateLimited,
+    Overlap,
+    WorktreeOverlap,
+    LowDisk,
+    LowMemory,
 }
 
 impl Item {
@@ -47,9 +57,18 @@ impl Item {
         matches!(self.kind, Kind::Permission | Kind::Question | Kind::Plan)
     }
 
-    /// Still followed. A dismissed wait is, so that it is not added again.
+    /// How a turn ended.
+    pub fn is_outcome(&self) -> bool {
+        matches!(self.kind, Kind::Finished | Kind::Failed | Kind::RateLimited)
+    }
+
+    pub fn has_session(&self) -> bool {
+        !matches!(self.kind, Kind::LowDisk | Kind::LowMemory)
+    }
+
+    /// Still followed. A dismissed wait or warning is, so that it is not added again.
     pub fn is_open(&self) -> bool {
-        self.closed_at.is_none() && (self.is_wait() || self.acknowledged_at.is_none())
+        self.closed_at.is_none() && (!self.is_outcome() || self.acknowledged_at.is_none())
     }
 
     /// In the inbox, not in its history.

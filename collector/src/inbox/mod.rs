@@ -1,6 +1,7 @@
 //! Turns changes of state into items: one for each event, however often it is seen.
 
 mod item;
+mod warnings;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -188,7 +189,7 @@ impl Inbox {
             let is_older = |time: Option<Millis>| time > Some(item.at);
             let is_failure = item.kind != Kind::Finished;
             item.session == key
-                && !item.is_wait()
+                && item.is_outcome()
                 && (is_older(transcript.prompted_at) || (is_failure && is_older(succeeded_at)))
         })
     }

@@ -30,6 +30,7 @@ impl ViewService for Services {
     type WatchSessionStream = Snapshots<WatchSessionResponse>;
     type WatchSummaryStream = Snapshots<WatchSummaryResponse>;
     type WatchUsageStream = Snapshots<WatchUsageResponse>;
+    type WatchOverlapsStream = Snapshots<WatchOverlapsResponse>;
 
     async fn get_agents(&self, request: Request<GetAgentsRequest>) -> Answer<GetAgentsResponse> {
         get!(self, request, GetAgentsResponse)
@@ -65,5 +66,13 @@ impl ViewService for Services {
 
     async fn watch_usage(&self, request: Request<WatchUsageRequest>) -> Answer<Self::WatchUsageStream> {
         watch!(self, request, WatchUsageResponse)
+    }
+
+    async fn get_overlaps(&self, request: Request<GetOverlapsRequest>) -> Answer<GetOverlapsResponse> {
+        get!(self, request, GetOverlapsResponse)
+    }
+
+    async fn watch_overlaps(&self, request: Request<WatchOverlapsRequest>) -> Answer<Self::WatchOverlapsStream> {
+        watch!(self, request, WatchOverlapsResponse)
     }
 }

@@ -29,7 +29,7 @@ impl Projects {
 fn find(directory: &Path) -> Project {
     let resolved = directory.canonicalize();
     let directory = resolved.as_deref().unwrap_or(directory);
-    let checkout = directory.ancestors().filter(|path| path.is_absolute()).find(|path| path.join(".git").exists());
+    let checkout = checkout_of(directory);
     let main = checkout.and_then(main_checkout);
     let name = |path: &Path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
     let path = main.as_deref().or(checkout).unwrap_or(directory);
@@ -40,8 +40,12 @@ fn find(directory: &Path) -> Project {
     }
 }
 
+pub fn checkout_of(path: &Path) -> Option<&Path> {
+    path.ancestors().filter(|path| path.is_absolute()).find(|path| path.join(".git").exists())
+}
+
 /// Set for a linked worktree only. The layout is in gitrepository-layout(5).
-fn main_checkout(checkout: &Path) -> Option<PathBuf> {
+pub fn main_checkout(checkout: &Path) -> Option<PathBuf> {
     let git_dir = checkout.join(read_small(&checkout.join(".git")).ok()?.strip_prefix("gitdir:")?.trim());
     let common = git_dir.join(read_small(&git_dir.join("commondir")).ok()?.trim()).canonicalize().ok()?;
     Some(if common.ends_with(".git") { common.parent()?.into() } else { common })

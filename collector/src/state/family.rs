@@ -40,7 +40,7 @@ pub(super) fn judge(sessions: &mut Sessions, asks: &[Ask], clock: Clock) {
     }
 }
 
-fn ancestors<'a>(sessions: &'a Sessions, session: &'a Session) -> impl Iterator<Item = &'a Session> {
+pub fn ancestors<'a>(sessions: &'a Sessions, session: &'a Session) -> impl Iterator<Item = &'a Session> {
     let parent = |session: &Session| sessions.get(&session.parent()?);
     std::iter::successors(parent(session), move |&it| parent(it)).take_while(|it| it.key != session.key).take(DEEPEST)
 }

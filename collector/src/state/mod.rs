@@ -9,7 +9,7 @@ use driga_proto::time::Millis;
 use driga_proto::v1::{Reason, State};
 use rustc_hash::FxHashMap;
 
-pub use self::family::{arrange, lead_of};
+pub use self::family::{ancestors, arrange, lead_of};
 pub use self::verdict::Verdict;
 use crate::evidence::{Call, ItemKey, Presence, ProcessId, SessionKey, Transcript, Turn};
 

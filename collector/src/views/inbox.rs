@@ -59,9 +59,10 @@ pub fn describe(observer: &mut Observer, items: &[Item], with_input: bool) -> Re
     let mut briefs = FxHashMap::<SessionKey, SessionBrief>::default();
     let mut described = Vec::new();
     for item in items {
-        for key in [item.session].into_iter().chain(item.worker) {
+        let own = item.has_session().then_some(item.session).into_iter().chain(item.worker);
+        for (key, agent) in own.map(|key| (key, &item.agent)).chain(item.others.iter().map(|it| (it.0, &it.1))) {
             if let Entry::Vacant(place) = briefs.entry(key) {
-                place.insert(brief(observer, key, &item.agent)?);
+                place.insert(brief(observer, key, agent)?);
             }
         }
         let asker =
@@ -75,10 +76,14 @@ pub fn describe(observer: &mut Observer, items: &[Item], with_input: bool) -> Re
             Kind::Finished => (ItemKind::Finished, Reason::Unspecified),
             Kind::Failed => (ItemKind::Failed, Reason::Error),
             Kind::RateLimited => (ItemKind::Failed, Reason::RateLimit),
+            Kind::Overlap => (ItemKind::Overlap, Reason::Unspecified),
+            Kind::WorktreeOverlap => (ItemKind::WorktreeOverlap, Reason::Unspecified),
+            Kind::LowDisk => (ItemKind::LowDisk, Reason::Unspecified),
+            Kind::LowMemory => (ItemKind::LowMemory, Reason::Unspecified),
         };
         described.push(InboxItem {
             id: item.key.to_string(),
-            session_id: item.session.to_string(),
+            session_id: briefs.get(&item.session).map(|it| it.id.clone()).unwrap_or_default(),
             kind: kind.into(),
             acknowledged_at: item.acknowledged_at.map(timestamp),
             ack_pending: false,
@@ -92,6 +97,8 @@ pub fn describe(observer: &mut Observer, items: &[Item], with_input: bool) -> Re
             tool: item.tool.clone(),
             call: asker.map(|asker| call(asker).unwrap_or_default()),
             prompt_ids: Vec::new(),
+            detail: item.detail.clone(),
+            others: item.others.iter().map(|(key, _)| briefs[key].clone()).collect(),
         });
     }
     Ok(described)

@@ -7,6 +7,7 @@ mod envelope;
 pub mod filter;
 pub mod inbox;
 mod live_text;
+mod overlaps;
 mod prices;
 pub mod prompts;
 pub mod session;

@@ -34,7 +34,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// List prompts and waits, oldest first, then unread completions and failures (the default)
+    /// List prompts and waits, oldest first, then unread completions, failures and warnings (the default)
     List(Selection),
     /// Move items to the history. A wait can be dismissed only if it is inferred or known only from a hook
     Ack {
@@ -42,7 +42,7 @@ enum Command {
         #[arg(required_unless_present = "all", value_name = "ID")]
         ids: Vec<String>,
 
-        /// Every completion and failure
+        /// Every completion, failure and warning
         #[arg(long, short)]
         all: bool,
     },
@@ -92,7 +92,7 @@ async fn list(Selection { all, since, scope }: Selection, ui: &mut Ui) -> Result
 
 fn print(ui: &mut Ui, view: &InboxView, now: Millis) {
     let is_history = |item: &InboxItem| item.closed_at.is_some() || item.acknowledged_at.is_some();
-    let is_wait = |item: &InboxItem| !matches!(item.kind(), ItemKind::Finished | ItemKind::Failed);
+    let is_wait = |item: &InboxItem| matches!(item.kind(), ItemKind::Permission | ItemKind::Question | ItemKind::Plan);
     if view.prompts.is_empty() && !view.items.iter().any(|item| is_wait(item) && !is_history(item)) {
         ui.line(&[span(BOLD, "Nobody needs you.")]);
     } else {
@@ -115,18 +115,19 @@ fn print(ui: &mut Ui, view: &InboxView, now: Millis) {
         let (style, plain) = match item.kind() {
             _ if is_history(item) => (DIM, DIM),
             ItemKind::Finished => (PLAIN, PLAIN),
-            ItemKind::Failed => (CAUTION, PLAIN),
-            _ => (ACCENT, PLAIN),
+            _ if is_wait(item) => (ACCENT, PLAIN),
+            _ => (CAUTION, PLAIN),
         };
         let session = item.session.clone().unwrap_or_default();
-        let subject = item.call.as_ref().and_then(|call| call.subject.as_deref());
+        let names = item.session.iter().chain(&item.others).map(|it| words::asker(it, item.worker.as_ref()));
+        let subject = item.call.as_ref().and_then(|call| call.subject.as_deref()).or(item.detail.as_deref());
         let tool = item.tool.as_deref().filter(|_| item.kind() == ItemKind::Permission);
         let detail = [words::reason(item.reason()), tool, subject, item.acknowledged_at.map(|_| "acknowledged")];
         rows.push(Row::Cells(vec![
             span(DIM, &item.id),
             span(style, format!("{}{}", words::item(item.kind()), if item.inferred { "~" } else { "" })),
             span(plain, words::age(item.at, now)),
-            span(plain, words::asker(&session, item.worker.as_ref())),
+            span(plain, names.collect::<Vec<_>>().join(" + ")),
             span(plain, &session.agent),
             span(plain, words::project(session.project.as_ref())),
             span(plain, detail.into_iter().flatten().collect::<Vec<_>>().join("  ")),

@@ -8,6 +8,7 @@ pub mod doctor;
 pub mod hooks;
 pub mod inbox;
 pub mod jump;
+pub mod overlaps;
 pub mod prompts;
 pub mod service;
 pub mod status;

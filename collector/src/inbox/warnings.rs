@@ -1,0 +1,55 @@
+//! Items about a condition, not an event: one for each episode, closed when the condition ends.
+
+use anyhow::Result;
+use driga_proto::time::Millis;
+
+use super::{Inbox, Item, Kind};
+use crate::evidence::{ItemKey, digest};
+use crate::overlaps::Overlap;
+use crate::state::Sessions;
+use crate::store::Store;
+
+impl Inbox {
+    /// An overlap between worktrees that nobody is working in is no news.
+    pub fn warn_of_overlaps(
+        &mut self,
+        store: &mut dyn Store,
+        overlaps: &[Overlap],
+        sessions: &Sessions,
+        now: Millis,
+    ) -> Result<()> {
+        let item = |overlap: &Overlap| {
+            let mut involved = overlap.sessions().into_iter().filter_map(|key| sessions.get(&key));
+            let first = involved.next()?;
+            let (kind, place) = match overlap.is_across_worktrees() {
+                true => (Kind::WorktreeOverlap, &overlap.repository),
+                false => (Kind::Overlap, &overlap.sides[0].checkout),
+            };
+            let subject = digest(&[&place.to_string_lossy(), &overlap.path]);
+            // The same sessions make the same item, though a restart or a slow Git hides it for a while.
+            let key = ItemKey(digest(&[&format!("{kind:?} {subject} {:?}", overlap.sessions())]));
+            let (session, agent, detail) = (first.key, first.agent().into(), Some(overlap.path.clone()));
+            let others = involved.map(|it| (it.key, it.agent().into())).collect();
+            Some(Item { key, kind, subject, session, agent, others, detail, ..Item::default() })
+        };
+        let current = overlaps.iter().filter_map(item).collect();
+        self.warn(store, [Kind::Overlap, Kind::WorktreeOverlap], current, now)
+    }
+
+    /// `current` is all that holds now of these kinds.
+    fn warn(&mut self, store: &mut dyn Store, kinds: [Kind; 2], current: Vec<Item>, now: Millis) -> Result<()> {
+        let open = self.open.values().filter(|item| kinds.contains(&item.kind));
+        let mut over: rustc_hash::FxHashMap<_, _> =
+            open.map(|item| ((item.kind, item.subject), item.clone())).collect();
+        for warning in current {
+            let known = match over.remove(&(warning.kind, warning.subject)) {
+                Some(open) => Some(open),
+                None => store.item(warning.key)?,
+            };
+            let Item { session, agent, others, detail, .. } = warning.clone();
+            let item = known.unwrap_or(Item { at: now, added_at: now, ..warning });
+            self.put(store, Item { session, agent, others, detail, closed_at: None, ..item })?;
+        }
+        over.into_values().try_for_each(|item| self.put(store, Item { closed_at: Some(now), ..item }))
+    }
+}

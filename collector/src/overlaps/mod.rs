@@ -1,0 +1,179 @@
+//! Finds the files that several agents have changed, from their transcripts and from Git.
+
+mod location;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+
+use driga_proto::time::Millis;
+use driga_proto::v1::State;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use self::location::Location;
+use crate::evidence::SessionKey;
+use crate::state::{Session, Sessions, ancestors, lead_of};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Overlap {
+    /// Empty outside a repository.
+    pub repository: PathBuf,
+    pub path: String,
+    /// One when the file is the same, and several when only its path is.
+    pub sides: Vec<Side>,
+    pub edited_at: Option<Millis>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Side {
+    pub checkout: PathBuf,
+    pub sessions: BTreeSet<SessionKey>,
+}
+
+impl Overlap {
+    pub fn is_across_worktrees(&self) -> bool {
+        self.sides.len() > 1
+    }
+
+    pub fn sessions(&self) -> BTreeSet<SessionKey> {
+        self.sides.iter().flat_map(|side| &side.sessions).copied().collect()
+    }
+}
+
+/// What Git said of a checkout.
+pub struct Changes<'a> {
+    pub repository: &'a Path,
+    pub checkout: &'a Path,
+    pub paths: &'a BTreeSet<String>,
+    pub read_at: Millis,
+}
+
+/// Who edited a file in one checkout, and when they last did.
+type Editors = BTreeMap<SessionKey, Millis>;
+
+#[derive(Default)]
+pub struct Overlaps {
+    pub found: Vec<Overlap>,
+    /// Each edit is located once, when it is first seen.
+    locations: FxHashMap<(String, Millis), Location>,
+    inputs_digest: u64,
+}
+
+impl Overlaps {
+    /// It is cheap when neither the edits nor Git's answers have changed.
+    pub fn update(&mut self, sessions: &Sessions, changes: &[Changes]) {
+        let live = || sessions.values().filter(|session| session.is_live());
+        let of_sessions = live().map(|it| {
+            let edit_times = edits(it).fold(0, |sum: Millis, (_, at)| sum.wrapping_add(*at));
+            FxBuildHasher.hash_one((it.key, it.cwd(), is_busy(it), edits(it).count(), edit_times))
+        });
+        let of_git = changes.iter().map(|it| FxBuildHasher.hash_one((it.checkout, it.read_at)));
+        let digest = of_sessions.chain(of_git).fold(0, u64::wrapping_add);
+        if digest == std::mem::replace(&mut self.inputs_digest, digest) {
+            return;
+        }
+
+        let mut earlier = std::mem::take(&mut self.locations);
+        let mut edited = Vec::new();
+        for session in live() {
+            let directory = session.cwd().map(|cwd| ((cwd.clone(), 0), false));
+            for (key, is_edit) in edits(session).map(|(path, at)| ((path.clone(), *at), true)).chain(directory) {
+                edited.extend(is_edit.then(|| (session.key, key.clone())));
+                let locate = |key: &(String, Millis)| earlier.remove(key).unwrap_or_else(|| Location::of(&key.0));
+                self.locations.entry(key).or_insert_with_key(locate);
+            }
+        }
+        let mut files = BTreeMap::<(&Path, &str), BTreeMap<&Path, Editors>>::new();
+        for (session, edit) in &edited {
+            let Location { repository, checkout, path } = &self.locations[edit];
+            let editors = files.entry((repository, path)).or_default().entry(checkout).or_default();
+            editors.entry(*session).and_modify(|at| *at = edit.1.max(*at)).or_insert(edit.1);
+        }
+        let has_siblings = |own: &&Changes| changes.iter().filter(|it| it.repository == own.repository).count() > 1;
+        for Changes { repository, checkout, paths, .. } in changes.iter().filter(has_siblings) {
+            for path in *paths {
+                files.entry((repository, path)).or_default().entry(checkout).or_default();
+            }
+        }
+
+        let mut residents = FxHashMap::<&Path, BTreeSet<SessionKey>>::default();
+        for session in live() {
+            let checkout_of = |it: &Session| Some(self.locations[&(it.cwd()?.clone(), 0)].checkout.as_path());
+            let (checkout, lead) = (checkout_of(session), lead_of(sessions, session));
+            if let Some(checkout) = checkout.filter(|_| lead.key == session.key || checkout != checkout_of(lead)) {
+                residents.entry(checkout).or_default().insert(session.key);
+            }
+        }
+        let finder = Finder { sessions, changes: changes.iter().map(|it| (it.checkout, it)).collect(), residents };
+        self.found = files.iter().flat_map(|(file, checkouts)| finder.overlaps_of(*file, checkouts)).collect();
+        self.found.sort_by_key(|overlap| (overlap.is_across_worktrees(), Reverse(overlap.edited_at)));
+    }
+}
+
+struct Finder<'a> {
+    sessions: &'a Sessions,
+    changes: FxHashMap<&'a Path, &'a Changes<'a>>,
+    /// The live sessions that work in each checkout.
+    residents: FxHashMap<&'a Path, BTreeSet<SessionKey>>,
+}
+
+impl Finder<'_> {
+    fn overlaps_of(&self, (repository, path): (&Path, &str), checkouts: &BTreeMap<&Path, Editors>) -> Vec<Overlap> {
+        let overlap = |sides, edited_at| Overlap { repository: repository.into(), path: path.into(), sides, edited_at };
+        let mut found = Vec::new();
+        for (checkout, editors) in checkouts {
+            let collides = |one: &&SessionKey| editors.keys().any(|other| self.collide(**one, *other));
+            let sessions: BTreeSet<_> = editors.keys().filter(collides).copied().collect();
+            if !sessions.is_empty() {
+                let edited_at = editors.values().max().copied();
+                found.push(overlap(vec![Side { checkout: checkout.into(), sessions }], edited_at));
+            }
+        }
+        if checkouts.len() > 1 {
+            let changed = checkouts.iter().filter(|(checkout, editors)| self.is_changed(checkout, path, editors));
+            let sides: Vec<_> = changed.clone().map(|(checkout, editors)| self.side(checkout, editors)).collect();
+            let meeting = sides.iter().filter(|one| sides.iter().any(|other| self.meet(one, other)));
+            let meeting: Vec<_> = meeting.cloned().collect();
+            let edited_at = changed.flat_map(|(_, editors)| editors.values()).max().copied();
+            found.extend((!meeting.is_empty()).then(|| overlap(meeting, edited_at)));
+        }
+        found
+    }
+
+    /// Git knows better than an edit from before it looked, which may have been undone or merged, or be ignored.
+    fn is_changed(&self, checkout: &Path, path: &str, editors: &Editors) -> bool {
+        let git = self.changes.get(checkout);
+        git.is_none_or(|git| git.paths.contains(path) || editors.values().any(|at| *at >= git.read_at))
+    }
+
+    fn side(&self, checkout: &Path, editors: &Editors) -> Side {
+        let residents = || self.residents.get(checkout).cloned().unwrap_or_default();
+        let sessions = if editors.is_empty() { residents() } else { editors.keys().copied().collect() };
+        Side { checkout: checkout.into(), sessions }
+    }
+
+    fn meet(&self, one: &Side, other: &Side) -> bool {
+        let is_unclaimed = one.sessions.is_empty() || other.sessions.is_empty();
+        let collides = |first: &SessionKey| other.sessions.iter().any(|second| self.collide(*first, *second));
+        one.checkout != other.checkout && (is_unclaimed || one.sessions.iter().any(collides))
+    }
+
+    /// A lead answers for its workers, and one that starts after another has finished only carries on.
+    fn collide(&self, one: SessionKey, other: SessionKey) -> bool {
+        let (one, other) = (&self.sessions[&one], &self.sessions[&other]);
+        let leads = |lead: &Session, worker| ancestors(self.sessions, worker).any(|it| it.key == lead.key);
+        let precedes = |first: &Session, next: &Session| !is_busy(first) && first.active_at() < next.started_at();
+        let are_siblings = lead_of(self.sessions, one).key == lead_of(self.sessions, other).key;
+        let took_turns = are_siblings && (precedes(one, other) || precedes(other, one));
+        one.key != other.key && !leads(one, other) && !leads(other, one) && !took_turns
+    }
+}
+
+fn edits(session: &Session) -> impl Iterator<Item = (&String, &Millis)> {
+    session.transcripts.iter().flat_map(|transcript| &transcript.files_changed)
+}
+
+fn is_busy(session: &Session) -> bool {
+    matches!(session.verdict.state, State::Working | State::Waiting | State::Stalled)
+}
