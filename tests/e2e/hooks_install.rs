@@ -126,7 +126,7 @@ fn only_existing_or_named_directories_are_covered_and_every_root_is() {
     let mut home = Home::new();
     home.variables.clear();
     assert_contains(&succeed(&home, "hooks install --yes").stdout, &["No agent's directory exists"]);
-    assert!(!home.join(".claude").exists() && !diagnosis(&home).contains("hooks"));
+    assert!(!home.join(".claude").exists() && !diagnosis(&home).contains("hooks install claude"));
 
     home.set("COPILOT_HOME", home.join("pilot").display());
     home.configure("[roots]\nclaude = ['~/work', '~/linked', '~/unmounted']");

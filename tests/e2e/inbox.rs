@@ -32,7 +32,7 @@ fn waits_come_first_and_only_completions_can_be_acknowledged() {
         .call("a", "AskUserQuestion", json!({"questions": [{"question": "Which?"}]}))
         .status("waiting", Some("input needed"));
     eventually_eq(|| inbox(&home), ["question", "permission", "finished"]);
-    assert_contains(&home.driga("inbox").stdout, &["Which?", "Bash  make", "Unread\n"]);
+    assert_contains(&home.driga("inbox").stdout, &["Which?", "make", "Unread\n"]);
     assert_eq!(home.driga("status").stdout, "◆ 2 need you · 1 idle · 1 unread\n");
 
     let items = history(&home);
@@ -176,4 +176,17 @@ fn wait_blocks_until_a_state_is_reached_or_cannot_be() {
     let printed: Value = serde_json::from_reader(waits[3].0.stdout.take().unwrap()).unwrap();
     assert_eq!(printed["data"]["session"]["state"], "dead");
     assert_eq!(Output::of(&mut home.driga_command("wait --for asleep")).status, 2);
+}
+
+#[test]
+fn a_turn_that_the_agent_starts_is_news_only_after_an_acknowledgment() {
+    let home = Home::new();
+    let (mut claude, _collector) = (Claude::live(&home, 1), home.collect());
+    claude.prompt("Run the tests in the background").say("Started.");
+    eventually_eq(|| inbox(&home), ["finished"]);
+    home.json("inbox ack --all");
+    claude.age = -1;
+    claude.say("They pass.").say("And so does the linter.");
+    eventually_eq(|| inbox(&home), ["finished"]);
+    assert_eq!(list(&home.json("inbox list --all")["data"]["items"]).len(), 2);
 }

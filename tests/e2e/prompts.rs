@@ -211,3 +211,14 @@ fn an_agent_can_neither_answer_nor_read_the_input() {
         other.process.as_mut().unwrap().run(&format!("{DRIGA} prompts --json; {DRIGA} inbox --json; {DRIGA} inbox"));
     assert!(seen.contains(&id) && !seen.contains("MARKER") && hook.is_held(), "{seen}");
 }
+
+#[test]
+fn an_items_id_names_its_prompt() {
+    let home = Home::new();
+    let (claude, _collector) = (Claude::live(&home, 1), home.collect());
+    let (hook, _) = ask(&home, &claude, "Bash", json!({"command": "make"}));
+    let item = text(&home.json("inbox")["data"]["items"][0]["id"]).to_owned();
+    assert_contains(&home.driga(&format!("prompts show {item}")).stdout, &["make"]);
+    home.json(&format!("prompts allow {item}"));
+    assert_eq!(hook.decision(), json!({"behavior": "allow"}));
+}

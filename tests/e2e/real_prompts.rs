@@ -159,6 +159,22 @@ fn a_background_subagents_prompt_is_held_for_a_viewer_and_otherwise_left_to_the_
 
 #[test]
 #[ignore = "needs the real CLIs"]
+fn a_queued_prompt_retires_when_its_long_command_starts() {
+    for variables in ["", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"] {
+        let (lab, _collector) = hooked("claude");
+        let script = r#"%together(%agent(%bash(touch one | cat; sleep 600)) %agent(%bash(touch "two"; sleep 600)))"#;
+        let terminal = lab.open("one", &format!("{variables} claude '{script}'"));
+        prompts(&lab.home, 2);
+        terminal.shows(DIALOG).press_until("Enter", || made(&lab, "one") || made(&lab, "two"));
+        let left = if made(&lab, "one") { "two" } else { "one" };
+        assert_contains(text(&prompts(&lab.home, 1)[0]["input"]), &[left]);
+        terminal.press_until("Enter", || made(&lab, left));
+        prompts(&lab.home, 0);
+    }
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
 fn a_foreground_subagents_prompt_needs_no_viewer() {
     let (lab, _collector) = hooked("claude");
     lab.open("one", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1 claude '%agent(%bash(touch marker))'").shows(DIALOG);
@@ -188,6 +204,7 @@ fn a_script_is_never_held() {
     let mut script = Running(
         lab.home
             .command("claude")
+            .env("CLAUDE_CODE_ENTRYPOINT", "claude-vscode")
             .args(["-p", "%bash(touch marker) %say(Over.)"])
             .stdout(std::process::Stdio::null())
             .spawn()

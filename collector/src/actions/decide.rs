@@ -15,7 +15,7 @@ pub fn decide(observer: &mut Observer, caller: Caller, request: &DecideRequest) 
     }
     // An answer in the terminal may be on disk before its event has arrived.
     observer.look_again("claude")?;
-    let index = match observer.prompts.find(&request.id) {
+    let index = match observer.prompts.find(&observer.inbox.prompt_id(&request.id)) {
         Err(status) if status.code() == Code::NotFound => {
             let is_listed =
                 list(observer, &Filter::All, caller)?.iter().any(|prompt| prompt.id.starts_with(&request.id));

@@ -7,17 +7,20 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use anyhow::Result;
-use driga_proto::time::{DAY, MINUTE, Millis};
+use driga_proto::time::{DAY, MINUTE, Millis, SECOND};
 use driga_proto::v1::{Reason, State};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::item::{Item, Kind};
 use crate::evidence::{HOOK, ItemKey, SessionKey, Transcript, Turn, digest};
+use crate::sources::Source;
 use crate::state::{Session, Sessions, lead_of};
 use crate::store::Store;
 
 /// A session can look finished for a moment: between a worker's end and the turn that it starts, for one.
 const SETTLE: Millis = 250;
+/// A hook reports each failed attempt alike, whether or not another follows.
+const RETRY_WITHIN: Millis = 30 * SECOND;
 /// A turn that ended longer ago than this, while no collector ran, is no longer news.
 pub const NEWS_FOR: Millis = DAY;
 /// A record may reach the disk this long after its own time.
@@ -31,7 +34,7 @@ pub struct Inbox {
     /// The newest transcript of each live lead, to look at once more when it has gone.
     leads: FxHashMap<SessionKey, Arc<Transcript>>,
     /// Completions known to be in the store, for leads that are still live.
-    announced: FxHashMap<SessionKey, ItemKey>,
+    announced: FxHashMap<SessionKey, (ItemKey, Millis)>,
     /// Newest first. A wait can seem to end and begin again.
     just_closed: VecDeque<Item>,
     /// When a completion that has yet to settle will have.
@@ -59,6 +62,12 @@ impl Inbox {
 
     pub fn unread(&self) -> impl Iterator<Item = &Item> {
         self.items().into_iter().filter(|item| item.is_unread())
+    }
+
+    /// Alerts name only an item, so its id stands for that of its prompt.
+    pub fn prompt_id(&self, id: &str) -> String {
+        let item = self.open.values().find(|item| item.key.to_string() == id);
+        item.and_then(|item| item.prompt).map_or(id.into(), |prompt| prompt.to_string())
     }
 
     pub fn put(&mut self, store: &mut dyn Store, item: Item) -> Result<()> {
@@ -94,10 +103,11 @@ impl Inbox {
         }
         for (key, transcript) in self.leads.clone() {
             self.supersede(store, key, &transcript, now)?;
+            let settle = settle_time(&transcript);
             match live(&key).map(|session| rests_from(session, sessions)) {
                 Some(None) => {}
-                Some(Some(since)) if (0..SETTLE).contains(&(now - since)) => {
-                    self.due_at = self.due_at.into_iter().chain([since + SETTLE]).min();
+                Some(Some(since)) if (0..settle).contains(&(now - since)) => {
+                    self.due_at = self.due_at.into_iter().chain([since + settle]).min();
                 }
                 _ => self.complete(store, key, &transcript, now)?,
             }
@@ -195,6 +205,7 @@ impl Inbox {
     }
 
     /// Turns that the agent starts by itself, as when a background command ends, belong to the user's last message.
+    /// They are news only when its item has already been acknowledged.
     fn complete(
         &mut self,
         store: &mut dyn Store,
@@ -211,10 +222,16 @@ impl Inbox {
         let Some(at) = transcript.turn_at.filter(|at| now - at < NEWS_FOR) else { return Ok(()) };
         let is_news =
             at >= self.began_at || (at >= self.began_at - LATE_WRITE && transcript.modified_at > self.began_at);
-        let key =
+        let mut key =
             ItemKey(digest(&[&session.0.to_string(), outcome, &transcript.prompted_at.unwrap_or(at).to_string()]));
-        if !is_news || self.announced.insert(session, key) == Some(key) || store.item(key)?.is_some() {
+        if !is_news || self.announced.insert(session, (key, at)) == Some((key, at)) {
             return Ok(());
+        }
+        while let Some(earlier) = store.item(key)? {
+            if earlier.acknowledged_at.is_none_or(|seen_at| seen_at >= at) {
+                return Ok(());
+            }
+            key = ItemKey(digest(&[&key.0.to_string()]));
         }
         self.put(
             store,
@@ -226,6 +243,11 @@ impl Inbox {
         let over: Vec<_> = self.open.values().filter(|item| is_over(item)).cloned().collect();
         over.into_iter().try_for_each(|item| self.put(store, Item { closed_at: Some(now), ..item }))
     }
+}
+
+fn settle_time(transcript: &Transcript) -> Millis {
+    let may_retry = Source::named(&transcript.agent).is_some_and(|source| source.is_spooled);
+    if may_retry && matches!(transcript.turn, Turn::Failed | Turn::RateLimited) { RETRY_WITHIN } else { SETTLE }
 }
 
 /// Since when nothing has happened in a family, if its lead is at rest.
@@ -241,12 +263,13 @@ fn wait(asker: &Session, lead: &Session, now: Millis) -> (Item, bool) {
     let at = verdict.since.or(asker.active_at()).unwrap_or(now);
     // A lead may know for certain that someone asks, though not who.
     let inferred = verdict.inferred && (lead.verdict.inferred || lead.verdict.state != State::Waiting);
-    // Some models use an id more than once.
+    // Some models use an id more than once, and a hook does not say which of parallel calls it is asking about.
+    let asked_at = asker.transcript().and_then(|transcript| transcript.asked.as_ref()).map(|asked| asked.at);
     let call = verdict
         .call
         .as_ref()
         .filter(|call| !call.id.is_empty())
-        .map(|call| format!("{} {}", call.id, call.at.unwrap_or(0)));
+        .map(|call| format!("{} {}", call.id, asked_at.or(call.at).unwrap_or(0)));
     let item = Item {
         key: ItemKey(digest(&[&asker.key.0.to_string(), "wait", &call.clone().unwrap_or_else(|| at.to_string())])),
         kind: match verdict.reason {

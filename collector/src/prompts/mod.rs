@@ -3,6 +3,7 @@
 pub mod input;
 mod offer;
 mod pending;
+mod shell;
 
 use std::collections::VecDeque;
 
@@ -14,9 +15,10 @@ use tonic::Status;
 
 use self::offer::Dialog;
 pub use self::offer::Offer;
-use self::pending::CATCH_UP;
 pub use self::pending::Pending;
-use crate::evidence::{Call, Excerpt, Gate, ItemKey, SessionKey, digest, unique};
+use self::pending::{CATCH_UP, IN_TERMINAL};
+use crate::evidence::{Call, Excerpt, Gate, ItemKey, ProcessId, SessionKey, digest, unique};
+use crate::sources::processes::system;
 use crate::state::{Ask, Sessions};
 
 const ATTENTION_LASTS: Millis = 30 * SECOND;
@@ -38,13 +40,17 @@ struct Retired {
     key: ItemKey,
     lead: SessionKey,
     episode: Option<Millis>,
+    /// What showed that it was approved. A prompt for the same command must not take it for its own.
+    shell: Option<ProcessId>,
     outcome: &'static str,
 }
 
 impl Broker {
     pub fn offer(&mut self, offer: Offer, hook: oneshot::Sender<String>, sessions: &Sessions, now: Millis) {
-        let is_scripted =
-            sessions.get(&offer.lead).and_then(|lead| lead.live_presence()).is_some_and(|it| it.is_scripted);
+        // A script inherits its entrypoint, so that alone does not tell.
+        let prints = |it: ProcessId| system::command_line(it.pid).iter().any(|word| word == "-p" || word == "--print");
+        let presence = sessions.get(&offer.lead).and_then(|lead| lead.live_presence());
+        let is_scripted = presence.is_some_and(|it| it.is_scripted || it.process.is_some_and(prints));
         if offer.dialog != Dialog::None && !is_scripted && self.pending.len() < MOST_PENDING {
             self.offered += 1;
             let key = ItemKey(digest(&[&offer.lead.0.to_string(), &now.to_string(), &self.offered.to_string()]));
@@ -62,6 +68,7 @@ impl Broker {
             if prompt.shown_at.is_none() && !is_attended {
                 (prompt.hook, prompt.shown_at) = (None, Some(now));
             }
+            prompt.is_queued |= earlier.iter().chain(&*later).any(|other| other.offer.lead == prompt.offer.lead);
             if let Some(asker) = sessions.get(&prompt.asker()) {
                 let taken: Vec<_> =
                     earlier.iter().chain(&*later).filter_map(|other| Some(other.call.as_ref()?.id.clone())).collect();
@@ -75,8 +82,10 @@ impl Broker {
                         .iter()
                         .any(|it| it.offer.lead == lead && it.episode == Some(at) && it.asked_at + CATCH_UP < asked_at)
             };
-            match prompt.outcome(sessions, is_free, now) {
-                Some(outcome) => self.retire(index, outcome),
+            let is_unclaimed = |shell: &ProcessId| self.retired.iter().all(|it| it.shell != Some(*shell));
+            let shell = prompt.shells(sessions).into_iter().find(is_unclaimed);
+            match prompt.outcome(sessions, is_free, now).or(shell.map(|_| IN_TERMINAL)) {
+                Some(outcome) => self.retire(index, outcome, shell),
                 None => index += 1,
             }
         }
@@ -134,7 +143,7 @@ impl Broker {
             Decision::Deny => "was already denied from Driga",
             _ => "was already answered from Driga",
         };
-        self.retire(index, outcome);
+        self.retire(index, outcome, None);
         Ok(answers)
     }
 
@@ -156,10 +165,10 @@ impl Broker {
         self.viewers.values().flatten().max().map(|input_at| input_at + ATTENTION_LASTS)
     }
 
-    fn retire(&mut self, index: usize, outcome: &'static str) {
+    fn retire(&mut self, index: usize, outcome: &'static str, shell: Option<ProcessId>) {
         let Pending { key, offer, episode, .. } = self.pending.remove(index);
         self.retired.truncate(MOST_RETIRED - 1);
-        self.retired.push_front(Retired { key, lead: offer.lead, episode, outcome });
+        self.retired.push_front(Retired { key, lead: offer.lead, episode, shell, outcome });
     }
 }
 
@@ -169,6 +178,7 @@ mod tests {
     use driga_proto::v1::OfferRequest;
     use tokio::sync::oneshot::error::TryRecvError;
 
+    use super::pending::POLL;
     use super::*;
 
     fn offer(broker: &mut Broker, extra: &str, now: Millis) -> oneshot::Receiver<String> {
@@ -195,8 +205,8 @@ mod tests {
                 [shown.try_recv(), hidden.try_recv()].map(|output| output.unwrap_err() == TryRecvError::Empty);
             (is_held, broker.pending.len(), broker.due_at(now))
         };
-        assert_eq!(at(29 * SECOND), ([true, true], 2, Some(30 * SECOND)));
-        assert_eq!(at(30 * SECOND), ([true, false], 2, Some(10 * MINUTE)));
+        assert_eq!(at(29 * SECOND), ([true, true], 2, Some(29 * SECOND + POLL)));
+        assert_eq!(at(30 * SECOND), ([true, false], 2, Some(30 * SECOND + POLL)));
         assert_eq!(at(10 * MINUTE), ([false, false], 0, None));
     }
 }

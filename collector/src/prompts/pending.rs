@@ -7,13 +7,18 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::offer::{Dialog, Offer};
-use crate::evidence::{Call, Gate, ItemKey, SessionKey, Status, Turn};
+use super::shell;
+use crate::evidence::{Call, Gate, ItemKey, ProcessId, SessionKey, Status, Turn};
 use crate::sources::recorded_input;
 use crate::state::{Session, Sessions};
 
 const LASTS: Millis = 10 * MINUTE;
 /// By then the call is in the transcript, and the status is that of this dialog and not of the one before.
 pub const CATCH_UP: Millis = 250;
+
+/// How often to look at a prompt whose answer no file may show.
+pub const POLL: Millis = 400;
+pub const IN_TERMINAL: &str = "was answered in the terminal";
 
 pub struct Pending {
     pub key: ItemKey,
@@ -29,6 +34,8 @@ pub struct Pending {
     /// Calls whose input is known to differ, which need not be read again.
     unlike: Vec<String>,
     was_live: bool,
+    /// Its session has had several prompts at once, so the status may not change when this one is answered.
+    pub is_queued: bool,
 }
 
 impl Pending {
@@ -44,6 +51,7 @@ impl Pending {
             call: None,
             unlike: Vec::new(),
             was_live: false,
+            is_queued: false,
         }
     }
 
@@ -54,7 +62,11 @@ impl Pending {
     /// When time alone could change something.
     pub fn due_at(&self, now: Millis) -> Millis {
         let second_look = self.asked_at + CATCH_UP;
-        if self.call.is_none() && now < second_look { second_look } else { self.asked_at + LASTS }
+        match self.call {
+            None if now < second_look => second_look,
+            _ if self.is_queued && self.shown_at.is_some() => now + POLL,
+            _ => self.asked_at + LASTS,
+        }
     }
 
     /// The hook gives no id for its call, so this goes by tool and input. Claude tidies some inputs on the way.
@@ -78,6 +90,13 @@ impl Pending {
         }
     }
 
+    /// The shells that could be running this prompt's command.
+    pub fn shells(&self, sessions: &Sessions) -> Vec<ProcessId> {
+        let claude = sessions.get(&self.offer.lead).and_then(|lead| lead.live_presence()?.process);
+        let since = self.shown_at.filter(|_| self.is_queued);
+        claude.zip(since).map_or(Vec::new(), |(claude, since)| shell::running(claude.pid, &self.offer.input, since))
+    }
+
     /// Why the prompt is over, if it is. `is_free` says whether a waiting status can be this prompt's.
     pub fn outcome(
         &mut self,
@@ -85,7 +104,6 @@ impl Pending {
         is_free: impl Fn(Millis) -> bool,
         now: Millis,
     ) -> Option<&'static str> {
-        const IN_TERMINAL: &str = "was answered in the terminal";
         let lead = sessions.get(&self.offer.lead).filter(|lead| lead.is_live());
         if std::mem::replace(&mut self.was_live, lead.is_some()) && lead.is_none() {
             return Some("ended with its session");
@@ -99,6 +117,7 @@ impl Pending {
                 Some(episode) if episode != at || !is_waiting => return Some(IN_TERMINAL),
                 None if is_waiting && is_free(at) && (!was_released || at >= shown_at) => self.episode = Some(at),
                 None if !is_waiting && !was_released && at > shown_at + CATCH_UP => return Some(IN_TERMINAL),
+                None if !is_waiting && self.is_queued && at > shown_at && now >= at + POLL => return Some(IN_TERMINAL),
                 _ => {}
             }
         }

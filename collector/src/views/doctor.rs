@@ -66,6 +66,10 @@ impl View for DiagnoseRequest {
                         format!("{} from the last 30 days in {shown}", count(files, "transcript")),
                         None,
                     ),
+                    (false, _) if agent.source.is_spooled => {
+                        let fix = format!("If you use it, run `driga hooks install {subject}`");
+                        finding(Level::Note, subject, "no hook has reported a session".into(), Some(&fix))
+                    }
                     (false, 0) => {
                         let fix =
                             format!("If you use it, set {} or add its directory under [roots]", agent.source.variable);

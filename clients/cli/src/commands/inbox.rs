@@ -83,7 +83,7 @@ async fn list(Selection { all, since, scope }: Selection, ui: &mut Ui) -> Result
         print(ui, view, time::now());
         let notes = [
             view.items.iter().any(|item| item.inferred).then_some("~ inferred"),
-            view.items.iter().any(|item| item.can_acknowledge).then_some("`driga inbox ack ID` or `--all` clears"),
+            view.items.iter().any(|item| item.can_acknowledge).then_some("`driga inbox ack ID` clears an item"),
             (envelope.mode() == Mode::Snapshot).then_some("completions need a collector"),
         ];
         ui.footer(envelope, notes.into_iter().flatten().map(Into::into));
@@ -121,7 +121,7 @@ fn print(ui: &mut Ui, view: &InboxView, now: Millis) {
         let session = item.session.clone().unwrap_or_default();
         let names = item.session.iter().chain(&item.others).map(|it| words::asker(it, item.worker.as_ref()));
         let subject = item.call.as_ref().and_then(|call| call.subject.as_deref()).or(item.detail.as_deref());
-        let tool = item.tool.as_deref().filter(|_| item.kind() == ItemKind::Permission);
+        let tool = item.tool.as_deref().filter(|_| item.kind() == ItemKind::Permission && subject.is_none());
         let detail = [words::reason(item.reason()), tool, subject, item.acknowledged_at.map(|_| "acknowledged")];
         rows.push(Row::Cells(vec![
             span(DIM, &item.id),

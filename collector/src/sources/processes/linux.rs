@@ -53,6 +53,12 @@ pub fn is_own(pid: u32) -> bool {
     fs::metadata(format!("/proc/{pid}")).is_ok_and(|metadata| metadata.uid() == geteuid().as_raw())
 }
 
+pub fn children(pid: u32) -> Vec<u32> {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let lists: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    lists.split_whitespace().filter_map(|child| child.parse().ok()).collect()
+}
+
 pub fn command_line(pid: u32) -> Vec<String> {
     words(pid, "cmdline")
 }

@@ -80,6 +80,10 @@ fn words(words: &[OsString]) -> Option<Vec<String>> {
     Some(words.iter().map(|word| word.to_string_lossy().into_owned()).collect())
 }
 
+pub fn children(pid: u32) -> Vec<u32> {
+    table().into_iter().flatten().filter(|entry| entry.parent == pid).map(|entry| entry.id.pid).collect()
+}
+
 pub fn command_line(pid: u32) -> Vec<String> {
     inspect(pid, ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always), |it| words(it.cmd())).unwrap_or_default()
 }
