@@ -1,5 +1,7 @@
 //! The optional configuration file.
 
+pub mod machine;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -17,9 +19,11 @@ pub struct Config {
     pub stalled_after: Duration,
     /// How long a session is remembered once its agent has deleted the transcript.
     pub retention: Duration,
+    pub orphan_min_age: machine::MinimumAge,
     pub notify_command: Option<UserCommand>,
     pub jump_command: Option<UserCommand>,
     pub alerts: Alerts,
+    pub machine: machine::Thresholds,
     pub roots: Roots,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<Signature>,
@@ -33,9 +37,11 @@ impl Default for Config {
             capture_text: Policy::default(),
             stalled_after: Duration::of("10m"),
             retention: Duration::of("365d"),
+            orphan_min_age: machine::MinimumAge::default(),
             notify_command: None,
             jump_command: None,
             alerts: Alerts::default(),
+            machine: machine::Thresholds::default(),
             roots: Roots::default(),
             signatures: Vec::new(),
             prices: BTreeMap::new(),

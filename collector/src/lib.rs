@@ -8,6 +8,7 @@ mod config;
 mod data_dir;
 mod engine;
 mod evidence;
+mod health;
 mod inbox;
 mod prompts;
 mod services;
@@ -83,6 +84,7 @@ async fn run_shared() -> Result<()> {
         Ok(Box::new(store.with_context(|| format!("cannot open {}", data_dir.database().display()))?) as _)
     };
     let (engine, handle) = Engine::new(paths.clone(), Mode::Collector, open)?;
+    tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Collector));
     let services = Services { engine: handle, stopping: CancellationToken::new() };
     let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, services.clone()));
     let mut engine = tokio::task::spawn_blocking(|| engine.run());
@@ -104,6 +106,7 @@ async fn run_private() -> Result<()> {
     let client = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     client.local_addr().context("standard input is not a socket")?;
     let (engine, handle) = Engine::new(Paths::from_env()?, Mode::Snapshot, || Ok(Box::<MemoryStore>::default()))?;
+    tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Snapshot));
     tokio::select! {
         failed = tokio::task::spawn_blocking(|| engine.run()) => failed?,
         served = listeners::serve_one(client, Services { engine: handle, stopping: CancellationToken::new() }) => served,

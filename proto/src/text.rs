@@ -28,6 +28,14 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// "512 B", "1.2 GiB", "340 MiB".
+pub fn bytes(count: u64) -> String {
+    let power = (count.max(1).ilog2() / 10).min(4);
+    let amount = count as f64 / (1u64 << (10 * power)) as f64;
+    let decimals = usize::from(power > 0 && amount < 10.0);
+    format!("{amount:.decimals$} {}", ["B", "KiB", "MiB", "GiB", "TiB"][power as usize])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,6 +3,7 @@
 mod ask;
 mod commands;
 mod confirm;
+mod process_tree;
 mod prompt_card;
 mod service;
 mod session_table;
@@ -41,7 +42,7 @@ enum Command {
     Summary(summary::Args),
     /// The counts on one line, for tmux or a shell prompt
     Status(Scope),
-    /// List sessions by family, show one, or go to its terminal
+    /// List sessions by family, show one, go to its terminal, or end it
     Agents(agents::Args),
     /// What needs you: waits, then unread completions and failures
     Inbox(inbox::Args),
@@ -55,6 +56,10 @@ enum Command {
     Watch(agents::Selection),
     /// Tokens, estimated cost and quota
     Usage(usage::Args),
+    /// CPU, memory and disk, and what each session's processes cost
+    Machines(commands::machines::Args),
+    /// List or end processes left by sessions that are gone
+    Orphans(commands::orphans::Args),
     /// Run the collector in the foreground, keeping history
     Collect,
     /// Run the collector in the background, from login on
@@ -99,6 +104,8 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Wait(args) => wait::run(args, ui).await?,
         Command::Watch(selection) => watch::run(selection, ui).await?,
         Command::Usage(args) => usage::run(args, ui).await?,
+        Command::Machines(args) => commands::machines::run(args, ui).await?,
+        Command::Orphans(args) => commands::orphans::run(args, ui).await?,
         Command::Collect => collect::run()?,
         Command::Service(args) => commands::service::run(args, ui).await?,
         Command::Hooks(args) => return commands::hooks::run(args, ui).await,

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, anyhow};
 use driga_proto::paths::Paths;
 use driga_proto::v1::Envelope;
 use driga_proto::v1::inbox_service_client::InboxServiceClient;
+use driga_proto::v1::machine_service_client::MachineServiceClient;
 use driga_proto::v1::prompt_service_client::PromptServiceClient;
 use driga_proto::v1::setup_service_client::SetupServiceClient;
 use driga_proto::v1::view_service_client::ViewServiceClient;
@@ -63,6 +64,10 @@ impl Connection {
 
     pub fn inbox(&self) -> InboxServiceClient<Channel> {
         InboxServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn machine(&self) -> MachineServiceClient<Channel> {
+        MachineServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
     }
 
     pub fn prompts(&self) -> PromptServiceClient<Channel> {

@@ -3,4 +3,5 @@
 pub mod acknowledge;
 pub mod decide;
 pub mod jump;
+pub mod kill;
 pub mod user_command;

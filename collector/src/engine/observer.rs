@@ -12,6 +12,7 @@ use super::library::Library;
 use crate::capture::Kept;
 use crate::config::Config;
 use crate::evidence::{Presence, Transcript};
+use crate::health::Health;
 use crate::inbox::Inbox;
 use crate::prompts::Broker;
 use crate::sources::processes::Processes;
@@ -47,6 +48,7 @@ pub struct Observer {
     /// Gaps in the collector itself, which every answer carries.
     pub own_gaps: Vec<Gap>,
     pub viewers: u32,
+    pub health: Health,
     pub inbox: Inbox,
     pub prompts: Broker,
     /// A query has changed something, so the sessions must be judged again.
@@ -60,6 +62,7 @@ impl Observer {
         store.apply_policy(config.capture_text)?;
         Ok(Self {
             machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            health: Health::default(),
             inbox: Inbox::open(&mut *store, time::now())?,
             prompts: Broker::default(),
             is_dirty: false,

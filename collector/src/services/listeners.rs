@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use driga_proto::v1::inbox_service_server::InboxServiceServer;
+use driga_proto::v1::machine_service_server::MachineServiceServer;
 use driga_proto::v1::prompt_service_server::PromptServiceServer;
 use driga_proto::v1::setup_service_server::SetupServiceServer;
 use driga_proto::v1::view_service_server::ViewServiceServer;
@@ -24,6 +25,7 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 fn owner_routes(services: &Services) -> Routes {
     Routes::new(ViewServiceServer::new(services.clone()))
         .add_service(InboxServiceServer::new(services.clone()))
+        .add_service(MachineServiceServer::new(services.clone()))
         .add_service(PromptServiceServer::new(services.clone()))
         .add_service(SetupServiceServer::new(services.clone()))
 }
@@ -32,6 +34,7 @@ pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<ViewServiceServer<Services>>().await;
     reporter.set_serving::<InboxServiceServer<Services>>().await;
+    reporter.set_serving::<MachineServiceServer<Services>>().await;
     reporter.set_serving::<PromptServiceServer<Services>>().await;
     reporter.set_serving::<SetupServiceServer<Services>>().await;
     let reflection = || {

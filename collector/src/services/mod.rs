@@ -2,6 +2,7 @@
 
 mod inbox;
 pub mod listeners;
+mod machine;
 mod prompts;
 mod setup;
 mod views;

@@ -1,7 +1,7 @@
 //! Turns each agent's files and processes into evidence. Adding an agent means adding one [`Source`].
 
 mod claude;
-mod codex;
+pub mod codex;
 mod copilot;
 mod gemini;
 mod hints;

@@ -1,6 +1,7 @@
 //! What has been read: each file's digest and cursor, and every model request once.
 
 mod database;
+mod machine;
 mod memory;
 mod sqlite;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driga_proto::time::Millis;
+use driga_proto::v1::{HealthPoint, MachineHealth};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::memory::MemoryStore;
@@ -72,6 +74,14 @@ pub trait Store: Send {
     fn put_item(&mut self, item: &Item) -> Result<()>;
     fn item(&self, key: ItemKey) -> Result<Option<Item>>;
     fn items(&self, only_open: bool) -> Result<Vec<Item>>;
+
+    fn put_health(&mut self, _sample: &MachineHealth) -> Result<()> {
+        Ok(())
+    }
+
+    fn health_history(&self) -> Result<Vec<HealthPoint>> {
+        Ok(Vec::new())
+    }
 
     /// When the store was first used, which is `now` the first time.
     fn began_at(&mut self, now: Millis) -> Result<Millis> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driga_proto::time::{MINUTE, Millis};
+use driga_proto::v1::{HealthPoint, MachineHealth};
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -247,6 +248,14 @@ impl Store for SqliteStore {
 
     fn quotas(&self) -> &[Quota] {
         &self.quotas
+    }
+
+    fn put_health(&mut self, sample: &MachineHealth) -> Result<()> {
+        self.begin().and_then(|()| super::machine::put(&self.connection, sample))
+    }
+
+    fn health_history(&self) -> Result<Vec<HealthPoint>> {
+        super::machine::history(&self.connection)
     }
 
     fn put_item(&mut self, item: &Item) -> Result<()> {

@@ -7,6 +7,8 @@ mod envelope;
 pub mod filter;
 pub mod inbox;
 mod live_text;
+pub mod machines;
+pub mod orphans;
 mod prices;
 pub mod prompts;
 pub mod session;

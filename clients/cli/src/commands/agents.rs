@@ -1,9 +1,9 @@
 use anyhow::Result;
 use driga_connect::queries;
 use driga_proto::time::{self, DAY, Millis, timestamp};
-use driga_proto::v1::{AgentsQuery, GetAgentsRequest, JumpRequest};
+use driga_proto::v1::{AgentsQuery, GetAgentsRequest, JumpRequest, PlanKillRequest};
 
-use super::{Scope, agents_show, jump};
+use super::{Scope, agents_show, jump, kill};
 use crate::ask::ask;
 use crate::ui::Ui;
 use crate::{session_table, table};
@@ -32,6 +32,14 @@ enum Command {
         /// The start of the session's id, or of the agent's own id for it
         id: String,
     },
+    /// End a session, with its workers and the processes it started
+    Kill {
+        /// The start of the session's id, or of the agent's own id for it
+        id: String,
+
+        #[command(flatten)]
+        options: kill::Options,
+    },
 }
 
 #[derive(clap::Args)]
@@ -59,6 +67,9 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
     match args.command.unwrap_or(Command::List(args.selection)) {
         Command::List(selection) => list(selection.query(), ui).await,
         Command::Jump { id } => jump::run(JumpRequest { session_id: Some(id), ..JumpRequest::default() }, ui).await,
+        Command::Kill { id, options } => {
+            kill::run(PlanKillRequest { session_id: Some(id), ..PlanKillRequest::default() }, options, ui).await
+        }
         Command::Show { id } => agents_show::run(id, ui).await,
     }
 }

@@ -1,15 +1,15 @@
 //! Follows thread statuses in Codex's shared daemon: JSON-RPC over a WebSocket on a Unix socket.
-//! Nothing sent here starts, resumes or answers anything.
+//! Nothing sent here starts, resumes or answers anything. A turn is interrupted only when the user kills its session.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, thread};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use driga_proto::v1::Reason;
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
@@ -44,8 +44,7 @@ pub struct Daemon {
 impl Daemon {
     /// Waits briefly for the first answer. Later ones call `waker`.
     pub fn connect(root: &Path, waker: Waker) -> io::Result<Self> {
-        // The link's own path may be too long to dial.
-        let socket = UnixStream::connect(root.join("app-server-control/app-server-control.sock").canonicalize()?)?;
+        let socket = dial(root)?;
         let (stream, (sender, updates)) = (socket.try_clone()?, mpsc::channel());
         thread::Builder::new().name("codex daemon".into()).spawn(move || {
             let publish = |update| drop(sender.send(update).map(|()| waker()));
@@ -71,14 +70,35 @@ impl Drop for Daemon {
     }
 }
 
+fn dial(root: &Path) -> io::Result<UnixStream> {
+    // The link's own path may be too long to dial.
+    UnixStream::connect(root.join("app-server-control/app-server-control.sock").canonicalize()?)
+}
+
+/// Interrupts each thread's open turn, in whichever root's daemon has it loaded. Returns those that had one.
+pub fn interrupt(roots: &[PathBuf], threads: &[String]) -> Result<Vec<String>> {
+    let mut interrupted = Vec::new();
+    if threads.is_empty() {
+        return Ok(interrupted);
+    }
+    for stream in roots.iter().filter_map(|root| dial(root).ok()) {
+        let mut client = Client::greet(stream)?;
+        client.list_loaded()?;
+        let loaded = std::mem::take(&mut client.changed);
+        for thread in threads.iter().filter(|thread| loaded.contains(*thread)) {
+            if let Some(turn) = client.open_turn(thread)? {
+                let answer = client.call("turn/interrupt", json!({"threadId": thread, "turnId": turn}))?;
+                answer.context("it refused `turn/interrupt`")?;
+                interrupted.push(thread.clone());
+            }
+        }
+    }
+    ensure!(!interrupted.is_empty(), "no daemon that Driga can reach is running that turn");
+    Ok(interrupted)
+}
+
 fn follow(stream: UnixStream, publish: impl Fn(&Threads)) -> Result<std::convert::Infallible> {
-    stream.set_read_timeout(Some(ANY_ANSWER))?;
-    let (socket, _) =
-        tungstenite::client("ws://localhost/", stream).map_err(|_| anyhow!("it does not speak WebSocket"))?;
-    let mut client = Client { socket, last_id: 0, changed: BTreeSet::new(), subscribed: BTreeSet::new() };
-    let info = json!({"name": PASSIVE_CLIENT, "title": "Driga", "version": driga_proto::VERSION});
-    client.call("initialize", json!({"clientInfo": info}))?.context("it refused `initialize`")?;
-    client.send(json!({"method": "initialized"}))?;
+    let mut client = Client::greet(stream)?;
     client.list_loaded()?;
 
     let (mut threads, mut published) = (Threads::new(), None);
@@ -133,6 +153,31 @@ struct Client {
 }
 
 impl Client {
+    fn greet(stream: UnixStream) -> Result<Self> {
+        stream.set_read_timeout(Some(ANY_ANSWER))?;
+        let (socket, _) =
+            tungstenite::client("ws://localhost/", stream).map_err(|_| anyhow!("it does not speak WebSocket"))?;
+        let mut client = Self { socket, last_id: 0, changed: BTreeSet::new(), subscribed: BTreeSet::new() };
+        let info = json!({"name": PASSIVE_CLIENT, "title": "Driga", "version": driga_proto::VERSION});
+        client.call("initialize", json!({"clientInfo": info}))?.context("it refused `initialize`")?;
+        client.send(json!({"method": "initialized"}))?;
+        Ok(client)
+    }
+
+    /// None if the thread is between turns.
+    fn open_turn(&mut self, thread: &str) -> Result<Option<Value>> {
+        let newest = json!({"threadId": thread, "limit": 1, "sortDirection": "desc"});
+        let turns = match self.call("thread/turns/list", newest)? {
+            Some(mut page) => page["data"].take(),
+            None => {
+                let whole = self.call("thread/read", json!({"threadId": thread, "includeTurns": true}))?;
+                whole.context("it will not list the thread's turns")?["thread"]["turns"].take()
+            }
+        };
+        let mut turns = turns.as_array().into_iter().flatten();
+        Ok(turns.rfind(|turn| turn["status"] == "inProgress").map(|turn| turn["id"].clone()))
+    }
+
     fn list_loaded(&mut self) -> Result<()> {
         let mut parameters = json!({});
         for _ in 0..MOST_PAGES {

@@ -8,6 +8,7 @@ mod rollouts;
 
 use std::path::Path;
 
+pub use self::daemon::interrupt;
 use super::reading::Reader;
 use super::{Place, Source};
 

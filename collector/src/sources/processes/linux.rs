@@ -8,10 +8,10 @@ use std::{fs, io};
 use bstr::ByteSlice;
 use driga_proto::time::{self, Millis};
 use rustix::fs::{CWD, Mode, OFlags};
-use rustix::process::{Pid, PidfdFlags, geteuid, pidfd_open};
+use rustix::process::{Pid, PidfdFlags, Signal, geteuid, pidfd_open, pidfd_send_signal};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::Entry;
+use super::{Cost, Entry};
 use crate::evidence::ProcessId;
 
 /// Whether `ProcessId::start` is the number that Claude records as `procStart`.
@@ -93,4 +93,41 @@ pub fn exit_descriptor(pid: u32) -> io::Result<OwnedFd> {
 /// This process's pid namespace, as in `pid:[4026531836]`.
 pub fn namespace() -> Option<String> {
     fs::read_link("/proc/self/ns/pid").ok()?.into_os_string().into_string().ok()
+}
+
+pub fn cost(pid: u32) -> Option<Cost> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let fields: Vec<_> = stat.rsplit_once_str(") ")?.1.to_str().ok()?.split(' ').collect();
+    let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
+    Some(Cost {
+        cpu_millis: (number(11)? + number(12)?) * 1000 / rustix::param::clock_ticks_per_second(),
+        memory_bytes: number(21)? * rustix::param::page_size() as u64,
+    })
+}
+
+/// Each TCP port that one of these listens on, after its pid.
+pub fn listening_ports(pids: &[u32]) -> Vec<(u32, u16)> {
+    const LISTEN: &str = "0A";
+    let inode = |file: PathBuf| Some(file.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.to_owned());
+    let sockets_of = |&pid: &u32| open_files(pid).into_iter().filter_map(inode).map(move |inode| (inode, pid));
+    let sockets: Vec<_> = pids.iter().flat_map(sockets_of).collect();
+    if sockets.is_empty() {
+        return Vec::new();
+    }
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(|path| fs::read_to_string(path).unwrap_or_default());
+    let listeners = tables.iter().flat_map(|table| table.lines()).filter_map(|line| {
+        let mut fields = line.split_whitespace();
+        let port = u16::from_str_radix(fields.nth(1)?.rsplit_once(':')?.1, 16).ok()?;
+        fields.nth(1).filter(|state| *state == LISTEN)?;
+        Some((fields.nth(5)?, port))
+    });
+    listeners
+        .flat_map(|(inode, port)| sockets.iter().filter(move |it| it.0 == inode).map(move |it| (it.1, port)))
+        .collect()
+}
+
+/// The descriptor is opened before the check, so the signal cannot reach a later process with the same pid.
+pub fn signal_if(pid: u32, signal: Signal, check: impl FnOnce() -> bool) -> io::Result<()> {
+    let descriptor = exit_descriptor(pid)?;
+    if check() { Ok(pidfd_send_signal(descriptor, signal)?) } else { Err(io::ErrorKind::NotFound.into()) }
 }

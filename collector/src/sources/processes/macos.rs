@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use rustix::event::kqueue::{Event, EventFilter, EventFlags, ProcessEvents, kevent, kqueue};
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use super::Entry;
+use super::{Cost, Entry};
 use crate::evidence::ProcessId;
 
 /// Whether `ProcessId::start` is the number that Claude records as `procStart`.
@@ -136,4 +136,33 @@ pub fn exit_descriptor(pid: u32) -> io::Result<OwnedFd> {
 /// There are no pid namespaces here, so a process that names one ran elsewhere.
 pub fn namespace() -> Option<String> {
     Some("none".into())
+}
+
+pub fn cost(pid: u32) -> Option<Cost> {
+    inspect(pid, ProcessRefreshKind::nothing().with_cpu().with_memory(), |process| {
+        Some(Cost { cpu_millis: process.accumulated_cpu_time(), memory_bytes: process.memory() })
+    })
+}
+
+/// Each TCP port that one of these listens on, after its pid.
+pub fn listening_ports(pids: &[u32]) -> Vec<(u32, u16)> {
+    let pids: Vec<_> = pids.iter().map(u32::to_string).collect();
+    let mut lsof = std::process::Command::new("/usr/sbin/lsof");
+    lsof.args(["-nPbw", "-a", "-iTCP", "-sTCP:LISTEN", "-Fpn", "-p", &pids.join(",")]);
+    let output = lsof.output().map(|output| output.stdout).unwrap_or_default();
+    let (mut pid, mut ports) = (0, Vec::new());
+    for line in String::from_utf8_lossy(&output).lines() {
+        if let Some(number) = line.strip_prefix('p') {
+            pid = number.parse().unwrap_or(0);
+        } else if let Some(port) = line.rsplit_once(':').and_then(|(_, port)| port.parse().ok()) {
+            ports.push((pid, port));
+        }
+    }
+    ports
+}
+
+/// Nothing here pins a process, so the check comes as late as it can.
+pub fn signal_if(pid: u32, signal: rustix::process::Signal, check: impl FnOnce() -> bool) -> io::Result<()> {
+    let pid = rustix::process::Pid::from_raw(pid.cast_signed()).ok_or(io::ErrorKind::InvalidInput)?;
+    if check() { Ok(rustix::process::kill_process(pid, signal)?) } else { Err(io::ErrorKind::NotFound.into()) }
 }

@@ -1,5 +1,7 @@
 //! The process table, and the agents in it.
 
+pub mod marks;
+pub mod shared;
 mod signatures;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
@@ -31,6 +33,13 @@ pub struct Entry {
     pub started_at: Millis,
     /// The controlling terminal's device number, or 0.
     pub terminal: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub cpu_millis: u64,
+    /// Resident.
+    pub memory_bytes: u64,
 }
 
 /// The values of the named variables, in order. The rest of an environment holds secrets and is dropped.
@@ -144,6 +153,14 @@ impl Processes {
         self.table.get(&pid)
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.table.values()
+    }
+
+    pub fn table_at(&self) -> Millis {
+        self.table_at
+    }
+
     pub fn agents(&self) -> impl Iterator<Item = &Arc<AgentProcess>> {
         self.agents.iter()
     }
@@ -204,6 +221,6 @@ impl Processes {
     }
 }
 
-fn same_directory(one: &Path, other: &Path) -> bool {
+pub fn same_directory(one: &Path, other: &Path) -> bool {
     one == other || matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }

@@ -1,0 +1,77 @@
+//! Ends orphans or a session. A plan is made twice, and only what is in both the confirmed and the fresh one is done.
+
+mod plan;
+mod signals;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use driga_proto::v1::{KillPlan, Killed, MachineProcess, PlanKillRequest};
+use tonic::{Code, Status};
+
+pub use self::plan::plan;
+use crate::caller::Caller;
+use crate::engine::Observer;
+use crate::sources::codex;
+
+/// What is left to do once everything has been checked again.
+#[derive(Default)]
+pub struct Order {
+    processes: Vec<MachineProcess>,
+    left_alone: Vec<MachineProcess>,
+    interrupts: Vec<String>,
+    codex_roots: Vec<PathBuf>,
+    home: PathBuf,
+    force: bool,
+}
+
+pub fn check(observer: &mut Observer, caller: Caller, confirmed: &KillPlan) -> Result<Order> {
+    let ids =
+        |is_session| confirmed.targets.iter().filter(move |it| it.is_session == is_session).map(|it| it.id.clone());
+    let request =
+        PlanKillRequest { orphan_ids: ids(false).collect(), session_id: ids(true).next(), force: confirmed.force };
+    let changed = |id: &str| refuse(format!("{id} has changed since it was shown, so nothing was signalled"));
+    let fresh = plan(observer, caller, &request).map_err(|error| match error.downcast_ref::<Status>() {
+        Some(status) if status.code() == Code::NotFound => changed("what you confirmed"),
+        _ => error,
+    })?;
+
+    let codex_roots =
+        observer.roots().into_iter().filter(|(source, _)| source.agent == "codex").map(|it| it.1).collect();
+    let mut order =
+        Order { codex_roots, home: observer.paths.home.clone(), force: confirmed.force, ..Order::default() };
+    let is_among = |processes: &[MachineProcess], one: &MachineProcess| {
+        processes.iter().any(|other| (other.pid, other.start) == (one.pid, one.start))
+    };
+    for target in fresh.targets {
+        let shown = confirmed.targets.iter().find(|shown| shown.id == target.id).ok_or_else(|| changed(&target.id))?;
+        let has_same_root = target.processes.first().is_some_and(|root| is_among(&shown.processes, root));
+        if !(has_same_root || target.interrupts.iter().any(|thread| shown.interrupts.contains(thread))) {
+            return Err(changed(&target.id));
+        }
+        let moved = shown.processes.iter().filter(|it| !is_among(&target.processes, it) && signals::is_running(it));
+        order.left_alone.extend(moved.cloned());
+        for process in target.processes {
+            if is_among(&shown.processes, &process) { &mut order.processes } else { &mut order.left_alone }
+                .push(process);
+        }
+        order.interrupts.extend(target.interrupts.into_iter().filter(|thread| shown.interrupts.contains(thread)));
+    }
+    Ok(order)
+}
+
+impl Order {
+    /// Blocks for up to a few seconds.
+    pub fn carry_out(self) -> Result<Killed, Status> {
+        let interrupted = codex::interrupt(&self.codex_roots, &self.interrupts).map_err(|error| {
+            Status::failed_precondition(format!("cannot interrupt the turn through Codex's daemon: {error}"))
+        })?;
+        signals::end(&self.processes, &self.home, self.force);
+        let (survivors, ended) = self.processes.into_iter().partition(signals::is_running);
+        Ok(Killed { ended, survivors, left_alone: self.left_alone, interrupted })
+    }
+}
+
+fn refuse(reason: String) -> anyhow::Error {
+    Status::failed_precondition(reason).into()
+}

@@ -1,0 +1,107 @@
+//! Works out what a kill would do, or why it is refused.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use driga_proto::v1::{KillPlan, KillTarget, PlanKillRequest, State};
+use tonic::Status;
+
+use super::refuse;
+use crate::caller::Caller;
+use crate::engine::Observer;
+use crate::evidence::{only, unique};
+use crate::health::survey::{Survey, Tree};
+use crate::state::{Session, lead_of};
+use crate::views::agents::label;
+use crate::views::machines::measured_survey;
+use crate::views::orphans::{holds_caller, refusal};
+
+pub fn plan(observer: &mut Observer, caller: Caller, request: &PlanKillRequest) -> Result<KillPlan> {
+    observer.doubt_listings();
+    observer.sample_processes();
+    observer.refresh()?;
+    observer.is_dirty = true;
+    caller.require_user(observer, "kill")?;
+    if let Some(error) = &observer.processes.failure {
+        return Err(refuse(format!("cannot read the process table: {error}")));
+    }
+    let survey = measured_survey(observer);
+    let targets = match (&request.session_id, request.orphan_ids.is_empty()) {
+        (Some(prefix), true) => vec![session(observer, caller, &survey, prefix, request.force)?],
+        (None, false) => orphans(observer, caller, &survey, &request.orphan_ids)?,
+        _ => return Err(Status::invalid_argument("name either orphans or one session").into()),
+    };
+    Ok(KillPlan { targets, force: request.force })
+}
+
+fn orphans(observer: &Observer, caller: Caller, survey: &Survey, prefixes: &[String]) -> Result<Vec<KillTarget>> {
+    let find = |prefix: &String| unique("orphan", prefix, survey.orphans.iter().map(|orphan| orphan.key()));
+    let keys = prefixes.iter().map(find).collect::<Result<BTreeSet<_>, _>>()?;
+    let mut targets = Vec::new();
+    for orphan in survey.orphans.iter().filter(|orphan| keys.contains(&orphan.key())) {
+        let id = orphan.key().to_string();
+        if let Some(reason) = refusal(observer, orphan) {
+            return Err(refuse(format!("{id} is {reason}")));
+        }
+        let label = format!("left by {} session {}: {}", orphan.agent, orphan.session, orphan.evidence);
+        targets.push(target(observer, caller, id, label, &orphan.tree)?);
+    }
+    Ok(targets)
+}
+
+fn session(observer: &mut Observer, caller: Caller, survey: &Survey, prefix: &str, force: bool) -> Result<KillTarget> {
+    let (sessions, lower) = (observer.sessions.clone(), prefix.to_lowercase());
+    let live = || sessions.values().filter(|session| session.is_live());
+    let is_named = |it: &&Session| {
+        it.key.to_string().starts_with(&lower) || it.native_id().is_some_and(|id| id.starts_with(prefix))
+    };
+    let id = only("live session", prefix, live().filter(is_named).map(|session| session.key).collect())?;
+    let lead = lead_of(&sessions, &sessions[&id]);
+    if lead.key != id {
+        return Err(refuse(format!("{id} is a worker, and cannot be killed apart from its lead {}", lead.key)));
+    }
+    let Some(presence) = lead.live_presence().filter(|it| it.process.or(it.host).is_some()) else {
+        return Err(refuse(format!("no process is known to run {id}")));
+    };
+    if presence.guessed && presence.host.is_none() {
+        return Err(refuse(format!("which process runs {id} is only a guess; end it from its terminal")));
+    }
+    let (mut family, others): (Vec<_>, Vec<_>) = live().partition(|session| lead_of(&sessions, session).key == id);
+    family.sort_by_key(|session| (session.key != id, session.key));
+    let is_mid_turn = |it: &Session| !matches!(it.verdict.state, State::Idle | State::Failed);
+    let trees = family.iter().filter_map(|session| survey.sessions.get(&session.key));
+    let mut tree: Tree = trees.flatten().cloned().collect();
+
+    let mut interrupts = Vec::new();
+    if presence.host.is_some() && lead.agent() == "codex" {
+        interrupts.extend(family.iter().filter(|it| is_mid_turn(it)).filter_map(|it| it.native_id().cloned()));
+        if interrupts.is_empty() {
+            return Err(refuse(format!(
+                "{id} runs in Codex's shared daemon, which is never killed, and has no turn to interrupt; quit it in its terminal"
+            )));
+        }
+        // Its terminal is only a client, paired with it by inference.
+        tree.retain(|(entry, _)| Some(entry.id) != presence.process);
+    } else if presence.host.is_some()
+        || others.iter().any(|other| other.live_presence().is_some_and(|it| it.process == presence.process))
+    {
+        return Err(refuse(format!("{id} runs in a process that other sessions share")));
+    } else if let Some(own) = tree.iter().position(|(entry, _)| Some(entry.id) == presence.process) {
+        tree.rotate_left(own);
+    } else {
+        return Err(refuse(format!("the process of {id} has another user or home directory")));
+    }
+    if is_mid_turn(lead) && !force {
+        let verb = if lead.verdict.state == State::Unknown { "may be" } else { "is" };
+        return Err(refuse(format!("{id} {verb} in the middle of a turn; pass --force to stop it")));
+    }
+    let label = label(observer, lead);
+    Ok(KillTarget { is_session: true, interrupts, ..target(observer, caller, id.to_string(), label, &tree)? })
+}
+
+fn target(observer: &Observer, caller: Caller, id: String, label: String, tree: &Tree) -> Result<KillTarget> {
+    if holds_caller(tree, caller) {
+        return Err(refuse(format!("this command itself runs inside {id}")));
+    }
+    Ok(KillTarget { id, label, processes: observer.health.meter.describe(tree).processes, ..KillTarget::default() })
+}

@@ -1,0 +1,32 @@
+//! Sends the signals, and waits for them to work.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use driga_proto::v1::MachineProcess;
+use rustix::process::Signal;
+
+use crate::sources::processes::marks::Origin;
+use crate::sources::processes::system;
+
+/// How long a process gets to exit after each signal.
+const GRACE: Duration = Duration::from_secs(3);
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+
+pub fn is_running(process: &MachineProcess) -> bool {
+    system::entry(process.pid).is_some_and(|entry| entry.id.start == process.start)
+}
+
+pub fn end(processes: &[MachineProcess], home: &Path, force: bool) {
+    for signal in [Signal::TERM].into_iter().chain(force.then_some(Signal::KILL)) {
+        // Parents go first, so that none starts a child again. One that cannot be signalled is reported as a survivor.
+        for process in processes {
+            let is_same = || Origin::of(process.pid, home).is_ours && is_running(process);
+            let _ = system::signal_if(process.pid, signal, is_same);
+        }
+        let deadline = Instant::now() + GRACE;
+        while processes.iter().any(is_running) && Instant::now() < deadline {
+            std::thread::sleep(LOOK_EVERY);
+        }
+    }
+}

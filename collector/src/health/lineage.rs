@@ -1,0 +1,14 @@
+//! Remembers which session each process was seen to descend from, since the link goes when a parent exits.
+
+use rustc_hash::FxHashMap;
+
+use crate::evidence::{ProcessId, SessionKey};
+
+#[derive(Clone)]
+pub struct Ancestor {
+    pub session: SessionKey,
+    pub agent: String,
+    pub process: ProcessId,
+}
+
+pub type Lineage = FxHashMap<ProcessId, Ancestor>;

@@ -1,0 +1,231 @@
+//! Decides whose each process is: a live session's, an orphan, or not Driga's to judge.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::lineage::Ancestor;
+use crate::engine::Observer;
+use crate::evidence::{ItemKey, ProcessId, SessionKey, digest};
+use crate::sources::processes::marks::{Mark, Origin};
+use crate::sources::processes::shared::{Shared, shared};
+use crate::sources::processes::{Entry, same_directory};
+
+/// Processes with their depths, each parent before its children.
+pub type Tree = Vec<(Entry, u32)>;
+
+pub struct Orphan {
+    pub root: Entry,
+    pub session: SessionKey,
+    pub agent: String,
+    pub evidence: String,
+    pub tree: Tree,
+}
+
+impl Orphan {
+    pub fn key(&self) -> ItemKey {
+        ItemKey(digest(&["orphan", &self.root.id.pid.to_string(), &self.root.id.start.to_string()]))
+    }
+}
+
+#[derive(Default)]
+pub struct Survey {
+    pub sessions: BTreeMap<SessionKey, Tree>,
+    /// Oldest first.
+    pub orphans: Vec<Orphan>,
+}
+
+/// What a process hands down to its children.
+#[derive(Clone, Copy)]
+enum Claim {
+    Open,
+    Session(SessionKey),
+    /// An index into the orphans.
+    Orphan(usize),
+    /// Below an agent's daemon or helper: a live session's if marked so, and never an orphan.
+    Hosted,
+    /// Whatever marks it has were passed on by something other than a session.
+    Spared,
+}
+
+/// Cheap enough to do with no viewer: it reads nothing but the table.
+pub fn note_descendants(observer: &mut Observer) {
+    let scene = Scene::new(observer);
+    let mut seen = Vec::new();
+    for (id, ancestor) in &scene.runners {
+        let mut pending: Vec<_> = scene.children(id.pid).collect();
+        while let Some(entry) = pending.pop() {
+            if !scene.is_agent(entry) && !scene.is_shared(entry) {
+                seen.push((entry.id, ancestor.clone()));
+                pending.extend(scene.children(entry.id.pid));
+            }
+        }
+    }
+    let Observer { health, processes, .. } = observer;
+    health.lineage.retain(|id, _| processes.get(id.pid).is_some_and(|entry| entry.id == *id));
+    health.lineage.extend(seen);
+}
+
+pub fn survey(observer: &mut Observer) -> Survey {
+    note_descendants(observer);
+    observer.health.origins.update(&observer.processes, &observer.paths.home);
+    let (scene, mut survey) = (Scene::new(observer), Survey::default());
+    let roots = observer.processes.entries().filter(|entry| entry.id.pid > 0 && scene.parent(entry).is_none());
+    let mut pending: Vec<_> = roots.map(|entry| (entry, Claim::Open, 0)).collect();
+    while let Some((entry, inherited, depth)) = pending.pop() {
+        let claim = scene.judge(entry, inherited, &mut survey.orphans);
+        let is_same_tree = matches!((claim, inherited), (Claim::Session(one), Claim::Session(other)) if one == other)
+            || matches!(inherited, Claim::Orphan(_));
+        let depth = if is_same_tree { depth } else { 0 };
+        let tree = match claim {
+            Claim::Session(session) => Some(survey.sessions.entry(session).or_default()),
+            Claim::Orphan(index) => Some(&mut survey.orphans[index].tree),
+            _ => None,
+        };
+        if let Some(tree) = tree.filter(|_| scene.origin(entry).is_some()) {
+            tree.push((entry.clone(), depth));
+        }
+        pending.extend(scene.children(entry.id.pid).rev().map(|child| (child, claim, depth + 1)));
+    }
+    survey.orphans.sort_by_key(|orphan| (orphan.root.id.start, orphan.root.id.pid));
+    survey
+}
+
+struct Scene<'a> {
+    observer: &'a Observer,
+    /// Sorted by parent.
+    entries: Vec<&'a Entry>,
+    /// Live sessions' own processes.
+    runners: FxHashMap<ProcessId, Ancestor>,
+    agents: FxHashSet<ProcessId>,
+    own_pid: u32,
+}
+
+impl<'a> Scene<'a> {
+    fn new(observer: &'a Observer) -> Self {
+        let live = || observer.presences().filter(|presence| !presence.departed);
+        let runners = live().filter_map(|presence| {
+            let process = presence.process?;
+            Some((process, Ancestor { session: presence.session, agent: presence.agent.clone(), process }))
+        });
+        let agents = live().flat_map(|presence| [presence.process, presence.host]).flatten();
+        let agents = agents.chain(observer.processes.agents().map(|process| process.id)).collect();
+        let mut entries: Vec<_> = observer.processes.entries().filter(|entry| entry.id.pid > 0).collect();
+        entries.sort_unstable_by_key(|entry| (entry.parent, entry.id.pid));
+        Self { observer, entries, runners: runners.collect(), agents, own_pid: std::process::id() }
+    }
+
+    fn judge(&self, entry: &Entry, inherited: Claim, orphans: &mut Vec<Orphan>) -> Claim {
+        if let Some(runner) = self.runners.get(&entry.id) {
+            return Claim::Session(runner.session);
+        }
+        if self.is_agent(entry) {
+            return Claim::Hosted;
+        }
+        let (origin, ancestor) = (self.origin(entry), self.observer.health.lineage.get(&entry.id));
+        let is_tied = ancestor.is_some() || origin.is_some_and(|origin| !origin.marks.is_empty());
+        if self.is_shared(entry) {
+            return if is_tied || !matches!(inherited, Claim::Open) { Claim::Spared } else { Claim::Open };
+        }
+        let Some(origin) = origin.filter(|_| is_tied && matches!(inherited, Claim::Open | Claim::Hosted)) else {
+            return inherited;
+        };
+        if ancestor.is_none() && self.may_be_the_users(entry, origin) {
+            return Claim::Spared;
+        }
+        if let Some(session) = self.live_owner(entry, origin, ancestor) {
+            return Claim::Session(session);
+        }
+        if matches!(inherited, Claim::Hosted) {
+            return inherited;
+        }
+        let is_in_doubt = origin.marks.iter().any(|mark| self.may_be_live(entry, mark))
+            || (origin.is_from_gemini && self.observer.processes.of("gemini").next().is_some())
+            || ancestor.is_some_and(|ancestor| self.agents.contains(&ancestor.process));
+        if is_in_doubt || self.is_in_use(entry) {
+            return Claim::Spared;
+        }
+        let (session, agent, evidence) = match (ancestor, origin.marks.first()) {
+            (_, Some(mark)) if ancestor.is_none_or(|ancestor| ancestor.agent == mark.agent) => {
+                (mark.session, mark.agent.into(), format!("its {} names the session", mark.variable))
+            }
+            (Some(Ancestor { session, agent, process }), _) => {
+                (*session, agent.clone(), format!("seen descending from the session's pid {}", process.pid))
+            }
+            (None, _) => return inherited,
+        };
+        orphans.push(Orphan { root: entry.clone(), session, agent, evidence, tree: Tree::new() });
+        Claim::Orphan(orphans.len() - 1)
+    }
+
+    /// A resumed session keeps its id, and a cleared one keeps its process.
+    fn live_owner(&self, entry: &Entry, origin: &Origin, ancestor: Option<&Ancestor>) -> Option<SessionKey> {
+        let named = ancestor.map(|it| it.session).into_iter().chain(origin.marks.iter().map(|mark| mark.session));
+        let marked = origin.marks.iter().filter_map(|mark| self.marker(mark, entry).map(|it| it.id));
+        let processes = ancestor.map(|ancestor| ancestor.process).into_iter().chain(marked);
+        let mut sessions = named.chain(processes.filter_map(|id| Some(self.runners.get(&id)?.session)));
+        sessions.find(|key| self.observer.sessions.get(key).is_some_and(|session| session.is_live()))
+    }
+
+    /// The process that the mark names. One that is younger than what it marked only has the same pid.
+    fn marker(&self, mark: &Mark, marked: &Entry) -> Option<&Entry> {
+        self.observer.processes.get(mark.pid?).filter(|marker| marker.id.start <= marked.id.start)
+    }
+
+    /// The session could be running where Driga cannot see it.
+    fn may_be_live(&self, entry: &Entry, mark: &Mark) -> bool {
+        let agent = self.observer.agents.iter().filter(|agent| agent.source.agent == mark.agent);
+        let is_read = |profile| agent.clone().flat_map(|agent| &agent.roots).any(|root| same_directory(root, profile));
+        let mut nameless = self.observer.presences().filter(|it| !it.departed && it.native_id.is_none());
+        self.marker(mark, entry).is_some()
+            || mark.profile.as_deref().is_some_and(|profile| !is_read(profile))
+            || (mark.pid.is_none() && nameless.any(|presence| presence.agent == mark.agent))
+    }
+
+    /// An agent started a tmux server or an editor, which passes its marks to what the user starts there.
+    fn may_be_the_users(&self, entry: &Entry, origin: &Origin) -> bool {
+        self.entries.iter().any(|other| {
+            other.started_at <= entry.started_at
+                && self.origin(other).is_some_and(|theirs| theirs.marks == origin.marks)
+                && (origin.tmux_server == Some(other.id.pid) || shared(&other.name) == Some(Shared::Workplace))
+        })
+    }
+
+    /// It runs a live agent, or has opened a terminal that someone may be typing in.
+    fn is_in_use(&self, root: &Entry) -> bool {
+        let mut pending: Vec<_> = self.children(root.id.pid).collect();
+        while let Some(entry) = pending.pop() {
+            if self.is_agent(entry) || (entry.terminal != 0 && entry.terminal != root.terminal) {
+                return true;
+            }
+            pending.extend(self.children(entry.id.pid));
+        }
+        false
+    }
+
+    fn children(&self, pid: u32) -> impl DoubleEndedIterator<Item = &'a Entry> {
+        let first = self.entries.partition_point(|entry| entry.parent < pid);
+        let count = self.entries[first..].partition_point(|entry| entry.parent == pid);
+        self.entries[first..first + count].iter().copied().filter(|child| self.parent(child).is_some())
+    }
+
+    /// The table is not read all at once, so the parent's pid may already be a later process's.
+    fn parent(&self, entry: &Entry) -> Option<&Entry> {
+        self.observer
+            .processes
+            .get(entry.parent)
+            .filter(|parent| parent.id.pid > 0 && parent.id.start <= entry.id.start)
+    }
+
+    fn origin(&self, entry: &Entry) -> Option<&'a Origin> {
+        self.observer.health.origins.of(entry)
+    }
+
+    fn is_agent(&self, entry: &Entry) -> bool {
+        self.agents.contains(&entry.id)
+    }
+
+    fn is_shared(&self, entry: &Entry) -> bool {
+        entry.id.pid == self.own_pid || shared(&entry.name).is_some()
+    }
+}
