@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::orphans::{Sweep, orphans, pids, start};
 use crate::support::claude::Claude;
 use crate::support::lab::{Lab, kill, processes_of};
-use crate::support::{DRIGA, Home, assert_contains, eventually, eventually_eq, sessions, state, text};
+use crate::support::{DRIGA, Home, StandIn, assert_contains, eventually, eventually_eq, sessions, state, text};
 
 fn is_running(home: &Home, pid: u64) -> bool {
     processes_of(home).contains(&pid)
@@ -56,6 +56,36 @@ fn a_session_needs_force_mid_turn_and_a_worker_goes_only_with_its_lead() {
     assert_eq!(processes_of(&home), [u64::from(bystander.process.as_ref().unwrap().pid())]);
     assert_eq!(home.driga(&format!("agents kill {} --yes", bystander.id)).status, 0);
     assert_eq!(processes_of(&home), [0; 0]);
+}
+
+#[test]
+fn a_daemon_that_the_session_started_is_spared_with_what_it_runs() {
+    let home = Home::new();
+    let _sweep = Sweep(&home);
+    let mut claude = Claude::live(&home, 1);
+    drop(StandIn::start(&home, "codex"));
+    home.write("project/script", "sleep 300 & echo $! > pid; wait\n");
+    let daemon = start(&mut claude, "$HOME/stand-ins/codex app-server <script");
+    let pid = || std::fs::read_to_string(home.join("project/pid")).unwrap_or_default();
+    let tool = eventually(|| pid().trim().parse().map_err(|_| "no pid".into()));
+    home.json(&format!("agents kill {} --yes", claude.id));
+    assert!(is_running(&home, daemon) && is_running(&home, tool));
+    assert_eq!(pids(&home), [0; 0]);
+}
+
+#[test]
+fn a_tree_that_holds_the_caller_is_refused() {
+    let home = Home::new();
+    let _sweep = Sweep(&home);
+    home.configure("orphan_min_age = '0s'");
+    let mut claude = Claude::live(&home, 1);
+    let script = format!("until [ -s id ]; do sleep 0.1; done; {DRIGA} orphans kill $(cat id) -y 2>said");
+    home.write("project/script", script);
+    start(&mut claude, "sh -c 'sh script; sleep 300'");
+    claude.process = None;
+    home.write("project/id", text(&orphans(&home)[0]["id"]));
+    let said = || std::fs::read_to_string(home.join("project/said")).unwrap_or_default();
+    eventually_eq(|| said().contains("this command itself runs inside"), true);
 }
 
 #[tokio::test]

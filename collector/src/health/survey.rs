@@ -133,10 +133,14 @@ impl<'a> Scene<'a> {
         if ancestor.is_none() && self.may_be_the_users(entry, origin) {
             return Claim::Spared;
         }
-        if let Some(session) = self.live_owner(entry, origin, ancestor) {
+        // An agent that another started passes that one's marks on to its own sessions' processes.
+        let is_hosted = matches!(inherited, Claim::Hosted);
+        let is_nested = is_hosted || origin.marks.len() > 1 || origin.is_from_gemini;
+        let marks: Vec<_> = origin.marks.iter().filter(|mark| !(is_nested && self.marks_an_agent(mark))).collect();
+        if let Some(session) = self.live_owner(entry, &marks, ancestor) {
             return Claim::Session(session);
         }
-        if matches!(inherited, Claim::Hosted) {
+        if is_hosted {
             return inherited;
         }
         let is_in_doubt = origin.marks.iter().any(|mark| self.may_be_live(entry, mark))
@@ -159,12 +163,21 @@ impl<'a> Scene<'a> {
     }
 
     /// A resumed session keeps its id, and a cleared one keeps its process.
-    fn live_owner(&self, entry: &Entry, origin: &Origin, ancestor: Option<&Ancestor>) -> Option<SessionKey> {
-        let named = ancestor.map(|it| it.session).into_iter().chain(origin.marks.iter().map(|mark| mark.session));
-        let marked = origin.marks.iter().filter_map(|mark| self.marker(mark, entry).map(|it| it.id));
+    fn live_owner(&self, entry: &Entry, marks: &[&Mark], ancestor: Option<&Ancestor>) -> Option<SessionKey> {
+        let named = ancestor.map(|it| it.session).into_iter().chain(marks.iter().map(|mark| mark.session));
+        let marked = marks.iter().filter_map(|mark| self.marker(mark, entry).map(|it| it.id));
         let processes = ancestor.map(|ancestor| ancestor.process).into_iter().chain(marked);
         let mut sessions = named.chain(processes.filter_map(|id| Some(self.runners.get(&id)?.session)));
-        sessions.find(|key| self.observer.sessions.get(key).is_some_and(|session| session.is_live()))
+        sessions.find(|&session| self.is_live(session))
+    }
+
+    fn is_live(&self, session: SessionKey) -> bool {
+        self.observer.sessions.get(&session).is_some_and(|session| session.is_live())
+    }
+
+    fn marks_an_agent(&self, mark: &Mark) -> bool {
+        let mut origins = self.agents.iter().filter_map(|id| self.origin(self.observer.processes.get(id.pid)?));
+        origins.any(|origin| origin.marks.iter().any(|theirs| theirs.session == mark.session))
     }
 
     /// The process that the mark names. One that is younger than what it marked only has the same pid.
@@ -172,12 +185,13 @@ impl<'a> Scene<'a> {
         self.observer.processes.get(mark.pid?).filter(|marker| marker.id.start <= marked.id.start)
     }
 
-    /// The session could be running where Driga cannot see it.
+    /// The session is running, or could be where Driga cannot see it.
     fn may_be_live(&self, entry: &Entry, mark: &Mark) -> bool {
         let agent = self.observer.agents.iter().filter(|agent| agent.source.agent == mark.agent);
         let is_read = |profile| agent.clone().flat_map(|agent| &agent.roots).any(|root| same_directory(root, profile));
         let mut nameless = self.observer.presences().filter(|it| !it.departed && it.native_id.is_none());
-        self.marker(mark, entry).is_some()
+        self.is_live(mark.session)
+            || self.marker(mark, entry).is_some()
             || mark.profile.as_deref().is_some_and(|profile| !is_read(profile))
             || (mark.pid.is_none() && nameless.any(|presence| presence.agent == mark.agent))
     }
