@@ -118,3 +118,23 @@ fn a_hook_is_silent_on_any_input_and_writes_only_inside_the_spool() {
     home.write("data", "a file where the directory should be");
     fire(&home, "claude", "Stop", 1, &json!({"session_id": "s"}));
 }
+
+#[test]
+fn copilots_retry_is_no_failure_and_each_of_its_parallel_dialogs_is_an_item() {
+    let home = Home::new();
+    let (process, _collector) = (StandIn::start(&home, "copilot"), home.collect());
+    let send = |event: &str, mut payload: Value| {
+        payload["sessionId"] = "s".into();
+        fire(&home, "copilot", event, process.pid(), &payload);
+    };
+    send("userPromptSubmitted", json!({}));
+    send("errorOccurred", json!({"error": {"name": "Error", "message": "500"}}));
+    eventually_eq(|| states(&home.json("agents")), ["failed/error"]);
+    ["bash", "edit"].into_iter().for_each(|tool| send("preToolUse", json!({"toolName": tool})));
+    for count in 1..=2 {
+        send("notification", json!({"notification_type": "permission_prompt"}));
+        eventually_eq(|| inbox(&home), ["permission"]);
+        home.json(&format!("inbox ack {}", text(&home.json("inbox")["data"]["items"][0]["id"])));
+        assert_eq!(list(&home.json("inbox list --all")["data"]["items"]).len(), count);
+    }
+}

@@ -12,6 +12,7 @@ use super::library::Library;
 use crate::capture::Kept;
 use crate::config::Config;
 use crate::evidence::{Presence, Transcript};
+use crate::health::Health;
 use crate::inbox::Inbox;
 use crate::overlaps::Overlaps;
 use crate::prompts::Broker;
@@ -48,6 +49,7 @@ pub struct Observer {
     /// Gaps in the collector itself, which every answer carries.
     pub own_gaps: Vec<Gap>,
     pub viewers: u32,
+    pub health: Health,
     pub inbox: Inbox,
     pub prompts: Broker,
     pub overlaps: Overlaps,
@@ -62,6 +64,7 @@ impl Observer {
         store.apply_policy(config.capture_text)?;
         Ok(Self {
             machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            health: Health::default(),
             inbox: Inbox::open(&mut *store, time::now())?,
             prompts: Broker::default(),
             overlaps: Overlaps::default(),
@@ -144,6 +147,9 @@ impl Observer {
         if self.mode == Mode::Collector {
             self.find_overlaps();
             self.inbox.warn_of_overlaps(&mut *self.library.store, &self.overlaps.found, &self.sessions, clock.now)?;
+            if let Some(shortages) = self.health.shortages() {
+                self.inbox.warn_of_shortages(&mut *self.library.store, shortages, clock.now)?;
+            }
         }
 
         let expiries = self.sessions.values().filter_map(|session| session.verdict.expires_at);

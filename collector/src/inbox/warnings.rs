@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use driga_proto::time::Millis;
+use rustc_hash::FxHashMap;
 
 use super::{Inbox, Item, Kind};
 use crate::evidence::{ItemKey, digest};
+use crate::health::Shortage;
 use crate::overlaps::Overlap;
 use crate::state::Sessions;
 use crate::store::Store;
@@ -36,11 +38,19 @@ impl Inbox {
         self.warn(store, [Kind::Overlap, Kind::WorktreeOverlap], current, now)
     }
 
+    pub fn warn_of_shortages(&mut self, store: &mut dyn Store, shortages: &[Shortage], now: Millis) -> Result<()> {
+        let item = |shortage: &Shortage| {
+            let kind = if shortage.is_disk { Kind::LowDisk } else { Kind::LowMemory };
+            let key = ItemKey(digest(&[&format!("{kind:?} {now}")]));
+            Item { key, kind, detail: Some(shortage.detail.clone()), ..Item::default() }
+        };
+        self.warn(store, [Kind::LowDisk, Kind::LowMemory], shortages.iter().map(item).collect(), now)
+    }
+
     /// `current` is all that holds now of these kinds.
     fn warn(&mut self, store: &mut dyn Store, kinds: [Kind; 2], current: Vec<Item>, now: Millis) -> Result<()> {
         let open = self.open.values().filter(|item| kinds.contains(&item.kind));
-        let mut over: rustc_hash::FxHashMap<_, _> =
-            open.map(|item| ((item.kind, item.subject), item.clone())).collect();
+        let mut over: FxHashMap<_, _> = open.map(|item| ((item.kind, item.subject), item.clone())).collect();
         for warning in current {
             let known = match over.remove(&(warning.kind, warning.subject)) {
                 Some(open) => Some(open),
