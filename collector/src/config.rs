@@ -9,6 +9,7 @@ use driga_proto::time::{Millis, parse_duration};
 use serde::{Deserialize, Serialize};
 
 use crate::capture::Policy;
+use crate::sources::otlp::Intake;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +21,7 @@ pub struct Config {
     pub notify_command: Option<UserCommand>,
     pub jump_command: Option<UserCommand>,
     pub alerts: Alerts,
+    pub intake: Intake,
     pub roots: Roots,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<Signature>,
@@ -36,6 +38,7 @@ impl Default for Config {
             notify_command: None,
             jump_command: None,
             alerts: Alerts::default(),
+            intake: Intake::default(),
             roots: Roots::default(),
             signatures: Vec::new(),
             prices: BTreeMap::new(),

@@ -85,6 +85,7 @@ async fn run_shared() -> Result<()> {
     let (engine, handle) = Engine::new(paths.clone(), Mode::Collector, open)?;
     let services = Services { engine: handle, stopping: CancellationToken::new() };
     let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, services.clone()));
+    tokio::spawn(sources::otlp::receive(services.engine.clone()));
     let mut engine = tokio::task::spawn_blocking(|| engine.run());
     log(&format!("drigad {} is collecting on {}", driga_proto::VERSION, paths.socket_name().display()));
 

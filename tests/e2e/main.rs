@@ -9,6 +9,8 @@ mod hooks;
 mod hooks_install;
 mod inbox;
 mod jump;
+mod otlp;
+mod otlp_install;
 mod privacy;
 mod prompts;
 mod real_agents;

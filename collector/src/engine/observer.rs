@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::evidence::{Presence, Transcript};
 use crate::inbox::Inbox;
 use crate::prompts::Broker;
+use crate::sources::otlp::Receiver;
 use crate::sources::processes::Processes;
 use crate::sources::projects::Projects;
 use crate::sources::{Monitor, Observation, SOURCES, Scene, Source, Waker, unread};
@@ -49,6 +50,7 @@ pub struct Observer {
     pub viewers: u32,
     pub inbox: Inbox,
     pub prompts: Broker,
+    pub otlp: Receiver,
     /// A query has changed something, so the sessions must be judged again.
     pub is_dirty: bool,
     /// When time alone will change something.
@@ -62,6 +64,7 @@ impl Observer {
             machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             inbox: Inbox::open(&mut *store, time::now())?,
             prompts: Broker::default(),
+            otlp: Receiver::new(config.intake),
             is_dirty: false,
             due_at: None,
             library: Library::new(store, config.capture_text),
@@ -83,6 +86,7 @@ impl Observer {
             self.library.store.apply_policy(config.capture_text)?;
             self.library.policy = config.capture_text;
         }
+        self.otlp.configure(config.intake);
         self.processes = Processes::new(&self.paths.home, &config.signatures);
         (self.agents, self.config) = (agents(&self.paths, &config, waker), config);
         Ok(())

@@ -2,6 +2,7 @@
 
 mod identity;
 mod presence;
+pub mod telemetry;
 mod transcript;
 mod usage;
 

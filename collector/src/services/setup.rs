@@ -8,7 +8,7 @@ use tonic::{Request, Response, Status};
 use super::{Services, caller};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
-use crate::setup::{Plan, Setup, VERSIONS_LOOK_BACK};
+use crate::setup::{Part, Plan, Setup, VERSIONS_LOOK_BACK};
 use crate::sources::reading::Depth;
 use crate::views::envelope;
 
@@ -42,8 +42,9 @@ impl SetupService for Services {
     }
 
     async fn get_hooks(&self, request: Request<GetHooksRequest>) -> Result<Response<GetHooksResponse>, Status> {
-        let (envelope, setup) = self.setup(request.into_inner().agent).await?;
-        let data = off_the_engine(move || setup.status()).await?;
+        let GetHooksRequest { agent, otlp } = request.into_inner();
+        let (envelope, setup) = self.setup(agent, otlp).await?;
+        let data = off_the_engine(move || if otlp { setup.export_status() } else { setup.status() }).await?;
         Ok(Response::new(GetHooksResponse { envelope: Some(envelope), data: Some(data) }))
     }
 
@@ -65,7 +66,11 @@ impl SetupService for Services {
 
 impl Services {
     /// Reads no more history than it takes to learn which events Claude knows.
-    async fn setup(&self, agent: Option<String>) -> Result<(Envelope, Setup), Status> {
+    async fn setup(&self, agent: Option<String>, otlp: bool) -> Result<(Envelope, Setup), Status> {
+        let agent = agent.or(otlp.then(|| "claude".into()));
+        if otlp && agent.as_deref() != Some("claude") {
+            return Err(Status::invalid_argument("Driga takes OTLP only from claude"));
+        }
         let look = async |back: Option<time::Millis>| {
             let history = back.map(|back| Reach { since: time::now() - back, depth: Depth::Full });
             let agent = agent.clone();
@@ -76,7 +81,7 @@ impl Services {
         };
         for back in [None, Some(DAY)] {
             let (envelope, setup) = look(back).await?;
-            if setup.is_settled() {
+            if otlp || setup.is_settled() {
                 return Ok((envelope, setup));
             }
         }
@@ -92,8 +97,9 @@ impl Services {
         if action == HookAction::Unspecified {
             return Err(Status::invalid_argument("the action must be install or uninstall"));
         }
-        let (envelope, setup) = self.setup(request.agent).await?;
-        Ok((envelope, off_the_engine(move || setup.plan(action)).await?))
+        let part = if request.otlp { Part::Export { traces: request.traces } } else { Part::Hooks };
+        let (envelope, setup) = self.setup(request.agent, request.otlp).await?;
+        Ok((envelope, off_the_engine(move || setup.plan(action, part)).await?))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
+use super::export::Export;
 use super::hooks::{Hooks, Wanted};
 use super::{Target, files};
 
@@ -18,19 +19,27 @@ impl Target {
     }
 
     /// None when more than Driga's entries has changed since, so that going back would lose something.
-    pub fn original(&self, current: &str, wanted: &Wanted) -> Option<Original> {
+    pub fn original(&self, current: &str, wanted: &Wanted, export: &Export) -> Option<Original> {
         let saved = files::read(&self.backup()).ok()?;
-        let mut then = Hooks::parse(saved.as_deref().unwrap_or_default(), self.agent).ok()?;
-        let mut now = Hooks::parse(current, self.agent).ok()?;
-        if !then.own().is_empty() {
+        let parse = |text: &str| Hooks::parse(text, self.agent).ok();
+        let strip = |hooks: &mut Hooks| hooks.uninstall() | export.uninstall(&hooks.document);
+        let (then, mut now) = (saved.as_deref().unwrap_or_default(), parse(current)?);
+        if strip(&mut parse(then)?) || !strip(&mut now) {
             return None;
         }
         // Adding and removing can move white space, so the backup makes the same round trip.
-        then.install(wanted);
-        then.uninstall();
-        if !now.uninstall() || now.text() != then.text() {
-            return None;
-        }
+        let round_trip = |(had_hooks, had_export)| {
+            let mut then = parse(then)?;
+            if had_hooks {
+                then.install(wanted);
+            }
+            if had_export {
+                export.install(&then.document, false).ok()?;
+            }
+            strip(&mut then);
+            Some(then.text())
+        };
+        [(true, false), (false, true), (true, true)].into_iter().filter_map(round_trip).find(|it| *it == now.text())?;
         match saved {
             Some(text) => Some(Original::Text(text)),
             // A link is the user's work, and must not be left dangling.

@@ -138,7 +138,7 @@ impl Entry {
 }
 
 /// A property whose object or list is empty, with no comment in it or beside it that would go with it.
-fn is_bare(property: &CstObjectProp) -> bool {
+pub fn is_bare(property: &CstObjectProp) -> bool {
     let inside = property.value().map(|value| value.children()).unwrap_or_default();
     inside.iter().all(|node| node.is_token() || node.is_trivia())
         && !inside.iter().chain(&property.children()).any(CstNode::is_comment)

@@ -5,6 +5,8 @@ mod backup;
 mod codex_trust;
 mod command;
 mod document;
+mod export;
+mod export_status;
 mod files;
 mod hooks;
 mod plan;
@@ -20,8 +22,9 @@ use tonic::Status;
 use self::agents::{AGENTS, Agent, CLAUDE, COPILOT, PERMISSION_REQUEST};
 use self::command::Launcher;
 use self::hooks::Wanted;
-pub use self::plan::Plan;
+pub use self::plan::{Part, Plan};
 use crate::engine::Observer;
+use crate::sources::otlp::Intake;
 use crate::store::Files;
 
 /// An older transcript says little about the release that is installed now.
@@ -34,6 +37,7 @@ const PERMISSION_REQUEST_SINCE: &str = "2.0.45";
 pub struct Setup {
     paths: Paths,
     launcher: Launcher,
+    intake: Intake,
     targets: Vec<Target>,
     newest_claude: Option<String>,
 }
@@ -57,7 +61,13 @@ impl Setup {
             targets.extend(covered.map(|(_, root)| Target { agent, path: root.join(agent.file) }));
         }
         let launcher = Launcher::new(&observer.paths).context("cannot write a command that runs driga")?;
-        Ok(Self { paths: observer.paths.clone(), launcher, targets, newest_claude: newest_claude(observer)? })
+        Ok(Self {
+            paths: observer.paths.clone(),
+            launcher,
+            intake: observer.config.intake,
+            targets,
+            newest_claude: newest_claude(observer)?,
+        })
     }
 
     /// Whether more history could not change which hooks are wanted.

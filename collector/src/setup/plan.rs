@@ -14,9 +14,17 @@ use super::backup::Original;
 use super::hooks::Hooks;
 use super::{Setup, Target, codex_trust, files};
 
+/// What a command is about. Uninstalling the hooks takes the export with them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Hooks,
+    Export { traces: bool },
+}
+
 pub struct Plan {
     setup: Setup,
     action: HookAction,
+    part: Part,
     /// One for each target.
     edits: Vec<Result<Edit>>,
 }
@@ -27,29 +35,44 @@ struct Edit {
     after: Option<String>,
     /// The backup already holds all that is the user's in `before`.
     is_backed_up: bool,
+    /// `after` holds nothing of Driga's.
+    is_clean: bool,
+    /// Where `after` has Claude export to, if that is Driga.
+    endpoint: Option<String>,
     warnings: Vec<String>,
 }
 
 impl Setup {
-    pub fn plan(mut self, action: HookAction) -> Plan {
+    pub fn plan(mut self, action: HookAction, part: Part) -> Plan {
         // Roots may share one file through links.
         let mut seen = BTreeSet::new();
         self.targets.retain(|target| seen.insert((target.agent.name, files::destination(&target.path))));
-        let edits = self.targets.iter().map(|target| self.edit(target, action)).collect();
-        Plan { setup: self, action, edits }
+        let edits = self.targets.iter().map(|target| self.edit(target, action, part)).collect();
+        Plan { setup: self, action, part, edits }
     }
 
-    fn edit(&self, target: &Target, action: HookAction) -> Result<Edit> {
+    fn edit(&self, target: &Target, action: HookAction, part: Part) -> Result<Edit> {
         let (before, wanted) = (files::read(&target.path)?, self.wanted(target.agent));
         let mut hooks = Hooks::parse(before.as_deref().unwrap_or_default(), target.agent)?;
-        let original = before.as_ref().and_then(|text| target.original(text, &wanted));
+        let export = self.export(target);
+        let original = before.as_ref().and_then(|text| target.original(text, &wanted, &export));
         let (entries, is_backed_up) = (hooks.entries(), original.is_some());
 
         let is_install = action == HookAction::Install;
-        let has_changed = if is_install { hooks.install(&wanted) } else { hooks.uninstall() };
+        let has_changed = match part {
+            Part::Hooks if is_install => hooks.install(&wanted),
+            Part::Hooks => hooks.uninstall() | export.uninstall(&hooks.document),
+            Part::Export { traces } if is_install => {
+                export.ensure_unopposed(&hooks.document)?;
+                export.install(&hooks.document, traces)?
+            }
+            Part::Export { .. } => export.uninstall(&hooks.document),
+        };
+        let endpoint = export.installed_endpoint(&hooks.document);
+        let is_clean = hooks.own().is_empty() && endpoint.is_none();
         // Copilot's file is Driga's own, so it has no use without hooks.
         let is_spent = target.agent.is(&COPILOT) && hooks.entries().is_empty() && !target.path.is_symlink();
-        let after = match original.filter(|_| !is_install) {
+        let after = match original.filter(|_| is_clean) {
             Some(Original::Absent) => None,
             Some(Original::Text(text)) => Some(text),
             None if has_changed && is_spent => None,
@@ -60,13 +83,17 @@ impl Setup {
         Hooks::parse(after.as_deref().unwrap_or_default(), target.agent)
             .map_err(|error| error.context("Driga's edit would break it"))?;
 
-        let limits = if is_install { self.limits(target, &hooks) } else { Vec::new() };
+        let limits = match part {
+            _ if !is_install => Vec::new(),
+            Part::Hooks => self.limits(target, &hooks),
+            Part::Export { .. } => self.intake_is_off(target).into_iter().collect(),
+        };
         let mut warnings: Vec<_> = limits.into_iter().map(|limit| limit.message).collect();
         if target.agent.is(&CODEX) && codex_trust::has_shifted(&entries, &hooks.entries()) {
             warnings
                 .push("your later hooks move up, which voids their trust: Codex will ask you to review them".into());
         }
-        Ok(Edit { before, after, is_backed_up, warnings })
+        Ok(Edit { before, after, is_backed_up, is_clean, endpoint, warnings })
     }
 }
 
@@ -97,7 +124,7 @@ impl Plan {
         let (mut outcome, mut changed) = (self.describe(), BTreeSet::new());
         for ((target, edit), change) in self.setup.targets.iter().zip(&self.edits).zip(&mut outcome.changes) {
             let Some(edit) = edit.as_ref().ok().filter(|edit| edit.before != edit.after) else { continue };
-            match edit.write(target, self.action) {
+            match edit.write(target) {
                 Ok(()) => {
                     changed.insert(target.agent.name);
                     change.backup = target.backup().exists().then(|| target.backup().to_string_lossy().into());
@@ -112,8 +139,12 @@ impl Plan {
             (!changed.is_empty(), "Restart running sessions, so that they pick up the change."),
             (has_installed(CODEX.name), "Codex will ask you to review the hooks, and skips them until you accept."),
             (
-                has_installed(CLAUDE.name),
+                has_installed(CLAUDE.name) && self.part == Part::Hooks,
                 "Answering prompts needs a collector: `driga collect` or `driga service install`.",
+            ),
+            (
+                has_installed(CLAUDE.name) && self.part != Part::Hooks,
+                "Receiving OTLP needs a collector: `driga collect` or `driga service install`.",
             ),
         ];
         let next_steps = steps.into_iter().filter(|(applies, _)| *applies).map(|(_, step)| step.into()).collect();
@@ -129,7 +160,7 @@ impl Edit {
             .then(|| TextDiff::from_lines(old, new).unified_diff().header(old_name, new_name).to_string())
     }
 
-    fn write(&self, target: &Target, action: HookAction) -> Result<()> {
+    fn write(&self, target: &Target) -> Result<()> {
         if !self.is_backed_up {
             target.back_up(self.before.as_deref())?;
         }
@@ -139,7 +170,8 @@ impl Edit {
             Some(text) => files::replace(&target.path, text)?,
             None => fs::remove_file(&target.path)?,
         }
-        if self.is_backed_up && action == HookAction::Uninstall {
+        target.note_endpoint(self.endpoint.as_deref())?;
+        if self.is_backed_up && self.is_clean {
             // The file is the same as its backup again.
             let _ = fs::remove_file(target.backup());
         }

@@ -59,7 +59,7 @@ impl Setup {
 }
 
 impl Target {
-    fn finding(&self, level: Level, message: String, fix: Option<String>) -> Finding {
+    pub(super) fn finding(&self, level: Level, message: String, fix: Option<String>) -> Finding {
         Finding { level: level.into(), subject: self.agent.name.into(), message, fix }
     }
 }

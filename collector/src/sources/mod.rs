@@ -5,6 +5,7 @@ mod codex;
 mod copilot;
 mod gemini;
 mod hints;
+pub mod otlp;
 mod pairing;
 pub mod processes;
 pub mod projects;

@@ -3,6 +3,7 @@
 mod database;
 mod memory;
 mod sqlite;
+mod telemetry;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::memory::MemoryStore;
 pub use self::sqlite::SqliteStore;
 use crate::capture::Policy;
+use crate::evidence::telemetry::{Event, Totals};
 use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript};
 use crate::inbox::Item;
 use crate::sources::reading::file::Stamp;
@@ -72,6 +74,15 @@ pub trait Store: Send {
     fn put_item(&mut self, item: &Item) -> Result<()>;
     fn item(&self, key: ItemKey) -> Result<Option<Item>>;
     fn items(&self, only_open: bool) -> Result<Vec<Item>>;
+
+    /// Adds the events that have not been counted before, and returns how many those were.
+    fn add_telemetry(&mut self, _session: SessionKey, _events: &[Event]) -> Result<u64> {
+        Ok(0)
+    }
+
+    fn telemetry(&self, _session: SessionKey) -> Result<Option<Totals>> {
+        Ok(None)
+    }
 
     /// When the store was first used, which is `now` the first time.
     fn began_at(&mut self, now: Millis) -> Result<Millis> {

@@ -12,8 +12,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{File, Files, Requests, Spend, Store, database, keep_newest};
+use super::{File, Files, Requests, Spend, Store, database, keep_newest, telemetry};
 use crate::capture::Policy;
+use crate::evidence::telemetry::{Event, Totals};
 use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript};
 use crate::inbox::Item;
 use crate::sources::reading::Depth;
@@ -266,6 +267,15 @@ impl Store for SqliteStore {
         )
     }
 
+    fn add_telemetry(&mut self, session: SessionKey, events: &[Event]) -> Result<u64> {
+        self.begin()?;
+        telemetry::add(&self.connection, session, events)
+    }
+
+    fn telemetry(&self, session: SessionKey) -> Result<Option<Totals>> {
+        telemetry::totals(&self.connection, session)
+    }
+
     fn began_at(&mut self, now: Millis) -> Result<Millis> {
         let began_at = self.setting("began_at")?.unwrap_or(now);
         self.set("began_at", &began_at)?;
@@ -316,6 +326,7 @@ impl Store for SqliteStore {
     fn prune(&mut self, before: Millis) -> Result<()> {
         self.write_files()?;
         self.write("DELETE FROM files WHERE gone AND coalesce(active_at, 0) < ?", [before])?;
+        telemetry::prune(&self.connection, before)?;
         // An item younger than `Inbox` looks back would be added again.
         let items_before = before.min(driga_proto::time::now() - crate::inbox::NEWS_FOR);
         self.write("DELETE FROM inbox WHERE at < ? AND NOT is_open", [items_before])?;

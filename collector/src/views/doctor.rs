@@ -8,7 +8,7 @@ use driga_proto::time::{self, DAY, Millis};
 use driga_proto::v1::{DiagnoseRequest, Diagnosis, Finding, Gap, Grouping, Level, Mode, UsageQuery};
 
 use super::envelope::live_gaps;
-use super::{View, envelope};
+use super::{View, envelope, telemetry};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
 use crate::evidence::Transcript;
@@ -81,13 +81,15 @@ impl View for DiagnoseRequest {
             }));
             findings.extend(unfamiliar(observer, agent.source, &own));
         }
-        findings.extend(Setup::of(observer, None)?.status().files.into_iter().flat_map(|file| file.findings));
+        let setup = Setup::of(observer, None)?;
+        findings.extend(setup.status().files.into_iter().flat_map(|file| file.findings));
+        findings.extend(telemetry::findings(observer, &setup));
         findings.extend(envelope(observer, gaps.clone()).gaps.into_iter().map(|gap| {
             let level =
                 if matches!(gap.source.as_str(), "config" | "processes") { Level::Error } else { Level::Warning };
             finding(level, &gap.source, gap.message, Some(&gap.fix))
         }));
-        Ok(Diagnosis { findings })
+        Ok(Diagnosis { findings, otlp: telemetry::counters(observer) })
     }
 }
 

@@ -12,6 +12,7 @@ pub mod prompts;
 pub mod session;
 mod spend;
 pub mod summary;
+mod telemetry;
 pub mod usage;
 
 use anyhow::Result;

@@ -10,7 +10,7 @@ use tonic::Status;
 
 use super::agents::describe_all;
 use super::envelope::{damage_gaps, live_gaps};
-use super::{View, live_text};
+use super::{View, live_text, telemetry};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
 use crate::evidence::{SessionKey, Transcript, only};
@@ -67,6 +67,7 @@ impl View for Lookup {
             last_reply_cut: reply.as_ref().is_some_and(|(_, cut)| *cut),
             last_reply: reply.map(|(text, _)| text),
             live_text_withheld: !is_user,
+            telemetry: observer.library.store.telemetry(key)?.map(telemetry::describe),
             transcripts: session
                 .transcripts
                 .iter()

@@ -1,7 +1,8 @@
 use anyhow::Result;
 use driga_connect::words;
+use driga_proto::text::count;
 use driga_proto::time::{self, Millis};
-use driga_proto::v1::{Call, GetSessionRequest, Session, SessionQuery, SessionView, State};
+use driga_proto::v1::{Call, GetSessionRequest, Session, SessionQuery, SessionView, State, Telemetry, Timing};
 
 use crate::ask::ask;
 use crate::ui::{ACCENT, BOLD, CAUTION, DIM, PLAIN, Ui, span};
@@ -19,6 +20,7 @@ pub async fn run(id: String, ui: &mut Ui) -> Result<()> {
         print_activity(ui, view, &session);
         print_evidence(ui, &session, now);
         print_facts(ui, view, &session, now);
+        view.telemetry.iter().for_each(|telemetry| print_telemetry(ui, telemetry));
         if !view.files_changed.is_empty() {
             heading(ui, "Files changed");
             for path in &view.files_changed {
@@ -134,6 +136,32 @@ fn print_facts(ui: &mut Ui, view: &SessionView, session: &Session, now: Millis) 
     field(ui, "cost", session.cost_usd.map(|_| format!("{}, estimated", words::dollars(session.cost_usd))));
     field(ui, "last prompt", session.snippets.as_ref().and_then(|snippets| snippets.last_prompt.clone()));
     field(ui, "transcript", transcript);
+}
+
+fn print_telemetry(ui: &mut Ui, telemetry: &Telemetry) {
+    let length = |millis: u64| match millis {
+        ..1000 => format!("{millis} ms"),
+        _ => format!("{:.1} s", millis as f64 / 1000.0),
+    };
+    let timing = |timing: Option<Timing>| {
+        timing.map(|timing| format!("mean {}, longest {}", length(timing.mean_ms), length(timing.longest_ms)))
+    };
+    let errors: Vec<_> = telemetry.errors.iter().map(|error| format!("{} ({})", error.kind, error.count)).collect();
+    let cost = telemetry.cost_usd.map(|_| words::dollars(telemetry.cost_usd));
+
+    heading(ui, "Reported by Claude");
+    field(ui, "cost", cost.map(|cost| format!("{cost} for {}", count(telemetry.requests, "request"))));
+    field(ui, "latency", timing(telemetry.latency));
+    field(ui, "first token", timing(telemetry.first_token));
+    field(ui, "turns", timing(telemetry.turns));
+    field(ui, "permissions", timing(telemetry.permission_waits));
+    field(ui, "API errors", Some(errors.join(" · ")));
+    for (index, tool) in telemetry.tools.iter().enumerate() {
+        let outcomes = [(tool.succeeded, "succeeded"), (tool.failed, "failed"), (tool.rejected, "rejected")];
+        let outcomes = outcomes.iter().filter(|(times, _)| *times > 0).map(|(times, word)| format!("{times} {word}"));
+        let parts: Vec<_> = outcomes.chain(timing(tool.duration)).collect();
+        field(ui, if index == 0 { "tools" } else { "" }, Some(format!("{}: {}", tool.name, parts.join(" · "))));
+    }
 }
 
 fn field(ui: &mut Ui, name: &str, value: Option<String>) {

@@ -46,7 +46,7 @@ fn unanswered(ui: &Ui, message: String) -> DiagnoseResponse {
     };
     DiagnoseResponse {
         envelope: Some(envelope),
-        data: Some(Diagnosis { findings: vec![finding(Level::Error, subject, message, fix)] }),
+        data: Some(Diagnosis { findings: vec![finding(Level::Error, subject, message, fix)], ..Diagnosis::default() }),
     }
 }
 

@@ -22,8 +22,15 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Add Driga's hooks, or bring them up to date
-    Install(Change),
-    /// Remove Driga's hooks, and nothing else
+    Install {
+        #[command(flatten)]
+        change: Change,
+
+        /// With --otlp, have Claude send its beta spans too
+        #[arg(long, requires = "otlp")]
+        traces: bool,
+    },
+    /// Remove Driga's hooks and its OTLP settings, and nothing else
     Uninstall(Change),
     /// Say whether the hooks are installed, current and trusted (the default)
     Status(Selection),
@@ -34,6 +41,10 @@ struct Selection {
     /// Only this agent, and not each one whose directory exists
     #[arg(value_parser = ["claude", "codex", "gemini", "copilot"])]
     agent: Option<String>,
+
+    /// Claude's OTLP export to Driga, and not the hooks
+    #[arg(long)]
+    otlp: bool,
 }
 
 #[derive(clap::Args)]
@@ -54,28 +65,35 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<ExitCode> {
     // A running collector has the environment and the binary that it started with, not the user's present ones.
     let connection = Connection::private()?;
     match args.command.unwrap_or(Command::Status(Selection::default())) {
-        Command::Install(args) => change(HookAction::Install, args, &connection, ui).await,
-        Command::Uninstall(args) => change(HookAction::Uninstall, args, &connection, ui).await,
-        Command::Status(Selection { agent }) => {
+        Command::Install { change: args, traces } => change(HookAction::Install, args, traces, &connection, ui).await,
+        Command::Uninstall(args) => change(HookAction::Uninstall, args, false, &connection, ui).await,
+        Command::Status(Selection { agent, otlp }) => {
             let response =
-                explained(&connection, connection.setup().get_hooks(GetHooksRequest { agent }).await).await?;
+                explained(&connection, connection.setup().get_hooks(GetHooksRequest { agent, otlp }).await).await?;
             ui.answer(&response, (&response.envelope, &response.data), |ui, _, view| print_status(ui, view))?;
             Ok(ExitCode::SUCCESS)
         }
     }
 }
 
-async fn change(action: HookAction, args: Change, connection: &Connection, ui: &mut Ui) -> Result<ExitCode> {
+async fn change(
+    action: HookAction,
+    args: Change,
+    traces: bool,
+    connection: &Connection,
+    ui: &mut Ui,
+) -> Result<ExitCode> {
     if !args.yes && !args.dry_run {
         confirm::ensure_possible(ui)?;
     }
-    let request = PlanHooksRequest { action: action.into(), agent: args.selection.agent };
+    let Selection { agent, otlp } = args.selection;
+    let request = PlanHooksRequest { action: action.into(), agent, otlp, traces };
     let planned = explained(connection, connection.setup().plan_hooks(request.clone()).await).await?;
     let plan = planned.data.clone().unwrap_or_default();
     let pending = plan.changes.iter().filter(|change| change.diff.is_some()).count();
     let is_all = args.dry_run || pending == 0;
     if !ui.json {
-        print_plan(ui, action, &plan)?;
+        print_plan(ui, action, otlp, &plan)?;
     } else if is_all {
         ui.json_line(&planned);
     }
@@ -113,6 +131,7 @@ fn print_status(ui: &mut Ui, view: &HooksView) {
             HookState::Missing => (PLAIN, "missing"),
             HookState::Stale => (CAUTION, "stale"),
             HookState::Untrusted => (CAUTION, "untrusted"),
+            HookState::Foreign => (PLAIN, "foreign"),
             HookState::Unreadable | HookState::Unspecified => (CAUTION, "unreadable"),
         };
         let mut lead = vec![span(BOLD, format!("{:<9}", file.agent)), span(style, format!("{word:<12}"))];
@@ -124,7 +143,7 @@ fn print_status(ui: &mut Ui, view: &HooksView) {
     }
 }
 
-fn print_plan(ui: &mut Ui, action: HookAction, plan: &HookPlan) -> Result<()> {
+fn print_plan(ui: &mut Ui, action: HookAction, otlp: bool, plan: &HookPlan) -> Result<()> {
     if plan.changes.is_empty() {
         ui.hanging(&[], PLAIN, if action == HookAction::Install { NO_AGENTS } else { "No agent's directory exists." });
     }
@@ -133,6 +152,7 @@ fn print_plan(ui: &mut Ui, action: HookAction, plan: &HookPlan) -> Result<()> {
             (Some(diff), ..) => print_diff(ui, diff),
             (None, Some(_), _) => {}
             (None, None, HookAction::Install) => print_file(ui, change, "already installed in", ""),
+            (None, None, _) if otlp => print_file(ui, change, "no OTLP export to Driga in", ""),
             (None, None, _) => print_file(ui, change, "no hooks in", ""),
         }
         ui.flush()?;

@@ -1,0 +1,150 @@
+//! Finds, adds and removes the variables that have Claude export OTLP to Driga.
+
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+use anyhow::{Result, bail};
+use jsonc_parser::cst::CstNode;
+
+use super::agents::CLAUDE;
+use super::document::{Document, member};
+use super::hooks::is_bare;
+use super::{Setup, Target, files};
+
+const ENV: &str = "env";
+const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
+const ENABLE: &str = "CLAUDE_CODE_ENABLE_TELEMETRY";
+const BETA: &str = "CLAUDE_CODE_ENHANCED_TELEMETRY_BETA";
+/// A setting beside `env` that only an export of the user's own needs.
+const HEADERS_HELPER: &str = "otelHeadersHelper";
+
+type Variables = Vec<(String, String)>;
+
+/// The export in one settings file.
+pub struct Export {
+    is_claudes: bool,
+    pub endpoint: String,
+    /// Where it led when it was installed, which `listen` may have left since.
+    noted: Option<String>,
+}
+
+impl Setup {
+    pub(super) fn export(&self, target: &Target) -> Export {
+        let noted = files::read(&target.endpoint_note()).ok().flatten();
+        Export { is_claudes: target.agent.is(&CLAUDE), endpoint: format!("http://{}", self.intake.listen), noted }
+    }
+}
+
+impl Target {
+    /// Variables carry no mark of who set them, so this file tells Driga's from a user's with another port.
+    fn endpoint_note(&self) -> PathBuf {
+        self.path.with_added_extension("driga-otlp")
+    }
+
+    pub(super) fn note_endpoint(&self, endpoint: Option<&str>) -> io::Result<()> {
+        let note = self.endpoint_note();
+        match endpoint {
+            Some(endpoint) => files::write_private(&note, endpoint),
+            None if note.exists() => fs::remove_file(note),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Export {
+    pub fn installed_endpoint(&self, document: &Document) -> Option<String> {
+        self.own_endpoint(&in_file(document)).map(Into::into)
+    }
+
+    pub fn has_traces(document: &Document) -> bool {
+        in_file(document).iter().any(|(name, _)| name == BETA)
+    }
+
+    /// Fails if the user has telemetry of their own. It names variables, never their values.
+    pub fn ensure_unopposed(&self, document: &Document) -> Result<()> {
+        let mut in_settings = self.foreign(&in_file(document));
+        in_settings.extend(document.settings().get(HEADERS_HELPER).map(|_| HEADERS_HELPER.into()));
+        let environment =
+            env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
+        let in_environment = self.foreign(&environment.collect());
+        for (names, place) in [(in_settings, "that file"), (in_environment, "the environment")] {
+            if !names.is_empty() {
+                bail!("your own telemetry is already configured in {place} ({})", names.join(", "));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether anything changed.
+    pub fn install(&self, document: &Document, traces: bool) -> Result<bool> {
+        let (before, settings) = (document.to_string(), document.settings());
+        let object = member(&settings, ENV, "an object", CstNode::as_object)?;
+        let object = object.unwrap_or_else(|| settings.object_value_or_set(ENV));
+        for (name, value) in variables(&self.endpoint, traces) {
+            member(&object, name, "a string", CstNode::as_string_lit)?;
+            match object.get(name) {
+                Some(property) => property.set_value(value.into()),
+                None => drop(object.append(name, value.into())),
+            }
+        }
+        if let Some(beta) = object.get(BETA).filter(|_| !traces) {
+            beta.remove();
+        }
+        Ok(document.to_string() != before)
+    }
+
+    /// Returns whether anything changed. A variable to which the user has given another value stays.
+    pub fn uninstall(&self, document: &Document) -> bool {
+        let (set, settings) = (in_file(document), document.settings());
+        let (Some(endpoint), Some(object)) = (self.own_endpoint(&set), settings.object_value(ENV)) else {
+            return false;
+        };
+        for (property, variable) in object.properties().into_iter().zip(&set) {
+            if is_drigas(variable, endpoint) {
+                property.remove();
+            }
+        }
+        if let Some(empty) = settings.get(ENV).filter(is_bare) {
+            empty.remove();
+        }
+        true
+    }
+
+    fn own_endpoint<'a>(&self, set: &'a Variables) -> Option<&'a str> {
+        let (_, endpoint) = set.iter().rfind(|(name, _)| self.is_claudes && name == ENDPOINT)?;
+        (*endpoint == self.endpoint || Some(endpoint) == self.noted.as_ref()).then_some(endpoint)
+    }
+
+    fn foreign(&self, set: &Variables) -> Vec<String> {
+        let endpoint = self.own_endpoint(set);
+        let telemetry = set.iter().filter(|(name, _)| name.starts_with("OTEL_") || name == ENABLE || name == BETA);
+        let foreign = telemetry.filter(|variable| !endpoint.is_some_and(|endpoint| is_drigas(variable, endpoint)));
+        foreign.map(|(name, _)| name.clone()).collect()
+    }
+}
+
+fn variables(endpoint: &str, traces: bool) -> impl Iterator<Item = (&'static str, &str)> {
+    let always = [
+        (ENABLE, "1"),
+        ("OTEL_LOGS_EXPORTER", "otlp"),
+        ("OTEL_METRICS_EXPORTER", "none"),
+        ("OTEL_TRACES_EXPORTER", if traces { "otlp" } else { "none" }),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json"),
+        (ENDPOINT, endpoint),
+    ];
+    always.into_iter().chain(traces.then_some((BETA, "1")))
+}
+
+fn is_drigas((name, value): &(String, String), endpoint: &str) -> bool {
+    variables(endpoint, false).chain(variables(endpoint, true)).any(|own| own == (name.as_str(), value.as_str()))
+}
+
+/// One for each member of `env`, in order. A value that is not a string reads as empty.
+fn in_file(document: &Document) -> Variables {
+    let properties = document.settings().object_value(ENV).map(|object| object.properties()).unwrap_or_default();
+    let read = properties.iter().map(|property| {
+        let value = property.value().and_then(|value| value.as_string_lit()?.decoded_value().ok());
+        (property.decoded_name().unwrap_or_default(), value.unwrap_or_default())
+    });
+    read.collect()
+}
