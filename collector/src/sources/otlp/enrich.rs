@@ -27,11 +27,12 @@ pub async fn enrich(mut batch: Batch, engine: &Handle) -> Result<u64, Status> {
     }
     let of_unknown = batch.sessions.values().map(|records| records.events.len() as u64 + records.ignored);
     let rejected = batch.anonymous + of_unknown.sum::<u64>();
-    engine.tell(move |observer| {
+    let counted = engine.ask(Need::default(), move |observer| {
         observer.otlp.counters.batches += 1;
         observer.otlp.counters.rejected += rejected;
+        Ok(rejected)
     });
-    Ok(rejected)
+    counted.await
 }
 
 /// Returns what is left.
@@ -52,6 +53,7 @@ fn add_known(observer: &mut Observer, batch: Batch) -> Result<Batch> {
     // What has been acknowledged is not sent again, so it must survive a crash.
     if has_added {
         observer.commit()?;
+        observer.is_dirty = true;
     }
     Ok(left)
 }

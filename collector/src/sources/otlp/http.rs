@@ -15,7 +15,7 @@ use tokio::sync::Mutex;
 
 use super::enrich::enrich;
 use super::records::{self, Batch, Signal};
-use crate::engine::Handle;
+use crate::engine::{Handle, Need};
 
 /// For the head, and again for the body.
 pub const READ_PATIENCE: Duration = Duration::from_secs(5);
@@ -36,10 +36,13 @@ pub async fn answer(request: Request<Incoming>, engine: &Handle) -> Response<Str
     let (status, body) = match take(request, engine).await {
         Ok(body) => (StatusCode::OK, body),
         Err(Refusal(status, message)) => {
-            engine.tell(move |observer| {
+            // Not `tell`, which would have every session judged again for a counter.
+            let counted = engine.ask(Need::default(), move |observer| {
                 observer.otlp.counters.refused += 1;
                 observer.otlp.counters.last_refusal = Some(message.into());
+                Ok(())
             });
+            let _ = counted.await;
             // A `google.rpc.Status`, whose code OTLP does not use.
             (status, json!({"message": message}))
         }
