@@ -11,6 +11,7 @@ use driga_proto::time::{Millis, parse_duration};
 use serde::{Deserialize, Serialize};
 
 use crate::capture::Policy;
+use crate::sources::otlp::Intake;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,6 +25,7 @@ pub struct Config {
     pub jump_command: Option<UserCommand>,
     pub alerts: Alerts,
     pub machine: machine::Thresholds,
+    pub intake: Intake,
     pub roots: Roots,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<Signature>,
@@ -42,6 +44,7 @@ impl Default for Config {
             jump_command: None,
             alerts: Alerts::default(),
             machine: machine::Thresholds::default(),
+            intake: Intake::default(),
             roots: Roots::default(),
             signatures: Vec::new(),
             prices: BTreeMap::new(),

@@ -88,6 +88,7 @@ async fn run_shared() -> Result<()> {
     tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Collector));
     let services = Services { engine: handle, stopping: CancellationToken::new() };
     let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, services.clone()));
+    tokio::spawn(sources::otlp::receive(services.engine.clone()));
     let mut engine = tokio::task::spawn_blocking(|| engine.run());
     log(&format!("drigad {} is collecting on {}", driga_proto::VERSION, paths.socket_name().display()));
 

@@ -12,6 +12,8 @@ mod jump;
 mod kill;
 mod machines;
 mod orphans;
+mod otlp;
+mod otlp_install;
 mod overlaps;
 mod privacy;
 mod prompts;

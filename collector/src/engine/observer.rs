@@ -16,6 +16,7 @@ use crate::health::Health;
 use crate::inbox::Inbox;
 use crate::overlaps::Overlaps;
 use crate::prompts::Broker;
+use crate::sources::otlp::Receiver;
 use crate::sources::processes::Processes;
 use crate::sources::projects::Projects;
 use crate::sources::{Monitor, Observation, SOURCES, Scene, Source, Waker, unread};
@@ -53,6 +54,7 @@ pub struct Observer {
     pub inbox: Inbox,
     pub prompts: Broker,
     pub overlaps: Overlaps,
+    pub otlp: Receiver,
     /// A query has changed something, so the sessions must be judged again.
     pub is_dirty: bool,
     /// When time alone will change something.
@@ -68,6 +70,7 @@ impl Observer {
             inbox: Inbox::open(&mut *store, time::now())?,
             prompts: Broker::default(),
             overlaps: Overlaps::default(),
+            otlp: Receiver::new(config.intake),
             is_dirty: false,
             due_at: None,
             library: Library::new(store, config.capture_text),
@@ -89,6 +92,7 @@ impl Observer {
             self.library.store.apply_policy(config.capture_text)?;
             self.library.policy = config.capture_text;
         }
+        self.otlp.configure(config.intake);
         self.processes = Processes::new(&self.paths.home, &config.signatures);
         (self.agents, self.config) = (agents(&self.paths, &config, waker), config);
         Ok(())

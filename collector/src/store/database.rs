@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001_history.sql"),
     include_str!("migrations/002_inbox.sql"),
     include_str!("migrations/003_machine.sql"),
+    include_str!("migrations/004_otlp.sql"),
 ];
 
 pub fn open(path: &Path) -> Result<Connection> {
