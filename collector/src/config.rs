@@ -19,7 +19,10 @@ pub struct Config {
     pub retention: Duration,
     pub notify_command: Option<UserCommand>,
     pub jump_command: Option<UserCommand>,
+    /// Directories to search for repositories, besides those that sessions work in.
+    pub project_roots: Vec<UserPath>,
     pub alerts: Alerts,
+    pub cleanup: Cleanup,
     pub roots: Roots,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<Signature>,
@@ -35,7 +38,9 @@ impl Default for Config {
             retention: Duration::of("365d"),
             notify_command: None,
             jump_command: None,
+            project_roots: Vec::new(),
             alerts: Alerts::default(),
+            cleanup: Cleanup::default(),
             roots: Roots::default(),
             signatures: Vec::new(),
             prices: BTreeMap::new(),
@@ -123,6 +128,18 @@ impl TryFrom<toml::Value> for UserCommand {
         script
             .or_else(words)
             .ok_or("expected a shell command as a string, or a program and its arguments as a list of strings")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `worktree_idle`")]
+pub struct Cleanup {
+    pub worktree_idle: Duration,
+}
+
+impl Default for Cleanup {
+    fn default() -> Self {
+        Self { worktree_idle: Duration::of("7d") }
     }
 }
 

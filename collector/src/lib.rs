@@ -10,6 +10,7 @@ mod engine;
 mod evidence;
 mod inbox;
 mod prompts;
+mod repositories;
 mod services;
 mod setup;
 mod sources;
@@ -85,6 +86,7 @@ async fn run_shared() -> Result<()> {
     let (engine, handle) = Engine::new(paths.clone(), Mode::Collector, open)?;
     let services = Services { engine: handle, stopping: CancellationToken::new() };
     let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, services.clone()));
+    tokio::spawn(services.clone().sample_repositories());
     let mut engine = tokio::task::spawn_blocking(|| engine.run());
     log(&format!("drigad {} is collecting on {}", driga_proto::VERSION, paths.socket_name().display()));
 
@@ -104,8 +106,10 @@ async fn run_private() -> Result<()> {
     let client = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     client.local_addr().context("standard input is not a socket")?;
     let (engine, handle) = Engine::new(Paths::from_env()?, Mode::Snapshot, || Ok(Box::<MemoryStore>::default()))?;
+    let services = Services { engine: handle, stopping: CancellationToken::new() };
+    tokio::spawn(services.clone().sample_repositories());
     tokio::select! {
         failed = tokio::task::spawn_blocking(|| engine.run()) => failed?,
-        served = listeners::serve_one(client, Services { engine: handle, stopping: CancellationToken::new() }) => served,
+        served = listeners::serve_one(client, services) => served,
     }
 }

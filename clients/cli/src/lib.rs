@@ -55,6 +55,10 @@ enum Command {
     Watch(agents::Selection),
     /// Tokens, estimated cost and quota
     Usage(usage::Args),
+    /// Repositories and worktrees, and the work at risk in them
+    Projects(commands::projects::Args),
+    /// List worktrees that were left behind, or remove them
+    Cleanup(commands::cleanup::Args),
     /// Run the collector in the foreground, keeping history
     Collect,
     /// Run the collector in the background, from login on
@@ -99,6 +103,8 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Wait(args) => wait::run(args, ui).await?,
         Command::Watch(selection) => watch::run(selection, ui).await?,
         Command::Usage(args) => usage::run(args, ui).await?,
+        Command::Projects(args) => commands::projects::run(args, ui).await?,
+        Command::Cleanup(args) => commands::cleanup::run(args, ui).await?,
         Command::Collect => collect::run()?,
         Command::Service(args) => commands::service::run(args, ui).await?,
         Command::Hooks(args) => return commands::hooks::run(args, ui).await,

@@ -11,7 +11,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use driga_proto::paths::Paths;
 use driga_proto::v1::Envelope;
+use driga_proto::v1::cleanup_service_client::CleanupServiceClient;
 use driga_proto::v1::inbox_service_client::InboxServiceClient;
+use driga_proto::v1::project_service_client::ProjectServiceClient;
 use driga_proto::v1::prompt_service_client::PromptServiceClient;
 use driga_proto::v1::setup_service_client::SetupServiceClient;
 use driga_proto::v1::view_service_client::ViewServiceClient;
@@ -63,6 +65,14 @@ impl Connection {
 
     pub fn inbox(&self) -> InboxServiceClient<Channel> {
         InboxServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn projects(&self) -> ProjectServiceClient<Channel> {
+        ProjectServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn cleanup(&self) -> CleanupServiceClient<Channel> {
+        CleanupServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
     }
 
     pub fn prompts(&self) -> PromptServiceClient<Channel> {

@@ -3,4 +3,5 @@
 pub mod acknowledge;
 pub mod decide;
 pub mod jump;
+pub mod remove_worktree;
 pub mod user_command;

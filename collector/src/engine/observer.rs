@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::evidence::{Presence, Transcript};
 use crate::inbox::Inbox;
 use crate::prompts::Broker;
+use crate::repositories::Repositories;
 use crate::sources::processes::Processes;
 use crate::sources::projects::Projects;
 use crate::sources::{Monitor, Observation, SOURCES, Scene, Source, Waker, unread};
@@ -40,6 +41,7 @@ pub struct Observer {
     pub library: Library,
     pub processes: Processes,
     pub projects: Projects,
+    pub repositories: Repositories,
     pub agents: Vec<Agent>,
     pub unread: Observation,
     /// The live sessions, with any others that the monitors looked at.
@@ -67,6 +69,7 @@ impl Observer {
             library: Library::new(store, config.capture_text),
             processes: Processes::new(&paths.home, &config.signatures),
             projects: Projects::default(),
+            repositories: Repositories::default(),
             agents: agents(&paths, &config, waker),
             unread: Observation::default(),
             sessions: Sessions::default(),

@@ -4,7 +4,9 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
+use driga_proto::v1::cleanup_service_server::CleanupServiceServer;
 use driga_proto::v1::inbox_service_server::InboxServiceServer;
+use driga_proto::v1::project_service_server::ProjectServiceServer;
 use driga_proto::v1::prompt_service_server::PromptServiceServer;
 use driga_proto::v1::setup_service_server::SetupServiceServer;
 use driga_proto::v1::view_service_server::ViewServiceServer;
@@ -24,6 +26,8 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 fn owner_routes(services: &Services) -> Routes {
     Routes::new(ViewServiceServer::new(services.clone()))
         .add_service(InboxServiceServer::new(services.clone()))
+        .add_service(ProjectServiceServer::new(services.clone()))
+        .add_service(CleanupServiceServer::new(services.clone()))
         .add_service(PromptServiceServer::new(services.clone()))
         .add_service(SetupServiceServer::new(services.clone()))
 }
@@ -32,6 +36,8 @@ pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<ViewServiceServer<Services>>().await;
     reporter.set_serving::<InboxServiceServer<Services>>().await;
+    reporter.set_serving::<ProjectServiceServer<Services>>().await;
+    reporter.set_serving::<CleanupServiceServer<Services>>().await;
     reporter.set_serving::<PromptServiceServer<Services>>().await;
     reporter.set_serving::<SetupServiceServer<Services>>().await;
     let reflection = || {

@@ -1,7 +1,9 @@
 //! The gRPC services, and the listeners that mount them.
 
+mod cleanup;
 mod inbox;
 pub mod listeners;
+mod projects;
 mod prompts;
 mod setup;
 mod views;

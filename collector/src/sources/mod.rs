@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod copilot;
 mod gemini;
+pub mod git;
 mod hints;
 mod pairing;
 pub mod processes;

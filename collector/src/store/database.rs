@@ -9,7 +9,11 @@ use anyhow::{Result, anyhow, ensure};
 use rusqlite::Connection;
 
 /// `PRAGMA user_version` counts those applied. A released one is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_history.sql"), include_str!("migrations/002_inbox.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_history.sql"),
+    include_str!("migrations/002_inbox.sql"),
+    include_str!("migrations/005_cleanup.sql"),
+];
 
 pub fn open(path: &Path) -> Result<Connection> {
     // SQLite gives its WAL the database's mode.

@@ -1,5 +1,6 @@
 //! What has been read: each file's digest and cursor, and every model request once.
 
+mod cleanups;
 mod database;
 mod memory;
 mod sqlite;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driga_proto::time::Millis;
+use driga_proto::v1::CleanupAction;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::memory::MemoryStore;
@@ -72,6 +74,15 @@ pub trait Store: Send {
     fn put_item(&mut self, item: &Item) -> Result<()>;
     fn item(&self, key: ItemKey) -> Result<Option<Item>>;
     fn items(&self, only_open: bool) -> Result<Vec<Item>>;
+
+    fn put_cleanup(&mut self, _action: &CleanupAction) -> Result<()> {
+        Ok(())
+    }
+
+    /// Newest first.
+    fn cleanups(&self, _most: u32) -> Result<Vec<CleanupAction>> {
+        Ok(Vec::new())
+    }
 
     /// When the store was first used, which is `now` the first time.
     fn began_at(&mut self, now: Millis) -> Result<Millis> {

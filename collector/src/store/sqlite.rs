@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driga_proto::time::{MINUTE, Millis};
+use driga_proto::v1::CleanupAction;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -290,6 +291,14 @@ impl Store for SqliteStore {
         // Last, so that a crash on the way does it all again.
         self.set("capture_text", &policy)?;
         self.commit(&FxHashSet::default())
+    }
+
+    fn put_cleanup(&mut self, action: &CleanupAction) -> Result<()> {
+        super::cleanups::put(&self.connection, action)
+    }
+
+    fn cleanups(&self, most: u32) -> Result<Vec<CleanupAction>> {
+        super::cleanups::newest(&self.connection, most)
     }
 
     fn has_traces(&self) -> bool {

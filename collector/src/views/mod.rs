@@ -2,15 +2,17 @@
 
 pub mod agents;
 pub mod brief;
+pub mod cleanup;
 pub mod doctor;
 mod envelope;
 pub mod filter;
 pub mod inbox;
 mod live_text;
 mod prices;
+pub mod projects;
 pub mod prompts;
 pub mod session;
-mod spend;
+pub mod spend;
 pub mod summary;
 pub mod usage;
 

@@ -2,12 +2,14 @@
 
 pub mod agents;
 mod agents_show;
+pub mod cleanup;
 pub mod collect;
 pub mod config;
 pub mod doctor;
 pub mod hooks;
 pub mod inbox;
 pub mod jump;
+pub mod projects;
 pub mod prompts;
 pub mod service;
 pub mod status;

@@ -1,0 +1,137 @@
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use driga_connect::{git_words, queries, words};
+use driga_proto::text::count;
+use driga_proto::time;
+use driga_proto::v1::{Checkout, GetProjectsRequest, GetProjectsResponse, ProjectsQuery, Repository};
+
+use super::Scope;
+use crate::ask::ask;
+use crate::table::{self, Column, Row, number, text};
+use crate::ui::{BOLD, CAUTION, DIM, PLAIN, Ui, span};
+
+const COLUMNS: &[Column] = &[
+    text("PROJECT").shrinks_to(14),
+    text("BRANCH").shrinks_to(12),
+    text("CHANGES").shrinks_to(14),
+    text("COMMITS").shrinks_to(10).dispensable(1),
+    number("LIVE"),
+    number("30 DAYS").dispensable(2),
+    text(""),
+];
+const MOST_PATHS_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    #[command(flatten)]
+    scope: Scope,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List repositories with their worktrees, and flag work at risk (the default)
+    List(Scope),
+    /// Show one repository's checkouts, sessions, changed files and recent commits
+    Show {
+        /// Its name, or a path in it
+        #[arg(value_parser = queries::project, default_value = ".")]
+        project: String,
+    },
+}
+
+pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
+    match args.command.unwrap_or(Command::List(args.scope)) {
+        Command::List(scope) => list(scope, ui).await,
+        Command::Show { project } => show(project, ui).await,
+    }
+}
+
+async fn get(query: ProjectsQuery, ui: &Ui) -> Result<GetProjectsResponse> {
+    let request = GetProjectsRequest { query: Some(query) };
+    ask(ui, async |connection| connection.projects().get_projects(request.clone()).await).await
+}
+
+async fn list(Scope { project, machine }: Scope, ui: &mut Ui) -> Result<()> {
+    let response = get(ProjectsQuery { project, machine, detailed: false }, ui).await?;
+    ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
+        if view.projects.is_empty() {
+            ui.hanging(&[], PLAIN, "No repositories. Driga finds them from sessions and from `project_roots`.");
+        } else {
+            table::print(ui, COLUMNS, true, view.projects.iter().flat_map(rows).collect());
+        }
+        let is_any_at_risk = view.projects.iter().any(|project| project.at_risk);
+        ui.footer(envelope, is_any_at_risk.then(|| "at risk: uncommitted or unpushed, with no live session".into()));
+    })
+}
+
+fn rows(project: &Repository) -> Vec<Row> {
+    let row = |name, checkout: Option<&Checkout>, cost: String| {
+        let cell = |words: fn(&Checkout) -> String| span(PLAIN, checkout.map(words).unwrap_or_default());
+        let flags = [checkout.is_some_and(|it| it.at_risk).then_some("at risk"), project.stale.then_some("stale")];
+        Row::Cells(vec![
+            name,
+            cell(git_words::branch),
+            cell(git_words::changes),
+            cell(git_words::standing),
+            cell(|it| if it.sessions.is_empty() { String::new() } else { it.sessions.len().to_string() }),
+            span(PLAIN, cost),
+            span(CAUTION, flags.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+        ])
+    };
+    let cost = project.spend.as_ref().filter(|spend| spend.requests > 0).map(words::cost).unwrap_or_default();
+    let main = row(span(BOLD, &project.name), project.checkouts.iter().find(|checkout| !checkout.linked), cost);
+    let linked = project.checkouts.iter().filter(|checkout| checkout.linked).map(|checkout| {
+        let name = Path::new(&checkout.path).file_name().unwrap_or_default().to_string_lossy();
+        row(span(PLAIN, format!("  {name}")), Some(checkout), String::new())
+    });
+    [main].into_iter().chain(linked).collect()
+}
+
+async fn show(project: String, ui: &mut Ui) -> Result<()> {
+    let response = get(ProjectsQuery { project: Some(project.clone()), machine: None, detailed: true }, ui).await?;
+    let is_found = response.data.as_ref().is_some_and(|view| !view.projects.is_empty());
+    ensure!(is_found, "no repository is known as {project:?}; `driga projects` lists them, and a path names any");
+    ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
+        for project in &view.projects {
+            let sessions = format!("{} in 30 days", count(project.recent_sessions, "session"));
+            let cost = project.spend.as_ref().filter(|spend| spend.requests > 0).map(words::cost);
+            let facts = [sessions].into_iter().chain(cost).map(|fact| span(PLAIN, fact));
+            let stale = project.stale.then(|| span(CAUTION, "stale"));
+            ui.phrases([span(BOLD, &project.name)].into_iter().chain(facts).chain(stale));
+            project.checkouts.iter().for_each(|checkout| print_checkout(ui, checkout));
+        }
+        ui.footer(envelope, []);
+    })
+}
+
+fn print_checkout(ui: &mut Ui, checkout: &Checkout) {
+    ui.line(&[]);
+    ui.hanging(&[], BOLD, &ui.paths.abbreviate(&checkout.path));
+    let mut field = |label: &str, style, value: String| {
+        if !value.is_empty() {
+            ui.hanging(&[span(DIM, format!("  {label:<9}"))], style, &value);
+        }
+    };
+    let upstream = checkout.upstream.as_ref().map(|name| format!(", tracking {name}")).unwrap_or_default();
+    field("Branch", PLAIN, git_words::branch(checkout) + &upstream);
+    field("Commits", PLAIN, git_words::standing(checkout));
+    field("Changes", PLAIN, git_words::changes(checkout));
+    if checkout.at_risk {
+        field("At risk", CAUTION, "uncommitted or unpushed, with no live session".into());
+    }
+    let more = checkout.changed.len().saturating_sub(MOST_PATHS_SHOWN);
+    let paths = checkout.changed.iter().take(MOST_PATHS_SHOWN).cloned();
+    field("Files", PLAIN, paths.chain((more > 0).then(|| format!("and {more} more"))).collect::<Vec<_>>().join(", "));
+    for session in &checkout.sessions {
+        field("Session", PLAIN, format!("{}  {}  {}", session.id, session.agent, words::asker(session, None)));
+    }
+    for (index, commit) in checkout.commits.iter().enumerate() {
+        let (age, subject) = (words::age(commit.at, time::now()), commit.subject.as_deref().unwrap_or_default());
+        field(if index == 0 { "Recent" } else { "" }, PLAIN, format!("{:.8} {age:>4}  {subject}", commit.id));
+    }
+}

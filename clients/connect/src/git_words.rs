@@ -1,0 +1,42 @@
+//! Words for checkouts and the space they take.
+
+use driga_proto::v1::{Checkout, DirtyCounts};
+
+pub fn branch(checkout: &Checkout) -> String {
+    match (&checkout.branch, &checkout.head) {
+        (Some(branch), Some(_)) => branch.clone(),
+        (Some(branch), None) => format!("{branch} (no commits)"),
+        (None, Some(head)) => format!("detached at {head:.8}"),
+        (None, None) => "unknown".into(),
+    }
+}
+
+pub fn changes(checkout: &Checkout) -> String {
+    let Some(DirtyCounts { staged, modified, untracked, conflicted, unknown }) = checkout.dirty else {
+        return "unknown".into();
+    };
+    let kinds = ["conflicted", "staged", "modified", "untracked", "unknown"];
+    let counts = counted([conflicted, staged, modified, untracked, unknown], kinds);
+    let phrases: Vec<_> = checkout.operation.iter().map(|it| format!("mid-{it}")).chain(counts).collect();
+    if phrases.is_empty() { "clean".into() } else { phrases.join(", ") }
+}
+
+/// Against the upstream, or else against every remote.
+pub fn standing(checkout: &Checkout) -> String {
+    let unpushed = checkout.unpushed.filter(|_| checkout.ahead.is_none());
+    let numbers = [checkout.ahead, checkout.behind, unpushed].map(Option::unwrap_or_default);
+    counted(numbers, ["ahead", "behind", "unpushed"]).collect::<Vec<_>>().join(", ")
+}
+
+pub fn size(bytes: u64) -> String {
+    let scaled = ["KiB", "MiB", "GiB", "TiB"].into_iter().zip(1..);
+    let scaled = scaled.map(|(unit, power)| (bytes as f64 / 1024f64.powi(power), unit));
+    scaled
+        .take_while(|(value, _)| *value >= 1.0)
+        .last()
+        .map_or(format!("{bytes} B"), |(n, unit)| format!("{n:.1} {unit}"))
+}
+
+fn counted<const N: usize>(numbers: [u32; N], words: [&'static str; N]) -> impl Iterator<Item = String> {
+    numbers.into_iter().zip(words).filter(|(number, _)| *number > 0).map(|(number, word)| format!("{number} {word}"))
+}

@@ -1,0 +1,142 @@
+//! The known repositories: their latest samples, and which are due for another.
+
+mod activity;
+mod pool;
+pub mod readiness;
+mod sampled;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use driga_proto::v1::HistorySize;
+
+pub use self::activity::Activity;
+use self::pool::Pool;
+use self::readiness::Occupants;
+pub use self::sampled::{Pending, Sampled};
+use crate::engine::{Handle, Observer};
+use crate::sources::git::{self, Checkout, Scope, layout};
+
+pub const WATCHED: Duration = Duration::from_secs(30);
+pub const UNWATCHED: Duration = Duration::from_secs(300);
+const OCCUPANTS: Duration = Duration::from_secs(5);
+const HISTORY_SIZES: Duration = Duration::from_secs(600);
+/// A watch builds its view at each heartbeat, so its interest never lapses.
+const INTEREST_LASTS: Duration = Duration::from_secs(40);
+
+/// How much is sampled. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Interest {
+    /// The repositories of live sessions.
+    Live,
+    /// Also those of recent sessions and under the roots.
+    Projects,
+    /// Also the contents of worktrees, the processes in them, and the agents' histories.
+    Cleanup,
+}
+
+#[derive(Default)]
+pub struct Repositories {
+    /// By `Project.path`. One with no checkouts is not a repository.
+    pub samples: BTreeMap<PathBuf, Sampled<Arc<Vec<Checkout>>, Scope>>,
+    pub under_roots: Sampled<BTreeSet<PathBuf>, Vec<PathBuf>>,
+    pub occupants: Sampled<Occupants, ()>,
+    pub histories: Sampled<Vec<HistorySize>, Vec<(&'static str, PathBuf)>>,
+    pub activity: Activity,
+    /// Those that a query named by path, and when.
+    named: BTreeMap<PathBuf, Instant>,
+    shown: BTreeMap<Interest, Instant>,
+    pool: Pool,
+}
+
+impl Repositories {
+    pub fn checkouts(&self) -> impl Iterator<Item = &Checkout> {
+        self.samples.values().filter_map(|sample| sample.value.as_deref()).flatten()
+    }
+
+    /// Keeps what a view needs current for a while.
+    pub fn note_shown(&mut self, interest: Interest, repository: Option<&str>) {
+        self.shown.insert(interest, Instant::now());
+        self.named.extend(repository.map(|path| (path.into(), Instant::now())));
+    }
+
+    pub fn interest(&self) -> Interest {
+        let current = self.shown.iter().filter(|(_, at)| at.elapsed() < INTEREST_LASTS);
+        current.map(|(interest, _)| *interest).max().unwrap_or(Interest::Live)
+    }
+
+    /// Shows a worktree as it has just been found, or not at all, and has its repository read again.
+    pub fn correct(&mut self, repository: &Path, worktree: &Path, found: Option<Checkout>) {
+        let Some(sample) = self.samples.get_mut(repository) else { return };
+        sample.outdate();
+        if let Some(checkouts) = sample.value.as_mut().map(Arc::make_mut) {
+            checkouts.retain(|checkout| checkout.path != worktree);
+            checkouts.extend(found);
+        }
+    }
+}
+
+/// Starts the samples that are older than `keeps_for`, and returns all those under way that this interest needs.
+pub fn renew(
+    observer: &mut Observer,
+    engine: &Handle,
+    interest: Interest,
+    keeps_for: Duration,
+) -> Result<Vec<Pending>> {
+    let live = observer.sessions.values().filter(|session| session.is_live()).filter_map(|session| session.cwd());
+    let mut wanted: BTreeSet<PathBuf> = live.map(|cwd| observer.projects.of(cwd).path.clone().into()).collect();
+    if interest > Interest::Live && observer.repositories.activity.is_older(keeps_for) {
+        observer.repositories.activity = Activity::read(observer)?;
+    }
+    let agent_roots = observer.roots().into_iter().filter(|(source, _)| !source.is_spooled);
+    let agent_roots: Vec<_> = agent_roots.map(|(source, root)| (source.agent, root)).collect();
+    let Observer { repositories: all, config, paths, library, .. } = observer;
+    let (pool, mut pending) = (all.pool.clone(), Vec::new());
+
+    if interest > Interest::Live {
+        let roots: Vec<_> = config.project_roots.iter().map(|root| root.expand(&paths.home)).collect();
+        if let Some(job) = all.under_roots.begin_if_due(roots.clone(), keeps_for) {
+            pool.run(engine, job, move || Ok(layout::discover(&roots)), |all| Some(&mut all.under_roots));
+        }
+        pending.extend(all.under_roots.pending());
+    }
+    if interest == Interest::Cleanup {
+        if let Some(job) = all.occupants.begin_if_due((), OCCUPANTS) {
+            pool.run(engine, job, Occupants::read, |all| Some(&mut all.occupants));
+        }
+        if let Some(job) = all.histories.begin_if_due(agent_roots.clone(), HISTORY_SIZES) {
+            pool.run(engine, job, move || Ok(history_sizes(&agent_roots)), |all| Some(&mut all.histories));
+        }
+        pending.extend(all.occupants.pending().into_iter().chain(all.histories.pending()));
+    }
+
+    all.named.retain(|_, at| at.elapsed() < UNWATCHED);
+    let others = all.activity.projects.keys().chain(all.under_roots.value.iter().flatten()).chain(all.named.keys());
+    let others: BTreeSet<_> = others.cloned().collect();
+    // One that hangs is remembered, so that it never takes a second thread.
+    all.samples.retain(|path, sample| wanted.contains(path) || others.contains(path) || sample.pending().is_some());
+    wanted.extend(others.into_iter().filter(|_| interest > Interest::Live));
+    let scope = Scope { policy: library.policy, with_contents: interest.max(all.interest()) == Interest::Cleanup };
+    for path in wanted {
+        let sample = all.samples.entry(path.clone()).or_default();
+        let suffices = |had: &Scope| had.policy == scope.policy && (had.with_contents || interest < Interest::Cleanup);
+        if let Some(job) = sample.begin_unless(scope, keeps_for, suffices) {
+            let (earlier, key) = (sample.value.clone().unwrap_or_default(), path.clone());
+            let read = move || git::read(&path, scope, &earlier).map(Arc::new);
+            pool.run(engine, job, read, move |all| all.samples.get_mut(&key));
+        }
+        pending.extend(sample.pending());
+    }
+    Ok(pending)
+}
+
+fn history_sizes(roots: &[(&'static str, PathBuf)]) -> Vec<HistorySize> {
+    let size = |(agent, root): &(&str, PathBuf)| {
+        let path = root.to_string_lossy().into_owned();
+        Some(HistorySize { agent: (*agent).into(), path, size_bytes: git::size_of_tree(root)? })
+    };
+    roots.iter().filter_map(size).collect()
+}

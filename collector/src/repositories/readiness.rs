@@ -1,0 +1,125 @@
+//! Decides whether a worktree may be removed. Listing and removing share this, and any doubt is a reason not to.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use driga_proto::text::count;
+use driga_proto::time::{self, timestamp};
+use driga_proto::v1::{Candidate, CandidateKind, DirtyCounts};
+
+use crate::engine::Observer;
+use crate::evidence::{ItemKey, SessionKey, digest};
+use crate::sources::git::{Checkout, Contents, Examples};
+use crate::sources::processes::system;
+
+/// The working directory of every process that can be seen, with one pid for each.
+pub struct Occupants(BTreeMap<PathBuf, u32>);
+
+impl Occupants {
+    pub fn read() -> Result<Self> {
+        let table = system::table().context("cannot read the process table")?;
+        // The collector's own git commands are only looking.
+        let others = table.iter().filter(|entry| !(entry.parent == std::process::id() && entry.name == "git"));
+        Ok(Self(others.filter_map(|entry| Some((system::cwd(entry.id.pid)?, entry.id.pid))).collect()))
+    }
+
+    fn inside(&self, directory: &Path) -> Option<u32> {
+        let (cwd, pid) = self.0.range(directory.to_path_buf()..).next()?;
+        cwd.starts_with(directory).then_some(*pid)
+    }
+}
+
+/// Each live session with its directory, links resolved.
+pub fn live_directories(observer: &Observer) -> Vec<(SessionKey, PathBuf)> {
+    let live = observer.sessions.values().filter(|session| session.is_live());
+    let resolve = |cwd: &String| Path::new(cwd).canonicalize().unwrap_or_else(|_| cwd.into());
+    let mut directories: Vec<_> = live.filter_map(|session| Some((session.key, resolve(session.cwd()?)))).collect();
+    directories.sort();
+    directories
+}
+
+pub fn key(worktree: &Checkout) -> ItemKey {
+    ItemKey(digest(&["worktree", &worktree.repository.to_string_lossy(), &worktree.path.to_string_lossy()]))
+}
+
+pub struct Judge<'a> {
+    observer: &'a Observer,
+    live: Vec<(SessionKey, PathBuf)>,
+    occupants: Option<&'a Occupants>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(observer: &'a Observer, occupants: Option<&'a Occupants>) -> Self {
+        Self { observer, live: live_directories(observer), occupants }
+    }
+
+    /// `doubt` is a reason that the caller already has.
+    pub fn judge(&self, worktree: &Checkout, doubt: Option<String>) -> Candidate {
+        let mut reasons: Vec<_> = doubt.into_iter().chain(self.users(&worktree.path)).collect();
+        reasons.extend(git_reasons(worktree));
+        match &worktree.contents {
+            Some(contents) => reasons.extend(content_reasons(contents)),
+            None => reasons.extend(worktree.failure.is_none().then(|| "its files have not been checked yet".into())),
+        }
+        let session_at = self.observer.repositories.activity.latest_in(&worktree.path);
+        let active_at = worktree.contents.as_ref().map(|contents| contents.modified_at).max(session_at);
+        let idle = &self.observer.config.cleanup.worktree_idle;
+        if active_at.is_some_and(|at| time::now().saturating_sub(at) < idle.millis) {
+            reasons.push(format!("used within the last {}", String::from(idle.clone())));
+        }
+        Candidate {
+            id: key(worktree).to_string(),
+            kind: CandidateKind::Worktree.into(),
+            path: worktree.path.to_string_lossy().into_owned(),
+            ready: reasons.is_empty(),
+            reasons,
+            repository: worktree.repository.to_string_lossy().into_owned(),
+            branch: worktree.branch.clone(),
+            head: worktree.commits.head.clone(),
+            size_bytes: worktree.contents.as_ref().map(|contents| contents.bytes),
+            active_at: active_at.map(timestamp),
+        }
+    }
+
+    fn users(&self, path: &Path) -> impl Iterator<Item = String> {
+        let session = self.live.iter().find(|(_, cwd)| cwd.starts_with(path));
+        let process = match self.occupants {
+            Some(occupants) => occupants.inside(path).map(|pid| format!("process {pid} is inside")),
+            None => Some("the processes inside are unknown".into()),
+        };
+        session.map(|(key, _)| format!("session {key} is live in it")).into_iter().chain(process)
+    }
+}
+
+fn git_reasons(worktree: &Checkout) -> impl Iterator<Item = String> {
+    let DirtyCounts { staged, modified, untracked, conflicted, unknown } = worktree.dirty;
+    let some = |number: u32, noun, rest| (number > 0).then(|| format!("{}{rest}", count(number, noun)));
+    let reasons = [
+        (!worktree.is_linked).then(|| "it is the main checkout".into()),
+        worktree.failure.clone(),
+        worktree.is_locked.then(|| "it is locked".into()),
+        worktree.operation.map(|operation| format!("a {operation} is in progress")),
+        some(staged + modified + conflicted, "uncommitted change", ""),
+        some(untracked, "untracked file", ""),
+        some(unknown, "file", " that cannot be compared without running a filter"),
+        some(worktree.hidden, "path", " hidden by assume-unchanged or skip-worktree"),
+        some(worktree.commits.unshared, "commit", " neither merged nor pushed"),
+        worktree.commits.stranded.as_ref().map(|id| format!("commit {id:.10} was left here and is on no branch")),
+    ];
+    reasons.into_iter().flatten()
+}
+
+fn content_reasons(contents: &Contents) -> impl Iterator<Item = String> {
+    let some = |examples: &Examples, what| {
+        let more = if examples.count > 1 { format!(" and {} more", examples.count - 1) } else { String::new() };
+        examples.first.as_ref().map(|first| format!("{what}: {first}{more}"))
+    };
+    let reasons = [
+        some(&contents.ignored, "ignored, and not known build output"),
+        some(&contents.repositories, "nested repository"),
+        some(&contents.mounts, "another file system"),
+        some(&contents.unreadable, "cannot be read"),
+    ];
+    reasons.into_iter().flatten()
+}

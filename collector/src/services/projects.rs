@@ -1,0 +1,88 @@
+//! `ProjectService`, and the sampling of repositories that it and other views rely on.
+
+use std::time::Duration;
+
+use driga_proto::v1::project_service_server::ProjectService;
+use driga_proto::v1::*;
+use futures_util::{StreamExt, TryStreamExt};
+use tokio::time::{Instant, sleep, timeout_at};
+use tonic::{Request, Response, Status};
+
+use super::{Answer, Services, Snapshots, caller, get, watch};
+use crate::engine::{Need, Observer};
+use crate::repositories::{self, Activity, Interest, Pending, UNWATCHED, WATCHED};
+
+/// How often the background looks for samples that are due.
+const TICK: Duration = Duration::from_secs(5);
+/// Searching the roots finds repositories, and a sample that was under way may have been for another view.
+const ROUNDS: usize = 3;
+
+impl Services {
+    /// Brings the repositories of live sessions up to date, waiting about two seconds at most.
+    #[allow(dead_code, reason = "for views that read `Repositories::checkouts`")]
+    pub async fn renew_repositories(&self) {
+        self.renew(Interest::Live, None).await;
+    }
+
+    /// A sample that is already late is not waited for, so a hung repository delays only the first read.
+    pub(super) async fn renew(&self, interest: Interest, project: Option<&str>) {
+        let mut deadline = None;
+        for _ in 0..ROUNDS {
+            let mut pending = self.begin_samples(interest, project).await;
+            pending.retain(|sample| sample.late_at > Instant::now());
+            let Some(latest) = pending.iter().map(|sample| sample.late_at).max() else { return };
+            // The first round's samples may be quick, so the next has a little longer to become late in.
+            let deadline = *deadline.get_or_insert(latest + Duration::from_millis(250));
+            for sample in pending {
+                let _ = timeout_at(sample.late_at.min(deadline), sample.done.cancelled()).await;
+            }
+        }
+    }
+
+    /// A failure here is the engine's, and the read that follows reports it.
+    pub(super) async fn begin_samples(&self, interest: Interest, project: Option<&str>) -> Vec<Pending> {
+        let (engine, path) = (self.engine.clone(), project.filter(|it| it.starts_with('/')).map(String::from));
+        let begin = move |observer: &mut Observer| {
+            let repository = path.map(|path| observer.projects.of(&path).path.clone());
+            observer.repositories.note_shown(interest, repository.as_deref());
+            repositories::renew(observer, &engine, interest, WATCHED)
+        };
+        let need = Need { live: true, history: (interest > Interest::Live).then(Activity::reach), is_one_off: true };
+        self.engine.ask(need, begin).await.unwrap_or_default()
+    }
+
+    /// Samples on the cadence, until the engine stops. A private collector samples only while it is watched.
+    pub async fn sample_repositories(self) {
+        loop {
+            sleep(TICK).await;
+            let engine = self.engine.clone();
+            let tick = move |observer: &mut Observer| match (observer.viewers, observer.mode) {
+                (0, Mode::Snapshot) => Ok(Vec::new()),
+                (0, _) => repositories::renew(observer, &engine, Interest::Live, UNWATCHED),
+                _ => repositories::renew(observer, &engine, observer.repositories.interest(), WATCHED),
+            };
+            let ticked = self.engine.ask(Need::default(), tick).await;
+            if ticked.is_err_and(|status| status.code() == tonic::Code::Unavailable) {
+                return;
+            }
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl ProjectService for Services {
+    type WatchProjectsStream = Snapshots<WatchProjectsResponse>;
+
+    async fn get_projects(&self, request: Request<GetProjectsRequest>) -> Answer<GetProjectsResponse> {
+        self.renew(Interest::Projects, request.get_ref().query.as_ref().and_then(|it| it.project.as_deref())).await;
+        get!(self, request, GetProjectsResponse)
+    }
+
+    async fn watch_projects(
+        &self,
+        request: Request<WatchProjectsRequest>,
+    ) -> Result<Response<Self::WatchProjectsStream>, Status> {
+        self.renew(Interest::Projects, request.get_ref().query.as_ref().and_then(|it| it.project.as_deref())).await;
+        watch!(self, request, WatchProjectsResponse)
+    }
+}

@@ -1,0 +1,104 @@
+//! Where a checkout's commits stand against its upstream, the remotes and the main checkout.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use anyhow::Result;
+use driga_proto::time::Millis;
+
+use super::MOST_CHANGED;
+use super::layout::Site;
+use super::reader::{BRANCHES, Head, Id, PRIVATE_REFS, REMOTE_BRANCHES, Reader, short_name};
+use crate::capture::{Kept, Policy};
+use crate::sources::reading::file::Stamp;
+
+const RECENT: usize = 5;
+/// Work counts as merged into these, besides the main checkout's branch.
+const TRUNKS: [&str; 2] = ["refs/heads/main", "refs/heads/master"];
+
+#[derive(Clone, Default)]
+pub struct Commits {
+    /// Of everything that the rest depends on, so that history is walked only when one of those moves.
+    fingerprint: u64,
+    pub head: Option<Id>,
+    pub upstream: Option<String>,
+    pub ahead_behind: Option<(u32, u32)>,
+    /// None when there is no remote to push to.
+    pub unpushed: Option<u32>,
+    pub recent: Vec<(Id, Millis, Option<Kept>)>,
+    /// Neither merged nor pushed. This and the rest are for linked worktrees only.
+    pub unshared: u32,
+    /// A commit that nothing but this worktree's reflog or private refs remembers.
+    pub stranded: Option<Id>,
+    pub paths: Vec<String>,
+}
+
+impl Commits {
+    pub fn read(
+        reader: &dyn Reader,
+        site: &Site,
+        head: &Head,
+        main: &Head,
+        policy: Policy,
+        earlier: Option<&Self>,
+    ) -> Result<Self> {
+        let (references, has_remote) = (reader.references()?, reader.has_remote()?);
+        let upstream = head.branch.as_ref().map(|branch| reader.upstream(branch)).transpose()?.flatten();
+        let left_behind = if site.is_linked { left_while_detached(reader.head_moves()?) } else { Vec::new() };
+        let shallow = Stamp::at(&site.common_dir.join("shallow")).map(|stamp| stamp.modified_ns);
+        let mut hasher = DefaultHasher::new();
+        (head, main, &references, has_remote, &upstream, &left_behind, shallow, policy as u8).hash(&mut hasher);
+        let fingerprint = hasher.finish();
+        if let Some(earlier) = earlier.filter(|earlier| earlier.fingerprint == fingerprint) {
+            return Ok(earlier.clone());
+        }
+
+        let tips = |is_wanted: &dyn Fn(&str) -> bool| -> Vec<&str> {
+            references.iter().filter(|(name, _)| is_wanted(name)).map(|(_, id)| id.as_str()).collect()
+        };
+        let only_in = |tip: &str, others: &[&str]| match others.contains(&tip) {
+            true => Ok(0),
+            false => reader.count_only_in(tip, others),
+        };
+        let mut commits = Self {
+            fingerprint,
+            head: head.id.clone(),
+            upstream: upstream.as_deref().map(short_name).and_then(Policy::name),
+            ..Self::default()
+        };
+        if site.is_linked {
+            let lasting = tips(&|name| name.starts_with(BRANCHES) || name.starts_with(REMOTE_BRANCHES));
+            for tip in left_behind.iter().map(String::as_str).chain(tips(&|name| name.starts_with(PRIVATE_REFS))) {
+                if commits.stranded.is_none() && !only_in(tip, &lasting).is_ok_and(|count| count == 0) {
+                    commits.stranded = Some(tip.into());
+                }
+            }
+        }
+        let Some(tip) = &head.id else { return Ok(commits) };
+
+        if let [upstream] = tips(&|name| Some(name) == upstream.as_deref())[..] {
+            commits.ahead_behind = Some((only_in(tip, &[upstream])?, only_in(upstream, &[tip])?));
+        }
+        if has_remote {
+            commits.unpushed = Some(only_in(tip, &tips(&|name| name.starts_with(REMOTE_BRANCHES)))?);
+        }
+        let recent = reader.recent(tip, RECENT)?.into_iter();
+        commits.recent = recent.map(|(id, at, subject)| (id, at, policy.title(&subject))).collect();
+        if site.is_linked {
+            let is_trunk = |name: &str| TRUNKS.contains(&name) || Some(name) == main.branch.as_deref();
+            let is_own = |name: &str| Some(name) == head.branch.as_deref();
+            let shared = tips(&|name| name.starts_with(REMOTE_BRANCHES) || (is_trunk(name) && !is_own(name)));
+            commits.unshared = only_in(tip, &shared)?;
+            if let Some(other) = main.id.as_ref().filter(|other| *other != tip) {
+                commits.paths = reader.changed_since_fork(tip, other)?.into_iter().take(MOST_CHANGED).collect();
+            }
+        }
+        Ok(commits)
+    }
+}
+
+/// Git writes a commit's full name, in place of a branch's, when a checkout leaves a detached HEAD.
+fn left_while_detached(moves: Vec<String>) -> Vec<Id> {
+    let origins = moves.iter().filter_map(|message| message.strip_prefix("checkout: moving from ")?.split(' ').next());
+    let is_id = |word: &&str| matches!(word.len(), 40 | 64) && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    origins.filter(is_id).map(Into::into).collect()
+}

@@ -1,0 +1,177 @@
+//! Reads a repository with gix.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use driga_proto::time::{Millis, SECOND};
+use gix::ObjectId;
+use gix::index::entry::{Flags, Mode};
+use gix::revision::walk::Sorting;
+use gix::status::index_worktree::iter::Summary;
+use gix::status::tree_index::TrackRenames;
+use gix::status::{Item, UntrackedFiles};
+use gix::worktree::stack::state::attributes::Source;
+
+use super::reader::{BRANCHES, Head, Id, MOST_COUNTED, PRIVATE_REFS, REMOTE_BRANCHES, Reader};
+use super::status::Status;
+
+/// The second would otherwise turn off the search for untracked files, whatever is asked for later.
+const OVERRIDES: [&str; 3] = ["core.deltaBaseCacheLimit=1m", "status.showUntrackedFiles=all", "core.trustCTime=true"];
+
+pub struct InProcess {
+    repository: gix::Repository,
+    /// The names of the filters that were configured, and have been taken out.
+    filters: BTreeSet<String>,
+}
+
+impl InProcess {
+    pub fn open(directory: &Path) -> Result<Self> {
+        let mut permissions = gix::open::Permissions::isolated();
+        (permissions.config.user, permissions.config.git, permissions.config.includes) = (true, true, true);
+        (permissions.config.system, permissions.attributes.git) = (true, true);
+        (permissions.env.home, permissions.env.xdg_config_home) =
+            (gix::sec::Permission::Allow, gix::sec::Permission::Allow);
+        let options = gix::open::Options::isolated().permissions(permissions).bail_if_untrusted(true);
+        let mut repository = gix::open_opts(directory, options.config_overrides(OVERRIDES))?;
+        ensure!(!repository.common_dir().join("reftable").exists(), "gix cannot read reftable");
+
+        let mut config = repository.config_snapshot_mut();
+        let (mut filters, mut drivers) = (BTreeSet::new(), Vec::new());
+        for kind in ["filter", "diff"] {
+            for (section, id) in config.sections_and_ids_by_name(kind).into_iter().flatten() {
+                let name = section.header().subsection_name().filter(|_| kind == "filter");
+                filters.extend(name.map(ToString::to_string));
+                drivers.push(id);
+            }
+        }
+        for id in drivers {
+            config.remove_section_by_id(id);
+        }
+        config.commit()?;
+        Ok(Self { repository, filters })
+    }
+
+    fn needing_a_filter(&self, index: &gix::index::State, paths: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        let mut found = BTreeSet::new();
+        if self.filters.is_empty() || paths.is_empty() {
+            return Ok(found);
+        }
+        let mut attributes = self.repository.attributes_only(index, Source::WorktreeThenIdMapping)?;
+        let mut matches = attributes.selected_attribute_matches(["filter"]);
+        for path in paths {
+            attributes.at_entry(path.as_str(), None)?.matching_attributes(&mut matches);
+            let mut names = matches.iter_selected().filter_map(|it| Some(it.assignment.state.as_bstr()?.to_string()));
+            found.extend(names.any(|name| self.filters.contains(&name)).then(|| path.clone()));
+        }
+        Ok(found)
+    }
+}
+
+fn object(id: &str) -> Result<ObjectId> {
+    Ok(ObjectId::from_hex(id.as_bytes())?)
+}
+
+impl Reader for InProcess {
+    fn work_tree(&self) -> Result<Option<PathBuf>> {
+        Ok(self.repository.workdir().map(Path::canonicalize).transpose()?)
+    }
+
+    fn head(&self) -> Result<Head> {
+        let head = self.repository.head()?;
+        let branch = head.referent_name().map(|name| name.as_bstr().to_string());
+        Ok(Head { branch, id: head.try_into_peeled_id()?.map(|id| id.to_string()) })
+    }
+
+    fn references(&self) -> Result<Vec<(String, Id)>> {
+        ensure!(!self.repository.git_dir().join(PRIVATE_REFS).exists(), "private refs are left to the git program");
+        let (platform, mut found) = (self.repository.references()?, Vec::new());
+        for prefix in [BRANCHES, REMOTE_BRANCHES] {
+            for reference in platform.prefixed(prefix)? {
+                let Ok(reference) = reference else { bail!("a reference cannot be read") };
+                found.extend(reference.try_id().map(|id| (reference.name().as_bstr().to_string(), id.to_string())));
+            }
+        }
+        Ok(found)
+    }
+
+    fn has_remote(&self) -> Result<bool> {
+        let config = self.repository.config_snapshot();
+        Ok(config.plumbing().sections_by_name("remote").into_iter().flatten().any(|it| it.value("url").is_some()))
+    }
+
+    fn upstream(&self, branch: &str) -> Result<Option<String>> {
+        let (config, name) = (self.repository.config_snapshot(), super::reader::short_name(branch));
+        if config.string(format!("branch.{name}.remote").as_str()).is_some_and(|remote| remote == ".") {
+            return Ok(config.string(format!("branch.{name}.merge").as_str()).map(|merge| merge.to_string()));
+        }
+        let branch = gix::refs::FullName::try_from(branch)?;
+        let upstream = self.repository.branch_remote_tracking_ref_name(branch.as_ref(), gix::remote::Direction::Fetch);
+        Ok(upstream.transpose()?.map(|name| name.as_bstr().to_string()))
+    }
+
+    fn count_only_in(&self, tip: &str, others: &[&str]) -> Result<u32> {
+        let others = others.iter().map(|id| object(id)).collect::<Result<Vec<_>>>()?;
+        let walk = self.repository.rev_walk([object(tip)?]).with_hidden(others).all()?;
+        Ok(walk.take(MOST_COUNTED).try_fold(0, |count, commit| commit.map(|_| count + 1))?)
+    }
+
+    fn recent(&self, tip: &str, most: usize) -> Result<Vec<(Id, Millis, String)>> {
+        let walk = self.repository.rev_walk([object(tip)?]).sorting(Sorting::ByCommitTime(Default::default()));
+        let mut recent = Vec::new();
+        for info in walk.all()?.take(most) {
+            let commit = info?.object()?;
+            let at = commit.time()?.seconds.saturating_mul(SECOND);
+            recent.push((commit.id.to_string(), at, commit.message()?.summary().to_string()));
+        }
+        Ok(recent)
+    }
+
+    fn changed_since_fork(&self, tip: &str, other: &str) -> Result<Vec<String>> {
+        let Some(base) = self.repository.merge_base(object(tip)?, object(other)?)? else { return Ok(Vec::new()) };
+        let old = self.repository.find_commit(base)?.tree()?;
+        let new = self.repository.find_commit(object(tip)?)?.tree()?;
+        let without_renames = gix::diff::Options::default().with_rewrites(None);
+        let changes = self.repository.diff_tree_to_tree(&old, &new, without_renames)?;
+        Ok(changes.iter().filter(|it| !it.entry_mode().is_tree()).map(|it| it.location().to_string()).collect())
+    }
+
+    fn head_moves(&self) -> Result<Vec<String>> {
+        let head = self.repository.head()?;
+        let mut log = head.log_iter();
+        log.all()?.into_iter().flatten().map(|line| Ok(line?.message.to_string())).collect()
+    }
+
+    fn status(&self) -> Result<Status> {
+        let (index, mut status) = (self.repository.index_or_empty()?, Status::default());
+        ensure!(!index.is_sparse(), "gix cannot compare a sparse index");
+        for entry in index.entries() {
+            let path = entry.path(&index).to_string();
+            status.hidden += u32::from(entry.flags.intersects(Flags::ASSUME_VALID | Flags::SKIP_WORKTREE));
+            status.submodules.extend((entry.mode == Mode::COMMIT).then(|| (path.clone(), entry.id.to_string())));
+            status.tracked.insert(path);
+        }
+
+        let platform = self.repository.status(gix::progress::Discard)?.untracked_files(UntrackedFiles::Files);
+        let platform = platform.index_worktree_submodules(None).index_worktree_rewrites(None);
+        let mut differing = BTreeSet::new();
+        for item in platform.tree_index_track_renames(TrackRenames::Disabled).into_iter([])? {
+            let item = item?;
+            let kind = match &item {
+                Item::TreeIndex(_) => &mut status.staged,
+                Item::IndexWorktree(change) => match change.summary() {
+                    None => continue,
+                    Some(Summary::Added) => &mut status.untracked,
+                    Some(Summary::Conflict) => &mut status.conflicted,
+                    Some(Summary::Modified) => &mut differing,
+                    Some(_) => &mut status.modified,
+                },
+            };
+            kind.insert(item.location().to_string());
+        }
+        status.staged.retain(|path| !status.conflicted.contains(path));
+        status.unknown = self.needing_a_filter(&index, &differing)?;
+        status.modified.extend(differing.difference(&status.unknown).cloned());
+        Ok(status)
+    }
+}

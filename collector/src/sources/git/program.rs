@@ -1,0 +1,194 @@
+//! Reads a repository with the git program, disarmed so that it runs nothing else.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use driga_proto::time::{Millis, SECOND};
+
+use super::reader::{BRANCHES, Head, Id, MOST_COUNTED, PRIVATE_REFS, REMOTE_BRANCHES, Reader};
+use super::status::Status;
+
+/// `GIT_DIR` and its like would point Git at another repository.
+const INHERITED: [&str; 3] = ["PATH", "HOME", "XDG_CONFIG_HOME"];
+/// An empty list of protocols stops a lazy fetch in releases that do not know `GIT_NO_LAZY_FETCH`.
+const ENVIRONMENT: [(&str, &str); 3] = [("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", ""), ("LC_ALL", "C")];
+const OVERRIDES: [&str; 6] = [
+    "core.fsmonitor=",
+    "core.hooksPath=/dev/null",
+    "core.untrackedCache=false",
+    "core.trustCTime=true",
+    "log.showSignature=false",
+    "status.showUntrackedFiles=all",
+];
+
+pub struct Program {
+    directory: PathBuf,
+    /// The names of the configured filters, which every command turns off.
+    filters: BTreeSet<String>,
+}
+
+/// Git checks once more that the worktree is linked, unlocked and clean, and follows no link while it deletes.
+pub fn remove_worktree(repository: &Path, worktree: &Path) -> Result<()> {
+    // A worktree can have filters of its own.
+    let mut program = Program::open(repository)?;
+    program.filters.extend(Program::open(worktree)?.filters);
+    let output = program.command(&["worktree", "remove", "--"]).arg(worktree).output();
+    text_of(output.context("cannot run git")?).map(drop)
+}
+
+impl Program {
+    pub fn open(directory: &Path) -> Result<Self> {
+        let mut program = Self { directory: directory.into(), filters: BTreeSet::new() };
+        let keys = program.find(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."])?.unwrap_or_default();
+        let names = keys.split('\0').filter_map(|key| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0));
+        program.filters = names.map(Into::into).collect();
+        let is_spelled_safely = |name: &String| !name.contains(['=', char::REPLACEMENT_CHARACTER]);
+        ensure!(program.filters.iter().all(is_spelled_safely), "it has a filter that cannot be turned off");
+        Ok(program)
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        let inherited = INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        command.env_clear().envs(inherited).envs(ENVIRONMENT).stdin(Stdio::null());
+        command.args(["--no-optional-locks", "--no-pager", "-C"]).arg(&self.directory);
+        let off = |name| ["clean=", "smudge=", "process=", "required=false"].map(|key| format!("filter.{name}.{key}"));
+        for setting in OVERRIDES.map(String::from).into_iter().chain(self.filters.iter().flat_map(off)) {
+            command.arg("-c").arg(setting);
+        }
+        command.args(arguments);
+        command
+    }
+
+    fn run(&self, arguments: &[&str]) -> Result<String> {
+        text_of(self.command(arguments).output().context("cannot run git")?)
+    }
+
+    /// For commands whose status 1 means that there is no such thing.
+    fn find(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let output = self.command(arguments).output().context("cannot run git")?;
+        (output.status.code() != Some(1)).then(|| Ok(text_of(output)?.trim_end_matches('\n').into())).transpose()
+    }
+
+    fn run_with_input(&self, arguments: &[&str], input: &str) -> Result<String> {
+        let mut command = self.command(arguments);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut pipe = child.stdin.take().context("git has no input")?;
+        std::thread::scope(|scope| {
+            scope.spawn(move || pipe.write_all(input.as_bytes()));
+            text_of(child.wait_with_output()?)
+        })
+    }
+
+    fn needing_a_filter(&self, paths: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        if self.filters.is_empty() || paths.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let input: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
+        let output = self.run_with_input(&["check-attr", "-z", "--stdin", "filter"], &input)?;
+        let fields: Vec<_> = output.split('\0').collect();
+        let filtered = fields.as_chunks().0.iter().filter(|[_, _, name]| self.filters.contains(*name));
+        Ok(filtered.map(|[path, ..]| (*path).into()).collect())
+    }
+}
+
+fn text_of(output: Output) -> Result<String> {
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "git: {}", complaint.lines().next().unwrap_or("it failed without saying why"));
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+impl Reader for Program {
+    fn work_tree(&self) -> Result<Option<PathBuf>> {
+        if self.run(&["rev-parse", "--is-bare-repository"])?.trim() == "true" {
+            return Ok(None);
+        }
+        Ok(Some(Path::new(self.run(&["rev-parse", "--show-toplevel"])?.trim_end_matches('\n')).canonicalize()?))
+    }
+
+    fn head(&self) -> Result<Head> {
+        Ok(Head {
+            branch: self.find(&["symbolic-ref", "--quiet", "HEAD"])?,
+            id: self.find(&["rev-parse", "--quiet", "--verify", "HEAD"])?,
+        })
+    }
+
+    fn references(&self) -> Result<Vec<(String, Id)>> {
+        let format = "--format=%(refname) %(objectname)";
+        let output = self.run(&["for-each-ref", format, BRANCHES, REMOTE_BRANCHES, PRIVATE_REFS])?;
+        Ok(output.lines().filter_map(|line| line.split_once(' ')).map(|(name, id)| (name.into(), id.into())).collect())
+    }
+
+    fn has_remote(&self) -> Result<bool> {
+        Ok(!self.run(&["remote"])?.is_empty())
+    }
+
+    fn upstream(&self, branch: &str) -> Result<Option<String>> {
+        let output = self.run(&["for-each-ref", "--format=%(upstream)", "--", branch])?;
+        Ok(output.lines().next().filter(|name| !name.is_empty()).map(Into::into))
+    }
+
+    fn count_only_in(&self, tip: &str, others: &[&str]) -> Result<u32> {
+        let input: String = others.iter().flat_map(|other| ["^", other, "\n"]).collect();
+        let most = format!("--max-count={MOST_COUNTED}");
+        Ok(self.run_with_input(&["rev-list", "--count", &most, tip, "--stdin", "--"], &input)?.trim().parse()?)
+    }
+
+    fn recent(&self, tip: &str, most: usize) -> Result<Vec<(Id, Millis, String)>> {
+        let output = self.run(&["rev-list", &format!("--max-count={most}"), "--format=%H%x00%ct%x00%s", tip, "--"])?;
+        let commit = |line: &str| {
+            let (id, rest) = line.split_once('\0')?;
+            let (seconds, subject) = rest.split_once('\0')?;
+            Some((id.into(), seconds.parse::<Millis>().ok()?.saturating_mul(SECOND), subject.into()))
+        };
+        Ok(output.lines().filter_map(commit).collect())
+    }
+
+    fn changed_since_fork(&self, tip: &str, other: &str) -> Result<Vec<String>> {
+        let Some(base) = self.find(&["merge-base", tip, other])? else { return Ok(Vec::new()) };
+        let output = self.run(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", &base, tip, "--"])?;
+        Ok(output.split_terminator('\0').map(Into::into).collect())
+    }
+
+    fn head_moves(&self) -> Result<Vec<String>> {
+        if self.head()?.id.is_none() {
+            return Ok(Vec::new());
+        }
+        Ok(self.run(&["log", "--walk-reflogs", "--format=%gs", "HEAD", "--"])?.lines().map(Into::into).collect())
+    }
+
+    fn status(&self) -> Result<Status> {
+        let mut status = Status::default();
+        // Expanding a sparse index can write trees. Releases before 2.35 lack the option that prevents it.
+        let list = |sparse| self.run(&["ls-files", "-z", "-v", "--stage", sparse]);
+        for entry in list("--sparse").or_else(|_| list("--"))?.split_terminator('\0') {
+            let (facts, path) = entry.split_once('\t').context("git listed a file without a name")?;
+            let [tag, mode, id, _] = facts.split(' ').collect::<Vec<_>>()[..] else { bail!("git listed {facts:?}") };
+            status.hidden += u32::from(!matches!(tag, "H" | "M"));
+            status.submodules.extend((mode == "160000").then(|| (path.into(), id.into())));
+            status.tracked.insert(path.into());
+        }
+
+        let mut differing = BTreeSet::new();
+        let output = self.run(&["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"])?;
+        for entry in output.split_terminator('\0') {
+            let (code, path) = entry.split_at_checked(3).context("git gave a status without a name")?;
+            let path = || String::from(path.trim_end_matches('/'));
+            match *code.as_bytes() {
+                [b'?', ..] => status.untracked.extend([path()]),
+                [b'U', ..] | [_, b'U', _] | [b'A', b'A', _] | [b'D', b'D', _] => status.conflicted.extend([path()]),
+                [index, file, _] => {
+                    status.staged.extend((index != b' ').then(path));
+                    if file == b'M' { &mut differing } else { &mut status.modified }.extend((file != b' ').then(path));
+                }
+                _ => bail!("git gave the status {code:?}"),
+            }
+        }
+        status.unknown = self.needing_a_filter(&differing)?;
+        status.modified.extend(differing.difference(&status.unknown).cloned());
+        Ok(status)
+    }
+}

@@ -1,0 +1,62 @@
+//! The questions put to a repository, which gix answers where it can and the git program otherwise.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use driga_proto::time::Millis;
+
+use super::in_process::InProcess;
+use super::program::Program;
+use super::status::Status;
+
+pub const BRANCHES: &str = "refs/heads/";
+pub const REMOTE_BRANCHES: &str = "refs/remotes/";
+/// These belong to one worktree, and go with it.
+pub const PRIVATE_REFS: &str = "refs/worktree/";
+pub const MOST_COUNTED: usize = 10_000;
+
+/// A commit's name in hexadecimal.
+pub type Id = String;
+
+#[derive(Default, Hash)]
+pub struct Head {
+    /// The full name. None when detached.
+    pub branch: Option<String>,
+    /// None before the first commit.
+    pub id: Option<Id>,
+}
+
+impl Head {
+    pub fn branch_name(&self) -> Option<&str> {
+        self.branch.as_deref().map(short_name)
+    }
+}
+
+pub fn short_name(reference: &str) -> &str {
+    reference.strip_prefix(BRANCHES).or(reference.strip_prefix(REMOTE_BRANCHES)).unwrap_or(reference)
+}
+
+pub trait Reader {
+    /// Canonical. None for a bare repository.
+    fn work_tree(&self) -> Result<Option<PathBuf>>;
+    fn head(&self) -> Result<Head>;
+    /// Branches, remote-tracking branches and private refs, by their full names.
+    fn references(&self) -> Result<Vec<(String, Id)>>;
+    fn has_remote(&self) -> Result<bool>;
+    /// Takes and gives a full name.
+    fn upstream(&self, branch: &str) -> Result<Option<String>>;
+    /// The commits that `tip` reaches and none of `others` does, up to [`MOST_COUNTED`].
+    fn count_only_in(&self, tip: &str, others: &[&str]) -> Result<u32>;
+    /// Each with its time and subject.
+    fn recent(&self, tip: &str, most: usize) -> Result<Vec<(Id, Millis, String)>>;
+    /// What `tip` has changed since its merge base with `other`.
+    fn changed_since_fork(&self, tip: &str, other: &str) -> Result<Vec<String>>;
+    /// The messages in HEAD's reflog.
+    fn head_moves(&self) -> Result<Vec<String>>;
+    /// Does not look inside submodules.
+    fn status(&self) -> Result<Status>;
+}
+
+pub fn with<T>(directory: &Path, read: impl Fn(&dyn Reader) -> Result<T>) -> Result<T> {
+    InProcess::open(directory).and_then(|reader| read(&reader)).or_else(|_| read(&Program::open(directory)?))
+}
