@@ -3,6 +3,7 @@
 
 mod alerts;
 mod bad_input;
+mod cleanup;
 mod cli;
 mod collector;
 mod hooks;
@@ -10,6 +11,7 @@ mod hooks_install;
 mod inbox;
 mod jump;
 mod privacy;
+mod projects;
 mod prompts;
 mod real_agents;
 mod real_prompts;

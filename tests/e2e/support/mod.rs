@@ -1,5 +1,6 @@
 pub mod claude;
 mod codex_trust;
+pub mod git;
 mod home;
 pub mod hook;
 pub mod lab;
