@@ -23,9 +23,12 @@ pub struct Config {
     pub orphan_min_age: machine::MinimumAge,
     pub notify_command: Option<UserCommand>,
     pub jump_command: Option<UserCommand>,
+    /// Directories to search for repositories, besides those that sessions work in.
+    pub project_roots: Vec<UserPath>,
     pub alerts: Alerts,
     pub machine: machine::Thresholds,
     pub intake: Intake,
+    pub cleanup: Cleanup,
     pub roots: Roots,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<Signature>,
@@ -42,9 +45,11 @@ impl Default for Config {
             orphan_min_age: machine::MinimumAge::default(),
             notify_command: None,
             jump_command: None,
+            project_roots: Vec::new(),
             alerts: Alerts::default(),
             machine: machine::Thresholds::default(),
             intake: Intake::default(),
+            cleanup: Cleanup::default(),
             roots: Roots::default(),
             signatures: Vec::new(),
             prices: BTreeMap::new(),
@@ -132,6 +137,18 @@ impl TryFrom<toml::Value> for UserCommand {
         script
             .or_else(words)
             .ok_or("expected a shell command as a string, or a program and its arguments as a list of strings")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `worktree_idle`")]
+pub struct Cleanup {
+    pub worktree_idle: Duration,
+}
+
+impl Default for Cleanup {
+    fn default() -> Self {
+        Self { worktree_idle: Duration::of("7d") }
     }
 }
 

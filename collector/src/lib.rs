@@ -12,6 +12,7 @@ mod health;
 mod inbox;
 mod overlaps;
 mod prompts;
+mod repositories;
 mod services;
 mod setup;
 mod sources;
@@ -89,6 +90,7 @@ async fn run_shared() -> Result<()> {
     let services = Services { engine: handle, stopping: CancellationToken::new() };
     let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, services.clone()));
     tokio::spawn(sources::otlp::receive(services.engine.clone()));
+    tokio::spawn(services.clone().sample_repositories());
     let mut engine = tokio::task::spawn_blocking(|| engine.run());
     log(&format!("drigad {} is collecting on {}", driga_proto::VERSION, paths.socket_name().display()));
 
@@ -109,8 +111,10 @@ async fn run_private() -> Result<()> {
     client.local_addr().context("standard input is not a socket")?;
     let (engine, handle) = Engine::new(Paths::from_env()?, Mode::Snapshot, || Ok(Box::<MemoryStore>::default()))?;
     tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Snapshot));
+    let services = Services { engine: handle, stopping: CancellationToken::new() };
+    tokio::spawn(services.clone().sample_repositories());
     tokio::select! {
         failed = tokio::task::spawn_blocking(|| engine.run()) => failed?,
-        served = listeners::serve_one(client, Services { engine: handle, stopping: CancellationToken::new() }) => served,
+        served = listeners::serve_one(client, services) => served,
     }
 }

@@ -3,6 +3,7 @@
 
 mod alerts;
 mod bad_input;
+mod cleanup;
 mod cli;
 mod collector;
 mod hooks;
@@ -16,6 +17,7 @@ mod otlp;
 mod otlp_install;
 mod overlaps;
 mod privacy;
+mod projects;
 mod prompts;
 mod real_agents;
 mod real_prompts;

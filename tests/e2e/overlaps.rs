@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use crate::support::claude::Claude;
-use crate::support::{Home, assert_contains, eventually_eq, inbox, list, text};
+use crate::support::{Home, assert_contains, eventually_eq, git, inbox, list, text};
 
 fn repository() -> Home {
     let home = Home::new();
@@ -99,4 +99,26 @@ fn a_path_changed_in_two_worktrees_will_meet_at_merge() {
     eventually_eq(|| inbox(&home), ["worktree_overlap"]);
     assert_eq!(overlaps(&home, ""), ["across_worktrees src/lib.rs 2"]);
     assert_contains(&home.driga("overlaps").stdout, &["to meet at merge", "in project: Task 1", "in feature: Task 2"]);
+}
+
+#[test]
+fn git_finds_what_no_transcript_records_but_not_commits_that_both_worktrees_have() {
+    let home = git::home();
+    git::script(
+        &home,
+        "repo app; cd app; git switch -qc upstream; commit inherited; commit touched-by-one; git switch -q main
+        for name in one two; do git worktree add -qb $name ../$name upstream; done
+        cd ../one; commit touched-by-one; commit both; echo 1 >dirty
+        cd ../two; echo 2 >both; echo 2 >dirty",
+    );
+    home.in_both_modes(|| {
+        eventually_eq(|| overlaps(&home, ""), ["across_worktrees both 0", "across_worktrees dirty 0"]);
+        assert_eq!(inbox(&home).len(), 0);
+    });
+
+    let (_collector, mut claude) = (home.collect(), live_in(&home, 1, "code/two"));
+    claude.age = 60;
+    claude.call("undone", "Edit", json!({"file_path": "touched-by-one"})).result("undone", false);
+    eventually_eq(|| overlaps(&home, ""), ["across_worktrees both 1", "across_worktrees dirty 1"]);
+    eventually_eq(|| inbox(&home), ["worktree_overlap"; 2]);
 }

@@ -62,6 +62,10 @@ enum Command {
     Machines(commands::machines::Args),
     /// List or end processes left by sessions that are gone
     Orphans(commands::orphans::Args),
+    /// Repositories and worktrees, and the work at risk in them
+    Projects(commands::projects::Args),
+    /// List worktrees that were left behind, or remove them
+    Cleanup(commands::cleanup::Args),
     /// Run the collector in the foreground, keeping history
     Collect,
     /// Run the collector in the background, from login on
@@ -109,6 +113,8 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Overlaps(scope) => commands::overlaps::run(scope, ui).await?,
         Command::Machines(args) => commands::machines::run(args, ui).await?,
         Command::Orphans(args) => commands::orphans::run(args, ui).await?,
+        Command::Projects(args) => commands::projects::run(args, ui).await?,
+        Command::Cleanup(args) => commands::cleanup::run(args, ui).await?,
         Command::Collect => collect::run()?,
         Command::Service(args) => commands::service::run(args, ui).await?,
         Command::Hooks(args) => return commands::hooks::run(args, ui).await,

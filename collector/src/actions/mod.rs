@@ -4,4 +4,5 @@ pub mod acknowledge;
 pub mod decide;
 pub mod jump;
 pub mod kill;
+pub mod remove_worktree;
 pub mod user_command;

@@ -14,8 +14,9 @@ use crate::config::Config;
 use crate::evidence::{Presence, Transcript};
 use crate::health::Health;
 use crate::inbox::Inbox;
-use crate::overlaps::Overlaps;
+use crate::overlaps::{Changes, Overlaps};
 use crate::prompts::Broker;
+use crate::repositories::Repositories;
 use crate::sources::otlp::Receiver;
 use crate::sources::processes::Processes;
 use crate::sources::projects::Projects;
@@ -43,6 +44,7 @@ pub struct Observer {
     pub library: Library,
     pub processes: Processes,
     pub projects: Projects,
+    pub repositories: Repositories,
     pub agents: Vec<Agent>,
     pub unread: Observation,
     /// The live sessions, with any others that the monitors looked at.
@@ -76,6 +78,7 @@ impl Observer {
             library: Library::new(store, config.capture_text),
             processes: Processes::new(&paths.home, &config.signatures),
             projects: Projects::default(),
+            repositories: Repositories::default(),
             agents: agents(&paths, &config, waker),
             unread: Observation::default(),
             sessions: Sessions::default(),
@@ -163,7 +166,13 @@ impl Observer {
     }
 
     pub fn find_overlaps(&mut self) {
-        self.overlaps.update(&self.sessions, &[]);
+        let mut changes = Vec::new();
+        for sample in self.repositories.samples.values() {
+            let readable = sample.value.as_deref().into_iter().flatten().filter(|checkout| checkout.failure.is_none());
+            changes
+                .extend(readable.map(|checkout| Changes { checkout, read_at: sample.sampled_at.unwrap_or_default() }));
+        }
+        self.overlaps.update(&self.sessions, &changes);
     }
 
     /// Reads one agent's live files now, without waiting for their events.

@@ -76,5 +76,4 @@ fn keep(observer: &mut Observer, sample: MachineHealth) {
     }
     observer.health.record(sample, &observer.config.machine, &observer.paths);
     survey::note_descendants(observer);
-    observer.is_dirty = true;
 }

@@ -13,6 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::location::Location;
 use crate::evidence::SessionKey;
+use crate::sources::git::Checkout;
 use crate::state::{Session, Sessions, ancestors, lead_of};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,9 +44,7 @@ impl Overlap {
 
 /// What Git said of a checkout.
 pub struct Changes<'a> {
-    pub repository: &'a Path,
-    pub checkout: &'a Path,
-    pub paths: &'a BTreeSet<String>,
+    pub checkout: &'a Checkout,
     pub read_at: Millis,
 }
 
@@ -61,14 +60,14 @@ pub struct Overlaps {
 }
 
 impl Overlaps {
-    /// It is cheap when neither the edits nor Git's answers have changed.
+    /// It is cheap when neither the edits nor Git's answers have changed. `changes` is sorted by repository.
     pub fn update(&mut self, sessions: &Sessions, changes: &[Changes]) {
         let live = || sessions.values().filter(|session| session.is_live());
         let of_sessions = live().map(|it| {
             let edit_times = edits(it).fold(0, |sum: Millis, (_, at)| sum.wrapping_add(*at));
             FxBuildHasher.hash_one((it.key, it.cwd(), is_busy(it), edits(it).count(), edit_times))
         });
-        let of_git = changes.iter().map(|it| FxBuildHasher.hash_one((it.checkout, it.read_at)));
+        let of_git = changes.iter().map(|it| FxBuildHasher.hash_one((&it.checkout.path, it.read_at)));
         let digest = of_sessions.chain(of_git).fold(0, u64::wrapping_add);
         if digest == std::mem::replace(&mut self.inputs_digest, digest) {
             return;
@@ -90,10 +89,10 @@ impl Overlaps {
             let editors = files.entry((repository, path)).or_default().entry(checkout).or_default();
             editors.entry(*session).and_modify(|at| *at = edit.1.max(*at)).or_insert(edit.1);
         }
-        let has_siblings = |own: &&Changes| changes.iter().filter(|it| it.repository == own.repository).count() > 1;
-        for Changes { repository, checkout, paths, .. } in changes.iter().filter(has_siblings) {
-            for path in *paths {
-                files.entry((repository, path)).or_default().entry(checkout).or_default();
+        let siblings = changes.chunk_by(|one, next| one.checkout.repository == next.checkout.repository);
+        for Changes { checkout, .. } in siblings.filter(|siblings| siblings.len() > 1).flatten() {
+            for path in &checkout.changed {
+                files.entry((&checkout.repository, path)).or_default().entry(&checkout.path).or_default();
             }
         }
 
@@ -105,7 +104,11 @@ impl Overlaps {
                 residents.entry(checkout).or_default().insert(session.key);
             }
         }
-        let finder = Finder { sessions, changes: changes.iter().map(|it| (it.checkout, it)).collect(), residents };
+        let finder = Finder {
+            sessions,
+            changes: changes.iter().map(|it| (it.checkout.path.as_path(), it)).collect(),
+            residents,
+        };
         self.found = files.iter().flat_map(|(file, checkouts)| finder.overlaps_of(*file, checkouts)).collect();
         self.found.sort_by_key(|overlap| (overlap.is_across_worktrees(), Reverse(overlap.edited_at)));
     }
@@ -130,33 +133,36 @@ impl Finder<'_> {
                 found.push(overlap(vec![Side { checkout: checkout.into(), sessions }], edited_at));
             }
         }
-        if checkouts.len() > 1 {
-            let changed = checkouts.iter().filter(|(checkout, editors)| self.is_changed(checkout, path, editors));
-            let sides: Vec<_> = changed.clone().map(|(checkout, editors)| self.side(checkout, editors)).collect();
-            let meeting = sides.iter().filter(|one| sides.iter().any(|other| self.meet(one, other)));
-            let meeting: Vec<_> = meeting.cloned().collect();
-            let edited_at = changed.flat_map(|(_, editors)| editors.values()).max().copied();
-            found.extend((!meeting.is_empty()).then(|| overlap(meeting, edited_at)));
+        let meeting = checkouts.iter().filter(|one| checkouts.iter().any(|other| self.meet(path, *one, other)));
+        let meeting: Vec<_> = meeting.collect();
+        if !meeting.is_empty() {
+            let sides = meeting.iter().map(|(checkout, editors)| self.side(checkout, editors)).collect();
+            found.push(overlap(sides, meeting.iter().flat_map(|(_, editors)| editors.values()).max().copied()));
         }
         found
     }
 
+    fn meet(&self, path: &str, one: (&&Path, &Editors), other: (&&Path, &Editors)) -> bool {
+        if one.0 == other.0 || !self.is_changed(path, one, other.0) || !self.is_changed(path, other, one.0) {
+            return false;
+        }
+        let (one, other) = (self.side(one.0, one.1).sessions, self.side(other.0, other.1).sessions);
+        let collides = |first: &SessionKey| other.iter().any(|second| self.collide(*first, *second));
+        one.is_empty() || other.is_empty() || one.iter().any(collides)
+    }
+
     /// Git knows better than an edit from before it looked, which may have been undone or merged, or be ignored.
-    fn is_changed(&self, checkout: &Path, path: &str, editors: &Editors) -> bool {
-        let git = self.changes.get(checkout);
-        git.is_none_or(|git| git.paths.contains(path) || editors.values().any(|at| *at >= git.read_at))
+    fn is_changed(&self, path: &str, (checkout, editors): (&&Path, &Editors), against: &Path) -> bool {
+        let against = self.changes.get(against).map(|git| git.checkout);
+        self.changes.get(checkout).is_none_or(|git| {
+            git.checkout.changes_against(against, path) || editors.values().any(|at| *at >= git.read_at)
+        })
     }
 
     fn side(&self, checkout: &Path, editors: &Editors) -> Side {
         let residents = || self.residents.get(checkout).cloned().unwrap_or_default();
         let sessions = if editors.is_empty() { residents() } else { editors.keys().copied().collect() };
         Side { checkout: checkout.into(), sessions }
-    }
-
-    fn meet(&self, one: &Side, other: &Side) -> bool {
-        let is_unclaimed = one.sessions.is_empty() || other.sessions.is_empty();
-        let collides = |first: &SessionKey| other.sessions.iter().any(|second| self.collide(*first, *second));
-        one.checkout != other.checkout && (is_unclaimed || one.sessions.iter().any(collides))
     }
 
     /// A lead answers for its workers, and one that starts after another has finished only carries on.

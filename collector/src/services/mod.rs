@@ -1,8 +1,10 @@
 //! The gRPC services, and the listeners that mount them.
 
+mod cleanup;
 mod inbox;
 pub mod listeners;
 mod machine;
+mod projects;
 mod prompts;
 mod setup;
 mod views;

@@ -6,6 +6,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use tonic::{Code, Request, Response, Status};
 
 use super::{Answer, Services, Snapshots, caller, get, watch};
+use crate::repositories::Interest;
 use crate::views::session::Lookup;
 
 impl Services {
@@ -69,10 +70,12 @@ impl ViewService for Services {
     }
 
     async fn get_overlaps(&self, request: Request<GetOverlapsRequest>) -> Answer<GetOverlapsResponse> {
+        self.renew(Interest::Projects, request.get_ref().query.as_ref().and_then(|it| it.project.as_deref())).await;
         get!(self, request, GetOverlapsResponse)
     }
 
     async fn watch_overlaps(&self, request: Request<WatchOverlapsRequest>) -> Answer<Self::WatchOverlapsStream> {
+        self.renew(Interest::Projects, request.get_ref().query.as_ref().and_then(|it| it.project.as_deref())).await;
         watch!(self, request, WatchOverlapsResponse)
     }
 }

@@ -4,6 +4,7 @@ mod claude;
 pub mod codex;
 mod copilot;
 mod gemini;
+pub mod git;
 mod hints;
 pub mod otlp;
 mod pairing;

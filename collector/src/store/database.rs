@@ -14,6 +14,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/002_inbox.sql"),
     include_str!("migrations/003_machine.sql"),
     include_str!("migrations/004_otlp.sql"),
+    include_str!("migrations/005_cleanup.sql"),
 ];
 
 pub fn open(path: &Path) -> Result<Connection> {

@@ -1,5 +1,6 @@
 //! What has been read: each file's digest and cursor, and every model request once.
 
+mod cleanups;
 mod database;
 mod machine;
 mod memory;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driga_proto::time::Millis;
-use driga_proto::v1::{HealthPoint, MachineHealth};
+use driga_proto::v1::{CleanupAction, HealthPoint, MachineHealth};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::memory::MemoryStore;
@@ -92,6 +93,15 @@ pub trait Store: Send {
 
     fn telemetry(&self, _session: SessionKey) -> Result<Option<Totals>> {
         Ok(None)
+    }
+
+    fn put_cleanup(&mut self, _action: &CleanupAction) -> Result<()> {
+        Ok(())
+    }
+
+    /// Newest first.
+    fn cleanups(&self, _most: u32) -> Result<Vec<CleanupAction>> {
+        Ok(Vec::new())
     }
 
     /// When the store was first used, which is `now` the first time.

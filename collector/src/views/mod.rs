@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod brief;
+pub mod cleanup;
 pub mod doctor;
 mod envelope;
 pub mod filter;
@@ -11,9 +12,10 @@ pub mod machines;
 pub mod orphans;
 mod overlaps;
 mod prices;
+pub mod projects;
 pub mod prompts;
 pub mod session;
-mod spend;
+pub mod spend;
 pub mod summary;
 mod telemetry;
 pub mod usage;

@@ -9,11 +9,13 @@ use rustc_hash::FxHashMap;
 
 use super::View;
 use super::brief::brief;
-use super::envelope::live_gaps;
 use super::filter::Filter;
+use super::projects::select;
 use crate::caller::Caller;
 use crate::engine::{Need, Observer};
 use crate::evidence::gap;
+use crate::repositories::Interest;
+use crate::state::Session;
 
 impl View for OverlapsQuery {
     type Data = OverlapsView;
@@ -23,10 +25,10 @@ impl View for OverlapsQuery {
     }
 
     fn build(&self, observer: &mut Observer, _: Caller, gaps: &mut Vec<Gap>) -> Result<OverlapsView> {
-        gaps.extend(live_gaps(observer));
+        select(observer, Interest::Projects, self.project.as_deref(), self.machine.as_deref(), gaps)?;
         let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
         observer.find_overlaps();
-        let is_cut = |it: &&crate::state::Session| it.is_live() && it.transcripts.iter().any(|it| it.files_changed_cut);
+        let is_cut = |it: &&Session| it.is_live() && it.transcripts.iter().any(|it| it.files_changed_cut);
         gaps.extend(observer.sessions.values().filter(is_cut).map(|session| {
             let message = format!("{} has changed more files than Driga follows", session.key);
             gap("overlaps", message, "Compare its checkout with `git status`")

@@ -2,6 +2,7 @@
 
 pub mod agents;
 mod agents_show;
+pub mod cleanup;
 pub mod collect;
 pub mod config;
 pub mod doctor;
@@ -12,6 +13,7 @@ mod kill;
 pub mod machines;
 pub mod orphans;
 pub mod overlaps;
+pub mod projects;
 pub mod prompts;
 pub mod service;
 pub mod status;
