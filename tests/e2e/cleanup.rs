@@ -13,11 +13,28 @@ const REFUSALS: &[(&str, &str, &str)] = &[
     ("untracked", "git config status.showUntrackedFiles no; touch new", "1 untracked file"),
     ("unmerged", "commit b", "1 commit neither merged nor pushed"),
     ("secret", "touch .env", "not known build output: .env"),
-    ("database", "mkdir -p target; touch target/dev.db", "target/dev.db"),
+    ("database", "mkdir -p target; touch target/{CACHEDIR.TAG,Dev.DB}", "target/Dev.DB"),
+    ("labels", "mkdir -p data/target; touch data/target/labels.csv", "data/target/labels.csv"),
+    ("reset", "git checkout -q --detach; commit e; git reset -q --hard main", "is on no branch"),
+    (
+        "aborted",
+        "GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD; commit f; git rebase --abort",
+        "is on no branch",
+    ),
+    (
+        "stripped",
+        "git config filter.strip.clean 'sed /OUT/d'; echo 'n filter=strip' >../r/.git/info/attributes; commit n; echo OUT >>n; git add n",
+        "keep content out of Git",
+    ),
     ("nested", "git init -q target/inner", "nested repository: target/inner"),
     ("bisecting", "git bisect start", "a bisect is in progress"),
     ("merging", "git merge -q -s ours --no-ff --no-commit unmerged", "a merge is in progress"),
     ("rebasing", "GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD", "a rebase is in progress"),
+    (
+        "unknown",
+        "git config filter.lfs.clean cat; echo 'big filter=lfs' >>../r/.git/info/attributes; commit big; echo BIG >big",
+        "cannot be compared",
+    ),
     ("assumed", "git update-index --assume-unchanged a; echo x >>a", "hidden by"),
     ("skipped", "git update-index --skip-worktree a; echo x >>a", "hidden by"),
     ("locked", "git worktree lock .", "it is locked"),
@@ -65,7 +82,8 @@ fn each_change_after_the_listing_is_refused() {
 fn removal_keeps_the_branch_follows_no_link_and_is_recorded() {
     let home = git::home();
     let setup = "repo r; git -C r worktree add -q ../one; git -C r worktree add -q ../two; mkdir out one/target
-        touch out/keep one/target/built; ln -s ~/code/out one/target/link";
+        touch out/keep one/target/CACHEDIR.TAG; ln -s ~/code/out one/target/link
+        (cd two; commit undone; git commit -q --amend -m Again; git reset -q --hard main)";
     script(&home, &format!("{setup}; {AGE}"));
     home.write(".claude/notes", "x");
     let view = settled(&home, "cleanup");

@@ -105,3 +105,31 @@ fn a_parent_chain_that_the_collector_saw_is_evidence() {
     drop(collector);
     assert_eq!(pids(&home), [0; 0]);
 }
+
+#[test]
+fn a_daemon_that_runs_the_users_job_and_what_an_agents_dead_tmux_left_are_spared() {
+    let home = Home::new();
+    let _sweep = Sweep(&home);
+    let mut claude = Claude::live(&home, 1);
+    start(&mut claude, "sh -c 'env -u CLAUDE_CODE_SESSION_ID setsid sh -c \"touch ready; sleep 300\"; :'");
+    start(&mut claude, "TMUX=/gone,4194305,0 sleep 300");
+    eventually_eq(|| home.join("project/ready").exists(), true);
+    claude.process = None;
+    assert_eq!(pids(&home), [0; 0]);
+}
+
+#[test]
+fn a_headless_browser_and_a_child_without_an_environment_are_part_of_the_leak() {
+    let home = Home::new();
+    let _sweep = Sweep(&home);
+    home.configure("orphan_min_age = '0s'");
+    std::os::unix::fs::symlink("/bin/sh", home.join("chrome")).unwrap();
+    let mut claude = Claude::live(&home, 1);
+    start(&mut claude, "~/chrome -c 'sleep 300; :'");
+    let left = start(&mut claude, "~/chrome -c 'env -i sh -c \": >ready; exec sleep 30\"; :' --headless");
+    eventually_eq(|| home.join("project/ready").exists(), true);
+    claude.process = None;
+    assert_eq!(pids(&home), [left]);
+    let killed = home.json(&format!("orphans kill --yes {}", orphans(&home)[0]["id"].as_str().unwrap()));
+    assert_eq!(list(&killed["data"]["ended"]).len(), 2);
+}

@@ -122,3 +122,13 @@ fn git_finds_what_no_transcript_records_but_not_commits_that_both_worktrees_have
     eventually_eq(|| overlaps(&home, ""), ["across_worktrees both 1", "across_worktrees dirty 1"]);
     eventually_eq(|| inbox(&home), ["worktree_overlap"; 2]);
 }
+
+#[test]
+fn the_main_checkouts_own_branch_meets_a_worktrees() {
+    let home = git::home();
+    git::script(
+        &home,
+        "repo app; cd app; git worktree add -q ../one; git switch -qc mine; commit a; cd ../one; echo 1 >a; git commit -qam Mine; mkdir Many; touch Many/{1..2001}",
+    );
+    eventually_eq(|| overlaps(&home, ""), ["across_worktrees a 0"]);
+}

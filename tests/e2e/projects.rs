@@ -87,3 +87,14 @@ fn a_hung_repository_is_stale_and_the_others_are_read() {
     });
     assert_contains(&gaps(&answer), &["~/code/hung is stale"]);
 }
+
+#[test]
+fn reading_a_sparse_index_writes_no_object() {
+    let home = git::home();
+    let setup = "repo r; cd r; commit d/f; commit e/f; git sparse-checkout set --sparse-index e
+        echo n >>e/f; git add e/f; mkdir d; echo y >d/new";
+    git::script(&home, setup);
+    let before = home.files("code/r/.git");
+    assert_eq!(git::settled(&home, "projects")["projects"][0]["checkouts"][0]["dirty"]["staged"], 1);
+    assert_eq!(home.files("code/r/.git"), before);
+}

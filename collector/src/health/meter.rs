@@ -2,7 +2,7 @@
 
 use driga_proto::time::{self, Millis, timestamp};
 use driga_proto::v1::{MachineProcess, ProcessTree};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::survey::{Survey, Tree};
 use crate::capture::Policy;
@@ -14,6 +14,7 @@ const SHORTEST_INTERVAL: Millis = 500;
 
 struct Reading {
     at: Millis,
+    parent: u32,
     cpu_millis: u64,
     process: MachineProcess,
 }
@@ -31,11 +32,24 @@ impl Meter {
         if self.made_for == (table_at, policy) && entries.iter().all(|entry| self.readings.contains_key(&entry.id)) {
             return;
         }
+        self.forget_exited(&entries);
         let pids: Vec<_> = entries.iter().map(|entry| entry.id.pid).collect();
         let ports = if pids.is_empty() { Vec::new() } else { system::listening_ports(&pids) };
         let readings =
             entries.iter().map(|entry| (entry.id, read(entry, self.readings.get(&entry.id), &ports, policy)));
         (self.readings, self.made_for) = (readings.collect(), (table_at, policy));
+    }
+
+    /// An exited child's time passes to its parent, and the part already shown must not count again.
+    fn forget_exited(&mut self, entries: &[&Entry]) {
+        let running: FxHashSet<_> = entries.iter().map(|entry| entry.id).collect();
+        let mut exited: Vec<_> = self.readings.keys().filter(|id| !running.contains(id)).copied().collect();
+        exited.sort_by_key(|id| std::cmp::Reverse((id.start, id.pid)));
+        for id in exited {
+            let Some(child) = self.readings.remove(&id) else { continue };
+            let parents = self.readings.values_mut().filter(|it| it.process.pid == child.parent);
+            parents.for_each(|parent| parent.cpu_millis += child.cpu_millis);
+        }
     }
 
     pub fn describe(&self, tree: &Tree) -> ProcessTree {
@@ -87,7 +101,7 @@ fn read(entry: &Entry, last: Option<&Reading>, ports: &[(u32, u16)], policy: Pol
         ports: distinct(ports.iter().filter(|(holder, _)| *holder == pid).map(|&(_, port)| port.into())),
         mcp_server: is_mcp_server(&command),
     };
-    Reading { at, cpu_millis, process }
+    Reading { at, parent: entry.parent, cpu_millis, process }
 }
 
 fn is_mcp_server(command: &[String]) -> bool {

@@ -82,7 +82,9 @@ pub fn survey(observer: &mut Observer) -> Survey {
             Claim::Orphan(index) => Some(&mut survey.orphans[index].tree),
             _ => None,
         };
-        if let Some(tree) = tree.filter(|_| scene.origin(entry).is_some()) {
+        if let Some(tree) =
+            tree.filter(|_| observer.health.origins.is(entry, |it| it.is_ours || (it.is_bare && depth > 0)))
+        {
             tree.push((entry.clone(), depth));
         }
         pending.extend(scene.children(entry.id.pid).rev().map(|child| (child, claim, depth + 1)));
@@ -198,18 +200,24 @@ impl<'a> Scene<'a> {
 
     /// An agent started a tmux server or an editor, which passes its marks to what the user starts there.
     fn may_be_the_users(&self, entry: &Entry, origin: &Origin) -> bool {
-        self.entries.iter().any(|other| {
-            other.started_at <= entry.started_at
-                && self.origin(other).is_some_and(|theirs| theirs.marks == origin.marks)
-                && (origin.tmux_server == Some(other.id.pid) || shared(&other.name) == Some(Shared::Workplace))
-        })
+        // Of a server that has exited, only its pid says whether it came before the agent.
+        let gone_server = origin.tmux_server.filter(|server| self.observer.processes.get(*server).is_none());
+        gone_server.is_some_and(|server| origin.marks.iter().any(|mark| mark.pid.is_none_or(|agent| agent < server)))
+            || self.entries.iter().any(|other| {
+                other.started_at <= entry.started_at
+                    && self.origin(other).is_some_and(|theirs| theirs.marks == origin.marks)
+                    && (origin.tmux_server == Some(other.id.pid) || shared(&other.name) == Some(Shared::Workplace))
+            })
     }
 
-    /// It runs a live agent, or has opened a terminal that someone may be typing in.
+    /// It runs a live agent or a job for someone else, or has opened a terminal that someone may be typing in.
     fn is_in_use(&self, root: &Entry) -> bool {
         let mut pending: Vec<_> = self.children(root.id.pid).collect();
         while let Some(entry) = pending.pop() {
-            if self.is_agent(entry) || (entry.terminal != 0 && entry.terminal != root.terminal) {
+            let is_marked = |it: &Entry| self.origin(it).map(|origin| !origin.marks.is_empty());
+            let is_anothers =
+                entry.group != root.group && (is_marked(root), is_marked(entry)) == (Some(true), Some(false));
+            if self.is_agent(entry) || is_anothers || (entry.terminal != 0 && entry.terminal != root.terminal) {
                 return true;
             }
             pending.extend(self.children(entry.id.pid));
@@ -240,6 +248,7 @@ impl<'a> Scene<'a> {
     }
 
     fn is_shared(&self, entry: &Entry) -> bool {
-        entry.id.pid == self.own_pid || shared(&entry.name).is_some()
+        entry.id.pid == self.own_pid
+            || (shared(&entry.name).is_some() && !self.observer.health.origins.is(entry, |it| it.is_headless))
     }
 }

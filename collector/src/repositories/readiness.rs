@@ -103,6 +103,7 @@ fn git_reasons(worktree: &Checkout) -> impl Iterator<Item = String> {
         some(staged + modified + conflicted, "uncommitted change", ""),
         some(untracked, "untracked file", ""),
         some(unknown, "file", " that cannot be compared without running a filter"),
+        some(worktree.filtered, "file", " with a filter that may keep content out of Git"),
         some(worktree.hidden, "path", " hidden by assume-unchanged or skip-worktree"),
         some(worktree.commits.unshared, "commit", " neither merged nor pushed"),
         worktree.commits.stranded.as_ref().map(|id| format!("commit {id:.10} was left here and is on no branch")),

@@ -124,7 +124,7 @@ fn describe(observer: &Observer, checkout: &Checkout, is_detailed: bool, gaps: &
         upstream: commits.upstream.clone(),
         ahead: commits.ahead_behind.map(|(ahead, _)| ahead),
         behind: commits.ahead_behind.map(|(_, behind)| behind),
-        unpushed: commits.unpushed,
+        unpushed: commits.unpushed.or((commits.unshared > 0).then_some(commits.unshared)),
         dirty: checkout.failure.is_none().then_some(checkout.dirty),
         at_risk: only_here > 0 || checkout.dirty != v1::DirtyCounts::default(),
         sessions: Vec::new(),

@@ -154,7 +154,7 @@ fn print_telemetry(ui: &mut Ui, telemetry: &Telemetry) {
     field(ui, "latency", timing(telemetry.latency));
     field(ui, "first token", timing(telemetry.first_token));
     field(ui, "turns", timing(telemetry.turns));
-    field(ui, "permissions", timing(telemetry.permission_waits));
+    field(ui, "tool checks", timing(telemetry.permission_waits));
     field(ui, "API errors", Some(errors.join(" · ")));
     for (index, tool) in telemetry.tools.iter().enumerate() {
         let outcomes = [(tool.succeeded, "succeeded"), (tool.failed, "failed"), (tool.rejected, "rejected")];

@@ -21,7 +21,10 @@ pub fn end(processes: &[MachineProcess], home: &Path, force: bool) {
     for signal in [Signal::TERM].into_iter().chain(force.then_some(Signal::KILL)) {
         // Parents go first, so that none starts a child again. One that cannot be signalled is reported as a survivor.
         for process in processes {
-            let is_same = || Origin::of(process.pid, home).is_ours && is_running(process);
+            let is_same = || {
+                let origin = Origin::of(process.pid, home);
+                (origin.is_ours || origin.is_bare) && is_running(process)
+            };
             let _ = system::signal_if(process.pid, signal, is_same);
         }
         let deadline = Instant::now() + GRACE;

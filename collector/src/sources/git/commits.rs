@@ -25,7 +25,7 @@ pub struct Commits {
     /// None when there is no remote to push to.
     pub unpushed: Option<u32>,
     pub recent: Vec<(Id, Millis, Option<Kept>)>,
-    /// Neither merged nor pushed. This and the rest are for linked worktrees only.
+    /// Neither merged nor pushed. This and the next are for linked worktrees only.
     pub unshared: u32,
     /// A commit that nothing but this worktree's reflog or private refs remembers.
     pub stranded: Option<Id>,
@@ -43,10 +43,10 @@ impl Commits {
     ) -> Result<Self> {
         let (references, has_remote) = (reader.references()?, reader.has_remote()?);
         let upstream = head.branch.as_ref().map(|branch| reader.upstream(branch)).transpose()?.flatten();
-        let left_behind = if site.is_linked { left_while_detached(reader.head_moves()?) } else { Vec::new() };
+        let moves = if site.is_linked { reader.moves("HEAD")? } else { Vec::new() };
         let shallow = Stamp::at(&site.common_dir.join("shallow")).map(|stamp| stamp.modified_ns);
         let mut hasher = DefaultHasher::new();
-        (head, main, &references, has_remote, &upstream, &left_behind, shallow, policy as u8).hash(&mut hasher);
+        (head, main, &references, has_remote, &upstream, &moves, shallow, policy as u8).hash(&mut hasher);
         let fingerprint = hasher.finish();
         if let Some(earlier) = earlier.filter(|earlier| earlier.fingerprint == fingerprint) {
             return Ok(earlier.clone());
@@ -59,6 +59,7 @@ impl Commits {
             true => Ok(0),
             false => reader.count_only_in(tip, others),
         };
+        let is_lost = |tip: &str, lasting: &[&str]| !only_in(tip, lasting).is_ok_and(|count| count == 0);
         let mut commits = Self {
             fingerprint,
             head: head.id.clone(),
@@ -66,12 +67,23 @@ impl Commits {
             ..Self::default()
         };
         if site.is_linked {
-            let lasting = tips(&|name| name.starts_with(BRANCHES) || name.starts_with(REMOTE_BRANCHES));
-            for tip in left_behind.iter().map(String::as_str).chain(tips(&|name| name.starts_with(PRIVATE_REFS))) {
-                if commits.stranded.is_none() && !only_in(tip, &lasting).is_ok_and(|count| count == 0) {
-                    commits.stranded = Some(tip.into());
-                }
+            // A branch's reflog stays when the worktree goes.
+            let (made, mut logged) = (made_or_left(&moves), Vec::new());
+            let was_here = |name: &str| {
+                let is_named = |why: &str| why.split(' ').any(|word| word == short_name(name));
+                Some(name) == head.branch.as_deref() || moves.iter().any(|(_, why)| is_named(why))
+            };
+            for (name, _) in
+                references.iter().filter(|it| !made.is_empty() && it.0.starts_with(BRANCHES) && was_here(&it.0))
+            {
+                logged.extend(reader.moves(name)?);
             }
+            let mut lasting = tips(&|name| name.starts_with(BRANCHES) || name.starts_with(REMOTE_BRANCHES));
+            let private = tips(&|name| name.starts_with(PRIVATE_REFS));
+            commits.stranded = private.into_iter().find(|tip| is_lost(tip, &lasting)).map(Into::into);
+            lasting.extend(logged.iter().map(|(id, _)| id.as_str()));
+            commits.stranded =
+                commits.stranded.or_else(|| made.into_iter().find(|tip| is_lost(tip, &lasting)).map(Into::into));
         }
         let Some(tip) = &head.id else { return Ok(commits) };
 
@@ -88,17 +100,27 @@ impl Commits {
             let is_own = |name: &str| Some(name) == head.branch.as_deref();
             let shared = tips(&|name| name.starts_with(REMOTE_BRANCHES) || (is_trunk(name) && !is_own(name)));
             commits.unshared = only_in(tip, &shared)?;
-            if let Some(other) = main.id.as_ref().filter(|other| *other != tip) {
-                commits.paths = reader.changed_since_fork(tip, other)?.into_iter().take(MOST_CHANGED).collect();
-            }
+        }
+        let trunk = || tips(&|name| TRUNKS.contains(&name)).first().copied();
+        if let Some(other) = if site.is_linked { main.id.as_deref() } else { trunk() }.filter(|other| other != tip) {
+            // A partial clone may lack the trees, and the rest is still worth showing.
+            commits.paths = reader.changed_since_fork(tip, other).unwrap_or_default();
+            commits.paths.truncate(MOST_CHANGED);
         }
         Ok(commits)
     }
 }
 
-/// Git writes a commit's full name, in place of a branch's, when a checkout leaves a detached HEAD.
-fn left_while_detached(moves: Vec<String>) -> Vec<Id> {
-    let origins = moves.iter().filter_map(|message| message.strip_prefix("checkout: moving from ")?.split(' ').next());
+/// The commits that were made here and not amended, and those that a checkout left behind on a detached HEAD.
+fn made_or_left(moves: &[(Id, String)]) -> Vec<&str> {
     let is_id = |word: &&str| matches!(word.len(), 40 | 64) && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    origins.filter(is_id).map(Into::into).collect()
+    let mut found = Vec::new();
+    for (index, (id, why)) in moves.iter().enumerate() {
+        let is_made =
+            ["commit", "cherry-pick", "revert", "merge", "pull", "am"].iter().any(|verb| why.starts_with(verb));
+        let is_amended = moves.get(index + 1).is_some_and(|(_, next)| next.starts_with("commit (amend)"));
+        found.extend((is_made && !is_amended).then_some(id.as_str()));
+        found.extend(why.strip_prefix("checkout: moving from ").and_then(|it| it.split(' ').next()).filter(is_id));
+    }
+    found
 }

@@ -14,7 +14,7 @@ use gix::status::{Item, UntrackedFiles};
 use gix::worktree::stack::state::attributes::Source;
 
 use super::reader::{BRANCHES, Head, Id, MOST_COUNTED, PRIVATE_REFS, REMOTE_BRANCHES, Reader};
-use super::status::Status;
+use super::status::{Status, lossy};
 
 /// The second would otherwise turn off the search for untracked files, whatever is asked for later.
 const OVERRIDES: [&str; 3] = ["core.deltaBaseCacheLimit=1m", "status.showUntrackedFiles=all", "core.trustCTime=true"];
@@ -52,9 +52,14 @@ impl InProcess {
         Ok(Self { repository, filters })
     }
 
-    fn needing_a_filter(&self, index: &gix::index::State, paths: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+    fn needing_a_filter(
+        &self,
+        filters: &BTreeSet<String>,
+        index: &gix::index::State,
+        paths: &BTreeSet<String>,
+    ) -> Result<BTreeSet<String>> {
         let mut found = BTreeSet::new();
-        if self.filters.is_empty() || paths.is_empty() {
+        if filters.is_empty() || paths.is_empty() {
             return Ok(found);
         }
         let mut attributes = self.repository.attributes_only(index, Source::WorktreeThenIdMapping)?;
@@ -62,7 +67,7 @@ impl InProcess {
         for path in paths {
             attributes.at_entry(path.as_str(), None)?.matching_attributes(&mut matches);
             let mut names = matches.iter_selected().filter_map(|it| Some(it.assignment.state.as_bstr()?.to_string()));
-            found.extend(names.any(|name| self.filters.contains(&name)).then(|| path.clone()));
+            found.extend(names.any(|name| filters.contains(&name)).then(|| path.clone()));
         }
         Ok(found)
     }
@@ -136,10 +141,11 @@ impl Reader for InProcess {
         Ok(changes.iter().filter(|it| !it.entry_mode().is_tree()).map(|it| it.location().to_string()).collect())
     }
 
-    fn head_moves(&self) -> Result<Vec<String>> {
-        let head = self.repository.head()?;
-        let mut log = head.log_iter();
-        log.all()?.into_iter().flatten().map(|line| Ok(line?.message.to_string())).collect()
+    fn moves(&self, reference: &str) -> Result<Vec<(Id, String)>> {
+        let reference = self.repository.find_reference(reference)?;
+        let mut log = reference.log_iter();
+        let lines = log.all()?.into_iter().flatten();
+        lines.map(|line| Ok(line.map(|line| (line.new_oid.to_string(), line.message.to_string()))?)).collect()
     }
 
     fn status(&self) -> Result<Status> {
@@ -170,7 +176,8 @@ impl Reader for InProcess {
             kind.insert(item.location().to_string());
         }
         status.staged.retain(|path| !status.conflicted.contains(path));
-        status.unknown = self.needing_a_filter(&index, &differing)?;
+        status.unknown = self.needing_a_filter(&self.filters, &index, &differing)?;
+        status.filtered = self.needing_a_filter(&lossy(&self.filters), &index, &status.tracked)?.len() as u32;
         status.modified.extend(differing.difference(&status.unknown).cloned());
         Ok(status)
     }

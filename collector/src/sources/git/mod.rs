@@ -32,7 +32,7 @@ pub struct Checkout {
     /// The same as `Project.path`.
     pub repository: PathBuf,
     pub branch: Option<String>,
-    /// Uncommitted paths and, in a linked worktree, those its commits changed since it left the main checkout's HEAD.
+    /// Uncommitted paths, and those its commits changed since it left the main checkout's HEAD, or that left the trunk.
     pub changed: BTreeSet<String>,
     pub uncommitted: BTreeSet<String>,
     /// By another worktree's commit: the paths changed here since the two parted. Only where both change a path.
@@ -44,6 +44,7 @@ pub struct Checkout {
     pub dirty: DirtyCounts,
     /// Files that Git has been told not to look at.
     pub hidden: u32,
+    pub filtered: u32,
     /// Only for a linked worktree, and only when cleanup asks.
     pub contents: Option<Contents>,
     /// When set, nothing that needs Git is known.
@@ -64,7 +65,7 @@ impl Checkout {
             other.path != self.path && self.commits.paths.iter().any(|path| other.changed.contains(path))
         };
         let apart = |other: &Self| {
-            let theirs = other.commits.head.as_ref().filter(|_| other.is_linked)?;
+            let theirs = other.commits.head.as_ref()?;
             let read = || reader::with(&self.path, |reader| reader.changed_since_fork(tip, theirs)).ok();
             let known = earlier.and_then(|earlier| earlier.changed_apart.get(theirs)).cloned();
             Some((theirs.clone(), known.or_else(|| Some(read()?.into_iter().take(MOST_CHANGED).collect()))?))
@@ -131,10 +132,11 @@ fn checkout(
             .then(|| Contents::read(site, &status, earlier.and_then(|it| it.contents.as_ref())));
         Ok(Some(Checkout {
             branch: head.branch_name().and_then(Policy::name),
-            changed: status.uncommitted().chain(&commits.paths).take(MOST_CHANGED).cloned().collect(),
+            changed: status.uncommitted().take(MOST_CHANGED).chain(&commits.paths).cloned().collect(),
             uncommitted: status.uncommitted().take(MOST_CHANGED).cloned().collect(),
             dirty: status.counts(),
             hidden: status.hidden,
+            filtered: status.filtered,
             commits,
             contents,
             ..known.clone()

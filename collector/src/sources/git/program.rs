@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use driga_proto::time::{Millis, SECOND};
 
 use super::reader::{BRANCHES, Head, Id, MOST_COUNTED, PRIVATE_REFS, REMOTE_BRANCHES, Reader};
-use super::status::Status;
+use super::status::{Status, lossy};
 
 /// `GIT_DIR` and its like would point Git at another repository.
 const INHERITED: [&str; 3] = ["PATH", "HOME", "XDG_CONFIG_HOME"];
@@ -83,14 +83,14 @@ impl Program {
         })
     }
 
-    fn needing_a_filter(&self, paths: &BTreeSet<String>) -> Result<BTreeSet<String>> {
-        if self.filters.is_empty() || paths.is_empty() {
+    fn needing_a_filter(&self, filters: &BTreeSet<String>, paths: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        if filters.is_empty() || paths.is_empty() {
             return Ok(BTreeSet::new());
         }
         let input: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
         let output = self.run_with_input(&["check-attr", "-z", "--stdin", "filter"], &input)?;
         let fields: Vec<_> = output.split('\0').collect();
-        let filtered = fields.as_chunks().0.iter().filter(|[_, _, name]| self.filters.contains(*name));
+        let filtered = fields.as_chunks().0.iter().filter(|[_, _, name]| filters.contains(*name));
         Ok(filtered.map(|[path, ..]| (*path).into()).collect())
     }
 }
@@ -153,11 +153,17 @@ impl Reader for Program {
         Ok(output.split_terminator('\0').map(Into::into).collect())
     }
 
-    fn head_moves(&self) -> Result<Vec<String>> {
-        if self.head()?.id.is_none() {
+    fn moves(&self, reference: &str) -> Result<Vec<(Id, String)>> {
+        if self.find(&["rev-parse", "--quiet", "--verify", reference])?.is_none() {
             return Ok(Vec::new());
         }
-        Ok(self.run(&["log", "--walk-reflogs", "--format=%gs", "HEAD", "--"])?.lines().map(Into::into).collect())
+        let output = self.run(&["log", "--walk-reflogs", "--format=%H %gs", reference, "--"])?;
+        Ok(output
+            .lines()
+            .rev()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(id, why)| (id.into(), why.into()))
+            .collect())
     }
 
     fn status(&self) -> Result<Status> {
@@ -173,7 +179,15 @@ impl Reader for Program {
         }
 
         let mut differing = BTreeSet::new();
-        let output = self.run(&["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"])?;
+        let mut command = self.command(&["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"]);
+        // `git status` has no such option, so any trees go to a scratch directory.
+        let scratch = (status.hidden > 0).then(tempfile::tempdir).transpose()?;
+        if let Some(scratch) = &scratch {
+            let objects =
+                self.directory.join(self.run(&["rev-parse", "--git-path", "objects"])?.trim_end_matches('\n'));
+            command.env("GIT_OBJECT_DIRECTORY", scratch.path()).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
+        }
+        let output = text_of(command.output()?)?;
         for entry in output.split_terminator('\0') {
             let (code, path) = entry.split_at_checked(3).context("git gave a status without a name")?;
             let path = || String::from(path.trim_end_matches('/'));
@@ -187,7 +201,8 @@ impl Reader for Program {
                 _ => bail!("git gave the status {code:?}"),
             }
         }
-        status.unknown = self.needing_a_filter(&differing)?;
+        status.unknown = self.needing_a_filter(&self.filters, &differing)?;
+        status.filtered = self.needing_a_filter(&lossy(&self.filters), &status.tracked)?.len() as u32;
         status.modified.extend(differing.difference(&status.unknown).cloned());
         Ok(status)
     }

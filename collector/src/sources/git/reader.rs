@@ -51,8 +51,8 @@ pub trait Reader {
     fn recent(&self, tip: &str, most: usize) -> Result<Vec<(Id, Millis, String)>>;
     /// What `tip` has changed since its merge base with `other`.
     fn changed_since_fork(&self, tip: &str, other: &str) -> Result<Vec<String>>;
-    /// The messages in HEAD's reflog.
-    fn head_moves(&self) -> Result<Vec<String>>;
+    /// A reflog, oldest first: where the reference went, and why.
+    fn moves(&self, reference: &str) -> Result<Vec<(Id, String)>>;
     /// Does not look inside submodules.
     fn status(&self) -> Result<Status>;
 }

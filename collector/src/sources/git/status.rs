@@ -19,10 +19,17 @@ pub struct Status {
     /// Only a filter could say whether these have changed.
     pub unknown: BTreeSet<String>,
     pub tracked: BTreeSet<String>,
+    /// How many tracked files have a filter that may keep part of them out of Git.
+    pub filtered: u32,
     /// How many are marked assume-unchanged or skip-worktree.
     pub hidden: u32,
     /// Each with the commit that the index expects.
     pub submodules: Vec<(String, Id)>,
+}
+
+/// LFS keeps a file's whole content, in the repository that worktrees share.
+pub fn lossy(filters: &BTreeSet<String>) -> BTreeSet<String> {
+    filters.iter().filter(|name| *name != "lfs").cloned().collect()
 }
 
 impl Status {

@@ -106,7 +106,8 @@ pub fn cost(pid: u32) -> Option<Cost> {
     let fields: Vec<_> = stat.rsplit_once_str(") ")?.1.to_str().ok()?.split(' ').collect();
     let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
     Some(Cost {
-        cpu_millis: (number(11)? + number(12)?) * 1000 / rustix::param::clock_ticks_per_second(),
+        // With the children that it has reaped, which are most of a build.
+        cpu_millis: (11..=14).map(number).sum::<Option<u64>>()? * 1000 / rustix::param::clock_ticks_per_second(),
         memory_bytes: number(21)? * rustix::param::page_size() as u64,
     })
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::shared::{Shared, shared};
 use super::{same_directory, system, variables};
 use crate::evidence::SessionKey;
 
@@ -21,6 +22,9 @@ pub struct Mark {
 pub struct Origin {
     /// It has this collector's user and home directory. Nothing else is known of one that has not.
     pub is_ours: bool,
+    /// It has this user and no `HOME`, as after overwriting its environment. Only its parent can say whose it is.
+    pub is_bare: bool,
+    pub is_headless: bool,
     pub marks: Vec<Mark>,
     /// Gemini's mark names no session.
     pub is_from_gemini: bool,
@@ -40,8 +44,11 @@ impl Origin {
                 "CODEX_THREAD_ID", "CODEX_HOME",
                 "COPILOT_AGENT_SESSION_ID", "COPILOT_LOADER_PID", "COPILOT_HOME",
             ]);
-        if !home.is_some_and(|home| same_directory(Path::new(&home), own_home)) {
-            return Self::default();
+        let is_driven = |word: &String| word.contains("-headless") || word.contains("--remote-debugging-pipe");
+        let is_browser = system::entry(pid).is_some_and(|entry| shared(&entry.name) == Some(Shared::Browser));
+        let is_headless = is_browser && system::command_line(pid).iter().any(is_driven);
+        if !home.as_ref().is_some_and(|home| same_directory(Path::new(home), own_home)) {
+            return Self { is_bare: home.is_none(), is_headless, ..Self::default() };
         }
         let marks = [
             ("claude", "CLAUDE_CODE_SESSION_ID", claude, claude_pid, claude_home),
@@ -54,6 +61,8 @@ impl Origin {
         });
         Self {
             is_ours: true,
+            is_bare: false,
+            is_headless,
             marks: marks.collect(),
             is_from_gemini: gemini.is_some(),
             tmux_server: tmux.and_then(|tmux| tmux.rsplit(',').nth(1)?.parse().ok()),

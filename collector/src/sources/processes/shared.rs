@@ -5,6 +5,8 @@ pub enum Shared {
     /// The user starts programs from it, and they inherit its environment.
     Workplace,
     Server,
+    /// Unless a program drives it.
+    Browser,
 }
 
 const WORKPLACES: &[&str] = &[
@@ -38,8 +40,6 @@ const WORKPLACES: &[&str] = &[
 ];
 const SERVERS: &[&str] = &[
     "adb",
-    "chrome",
-    "chromium",
     "colima",
     "conmon",
     "containerd",
@@ -48,17 +48,17 @@ const SERVERS: &[&str] = &[
     "dirmngr",
     "dockerd",
     "drigad",
-    "firefox",
-    "firefox-bin",
-    "firefox-esr",
+    "git-credential",
     "gpg-agent",
     "keyboxd",
     "launchd",
     "limactl",
     "mosh-server",
     "ollama",
+    "pm2 v",
     "sccache",
     "scdaemon",
+    "ssh",
     "ssh-agent",
     "sshd",
     "systemd",
@@ -66,9 +66,22 @@ const SERVERS: &[&str] = &[
     "watchman",
 ];
 
+const BROWSERS: &[&str] = &[
+    "brave",
+    "chrome",
+    "chromium",
+    "chromium-browse",
+    "firefox",
+    "firefox-bin",
+    "firefox-esr",
+    "google chrome",
+    "msedge",
+];
+
 pub fn shared(name: &str) -> Option<Shared> {
     // As in "tmux: server", "emacs-30.1" and "gnome-terminal-".
     let name = name.split([':', '.']).next()?.trim_end_matches(|last: char| last.is_ascii_digit() || last == '-');
     let is_among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-    is_among(WORKPLACES).then_some(Shared::Workplace).or_else(|| is_among(SERVERS).then_some(Shared::Server))
+    let kinds = [(WORKPLACES, Shared::Workplace), (SERVERS, Shared::Server), (BROWSERS, Shared::Browser)];
+    kinds.into_iter().find(|(names, _)| is_among(names)).map(|(_, kind)| kind)
 }
