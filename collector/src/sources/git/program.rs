@@ -28,6 +28,8 @@ pub struct Program {
     directory: PathBuf,
     /// The names of the configured filters, which every command turns off.
     filters: BTreeSet<String>,
+    /// Merely reading a sparse index can write trees. They go here, with the real objects as an alternate.
+    scratch: Option<tempfile::TempDir>,
 }
 
 /// Git checks once more that the worktree is linked, unlocked and clean, and follows no link while it deletes.
@@ -41,12 +43,21 @@ pub fn remove_worktree(repository: &Path, worktree: &Path) -> Result<()> {
 
 impl Program {
     pub fn open(directory: &Path) -> Result<Self> {
-        let mut program = Self { directory: directory.into(), filters: BTreeSet::new() };
-        let keys = program.find(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."])?.unwrap_or_default();
+        let mut program = Self { directory: directory.into(), filters: BTreeSet::new(), scratch: None };
+        let keys = program
+            .find(&["config", "-z", "--name-only", "--get-regexp", r"^(filter\.|index\.sparse$)"])?
+            .unwrap_or_default();
         let names = keys.split('\0').filter_map(|key| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0));
         program.filters = names.map(Into::into).collect();
         let is_spelled_safely = |name: &String| !name.contains(['=', char::REPLACEMENT_CHARACTER]);
         ensure!(program.filters.iter().all(is_spelled_safely), "it has a filter that cannot be turned off");
+        if keys.split('\0').any(|key| key == "index.sparse") {
+            let objects = directory.join(program.run(&["rev-parse", "--git-path", "objects"])?.trim_end_matches('\n'));
+            let scratch = tempfile::tempdir()?;
+            std::fs::create_dir(scratch.path().join("info"))?;
+            std::fs::write(scratch.path().join("info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+            program.scratch = Some(scratch);
+        }
         Ok(program)
     }
 
@@ -54,6 +65,7 @@ impl Program {
         let mut command = Command::new("git");
         let inherited = INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
         command.env_clear().envs(inherited).envs(ENVIRONMENT).stdin(Stdio::null());
+        command.envs(self.scratch.iter().map(|scratch| ("GIT_OBJECT_DIRECTORY", scratch.path())));
         command.args(["--no-optional-locks", "--no-pager", "-C"]).arg(&self.directory);
         let off = |name| ["clean=", "smudge=", "process=", "required=false"].map(|key| format!("filter.{name}.{key}"));
         for setting in OVERRIDES.map(String::from).into_iter().chain(self.filters.iter().flat_map(off)) {
@@ -168,7 +180,7 @@ impl Reader for Program {
 
     fn status(&self) -> Result<Status> {
         let mut status = Status::default();
-        // Expanding a sparse index can write trees. Releases before 2.35 lack the option that prevents it.
+        // Releases before 2.35 lack the option that leaves a sparse index unexpanded.
         let list = |sparse| self.run(&["ls-files", "-z", "-v", "--stage", sparse]);
         for entry in list("--sparse").or_else(|_| list("--"))?.split_terminator('\0') {
             let (facts, path) = entry.split_once('\t').context("git listed a file without a name")?;
@@ -179,15 +191,7 @@ impl Reader for Program {
         }
 
         let mut differing = BTreeSet::new();
-        let mut command = self.command(&["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"]);
-        // `git status` has no such option, so any trees go to a scratch directory.
-        let scratch = (status.hidden > 0).then(tempfile::tempdir).transpose()?;
-        if let Some(scratch) = &scratch {
-            let objects =
-                self.directory.join(self.run(&["rev-parse", "--git-path", "objects"])?.trim_end_matches('\n'));
-            command.env("GIT_OBJECT_DIRECTORY", scratch.path()).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
-        }
-        let output = text_of(command.output()?)?;
+        let output = self.run(&["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"])?;
         for entry in output.split_terminator('\0') {
             let (code, path) = entry.split_at_checked(3).context("git gave a status without a name")?;
             let path = || String::from(path.trim_end_matches('/'));
