@@ -4,7 +4,7 @@ use tonic::Status;
 
 use crate::engine::Observer;
 use crate::evidence::SessionKey;
-use crate::sources::processes::{system, variables};
+use crate::sources::processes::{Entry, system, variables};
 
 const MOST_ANCESTORS: usize = 256;
 
@@ -27,8 +27,7 @@ impl Caller {
         let live = || observer.presences().filter(|presence| !presence.departed);
         let runs_a_session =
             |pid| live().any(|it| [it.process, it.host].iter().flatten().any(|process| process.pid == pid));
-        let ancestors = std::iter::successors(Some(entry.clone()), |entry| system::entry(entry.parent));
-        if ancestors.take(MOST_ANCESTORS).any(|it| runs_a_session(it.id.pid) || observer.processes.is_agent(&it)) {
+        if with_ancestors(entry.clone()).any(|it| runs_a_session(it.id.pid) || observer.processes.is_agent(&it)) {
             return false;
         }
 
@@ -58,4 +57,8 @@ impl Caller {
             || any_live("gemini", in_gemini)
             || any_live("copilot", in_copilot))
     }
+}
+
+pub fn with_ancestors(entry: Entry) -> impl Iterator<Item = Entry> {
+    std::iter::successors(Some(entry), |entry| system::entry(entry.parent)).take(MOST_ANCESTORS)
 }

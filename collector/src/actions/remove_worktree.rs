@@ -3,9 +3,9 @@
 use anyhow::Result;
 use driga_proto::time::{self, timestamp};
 use driga_proto::v1::{CleanupAction, CleanupOutcome, RemoveWorktreesRequest};
-use tokio::task::spawn_blocking;
 use tonic::Status;
 
+use super::off_the_engine;
 use crate::caller::Caller;
 use crate::capture::Policy;
 use crate::engine::{Handle, Need, Observer};
@@ -41,7 +41,7 @@ pub async fn remove(engine: &Handle, listed: Checkout, is_dry_run: bool) -> Resu
         Ok(observer.library.policy)
     });
     let policy = policy.await?;
-    let (worktree, occupants) = blocking(move || (look_again(&listed, policy), Occupants::read().ok())).await?;
+    let (worktree, occupants) = off_the_engine(move || (look_again(&listed, policy), Occupants::read().ok())).await?;
 
     let decide = move |observer: &mut Observer| {
         let candidate = Judge::new(observer, occupants.as_ref()).judge(&worktree, None);
@@ -63,7 +63,7 @@ pub async fn remove(engine: &Handle, listed: Checkout, is_dry_run: bool) -> Resu
     }
 
     let (removal, repository, path) =
-        blocking(move || (git::remove_worktree(&repository, &path), repository, path)).await?;
+        off_the_engine(move || (git::remove_worktree(&repository, &path), repository, path)).await?;
     action.set_outcome(if removal.is_ok() { CleanupOutcome::Removed } else { CleanupOutcome::Failed });
     if let (Err(error), Some(candidate)) = (&removal, &mut action.candidate) {
         (candidate.ready, candidate.reasons) = (false, vec![git::describe(error)]);
@@ -90,8 +90,4 @@ fn look_again(Checkout { repository, path, .. }: &Checkout, policy: Policy) -> C
 fn record(observer: &mut Observer, action: &CleanupAction) -> Result<()> {
     observer.library.store.put_cleanup(action)?;
     observer.commit()
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Status> {
-    spawn_blocking(work).await.map_err(|error| Status::internal(error.to_string()))
 }

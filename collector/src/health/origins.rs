@@ -37,7 +37,7 @@ impl Origins {
         });
         for entry in processes.entries() {
             self.known.entry(entry.id).or_insert_with(|| Known {
-                origin: Origin::of(entry.id.pid, home),
+                origin: Origin::of(entry.id.pid, &entry.name, home),
                 name: digest(&[&entry.name]),
                 has_settled: table_at - entry.started_at > SETTLES_AFTER,
             });

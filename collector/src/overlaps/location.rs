@@ -2,7 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::sources::projects::{checkout_of, main_checkout};
+use crate::sources::git::layout::main_checkout;
+use crate::sources::projects::checkout_of;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Location {

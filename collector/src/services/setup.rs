@@ -6,6 +6,7 @@ use driga_proto::v1::*;
 use tonic::{Request, Response, Status};
 
 use super::{Services, caller};
+use crate::actions::off_the_engine;
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
 use crate::setup::{Part, Plan, Setup, VERSIONS_LOOK_BACK};
@@ -101,8 +102,4 @@ impl Services {
         let (envelope, setup) = self.setup(request.agent, request.otlp).await?;
         Ok((envelope, off_the_engine(move || setup.plan(action, part)).await?))
     }
-}
-
-async fn off_the_engine<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Status> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| Status::internal(error.to_string()))
 }

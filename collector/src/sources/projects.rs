@@ -1,11 +1,11 @@
 //! Names the repository that a directory belongs to, without running Git.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use driga_proto::v1::Project;
 use rustc_hash::FxHashMap;
 
-use super::reading::file::read_small;
+use super::git::layout::main_checkout;
 
 #[derive(Default)]
 pub struct Projects {
@@ -42,11 +42,4 @@ fn find(directory: &Path) -> Project {
 
 pub fn checkout_of(path: &Path) -> Option<&Path> {
     path.ancestors().filter(|path| path.is_absolute()).find(|path| path.join(".git").exists())
-}
-
-/// Set for a linked worktree only. The layout is in gitrepository-layout(5).
-pub fn main_checkout(checkout: &Path) -> Option<PathBuf> {
-    let git_dir = checkout.join(read_small(&checkout.join(".git")).ok()?.strip_prefix("gitdir:")?.trim());
-    let common = git_dir.join(read_small(&git_dir.join("commondir")).ok()?.trim()).canonicalize().ok()?;
-    Some(if common.ends_with(".git") { common.parent()?.into() } else { common })
 }

@@ -9,13 +9,11 @@ use super::brief::brief;
 use super::envelope::live_gaps;
 use super::filter::Filter;
 use super::machines::measured_survey;
-use crate::caller::Caller;
+use crate::caller::{Caller, with_ancestors};
 use crate::capture::Policy;
 use crate::engine::{Need, Observer};
 use crate::health::survey::{Orphan, Tree};
 use crate::sources::processes::system;
-
-const MOST_ANCESTORS: usize = 256;
 
 impl View for OrphansQuery {
     type Data = OrphansView;
@@ -57,6 +55,6 @@ pub fn refusal(observer: &Observer, orphan: &Orphan) -> Option<String> {
 
 /// Whether the caller or one of its ancestors is in the tree.
 pub fn holds_caller(tree: &Tree, caller: Caller) -> bool {
-    let ancestors = std::iter::successors(caller.pid.and_then(system::entry), |entry| system::entry(entry.parent));
-    ancestors.take(MOST_ANCESTORS).any(|ancestor| tree.iter().any(|(entry, _)| entry.id == ancestor.id))
+    let mut ancestors = caller.pid.and_then(system::entry).into_iter().flat_map(with_ancestors);
+    ancestors.any(|ancestor| tree.iter().any(|(entry, _)| entry.id == ancestor.id))
 }

@@ -4,13 +4,13 @@ use std::collections::hash_map::Entry;
 
 use anyhow::Result;
 use driga_proto::time::timestamp;
-use driga_proto::v1::{Gap, Overlap, OverlapKind, OverlapSide, OverlapsQuery, OverlapsView, Project};
+use driga_proto::v1::{Gap, Overlap, OverlapKind, OverlapSide, OverlapsQuery, OverlapsView};
 use rustc_hash::FxHashMap;
 
 use super::View;
 use super::brief::brief;
 use super::filter::Filter;
-use super::projects::select;
+use super::projects::{project, select};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer};
 use crate::evidence::gap;
@@ -36,10 +36,7 @@ impl View for OverlapsQuery {
 
         let (mut overlaps, mut briefs) = (Vec::new(), FxHashMap::default());
         for found in observer.overlaps.found.clone() {
-            let project = found.repository.is_absolute().then(|| Project {
-                worktree: None,
-                ..observer.projects.of(&found.repository.to_string_lossy()).clone()
-            });
+            let project = found.repository.is_absolute().then(|| project(&found.repository));
             if !filter.admits_project(project.as_ref()) {
                 continue;
             }

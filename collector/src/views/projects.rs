@@ -96,7 +96,7 @@ pub fn select(
     Ok(paths)
 }
 
-fn project(path: &Path) -> Project {
+pub fn project(path: &Path) -> Project {
     let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
     Project { name, path: path.to_string_lossy().into_owned(), worktree: None }
 }

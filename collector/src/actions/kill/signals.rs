@@ -22,7 +22,7 @@ pub fn end(processes: &[MachineProcess], home: &Path, force: bool) {
         // Parents go first, so that none starts a child again. One that cannot be signalled is reported as a survivor.
         for process in processes {
             let is_same = || {
-                let origin = Origin::of(process.pid, home);
+                let origin = Origin::of(process.pid, &process.name, home);
                 (origin.is_ours || origin.is_bare) && is_running(process)
             };
             let _ = system::signal_if(process.pid, signal, is_same);

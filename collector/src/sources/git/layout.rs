@@ -85,8 +85,7 @@ pub fn discover(roots: &[PathBuf]) -> BTreeSet<PathBuf> {
     let mut pending: Vec<_> = roots.iter().filter_map(|root| Some((root.canonicalize().ok()?, 0))).collect();
     while let Some((directory, depth)) = pending.pop() {
         if let Some(git_dir) = git_dir(&directory) {
-            let shared = read_small(&git_dir.join("commondir")).ok();
-            let common_dir = shared.and_then(|path| git_dir.join(path.trim()).canonicalize().ok());
+            let common_dir = common_dir(&git_dir);
             found.extend(common_dir.is_none().then(|| directory.clone()));
             found.insert(owner(common_dir.as_ref().unwrap_or(&git_dir)).into());
             // A root may be a repository and hold others, as a home directory does.
@@ -113,6 +112,15 @@ fn git_dir(checkout: &Path) -> Option<PathBuf> {
     let entry = checkout.join(".git");
     let named = || Some(checkout.join(read_small(&entry).ok()?.strip_prefix("gitdir:")?.trim()));
     if entry.is_dir() { entry.canonicalize().ok() } else { named()?.canonicalize().ok() }
+}
+
+/// Set for a linked worktree only.
+pub fn main_checkout(checkout: &Path) -> Option<PathBuf> {
+    Some(owner(&common_dir(&git_dir(checkout)?)?).into())
+}
+
+fn common_dir(git_dir: &Path) -> Option<PathBuf> {
+    git_dir.join(read_small(&git_dir.join("commondir")).ok()?.trim()).canonicalize().ok()
 }
 
 /// The path that linked worktrees fold under.

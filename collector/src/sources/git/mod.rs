@@ -85,8 +85,11 @@ pub fn read(repository: &Path, scope: Scope, earlier: &[Checkout]) -> Result<Vec
     let sites = layout::sites(repository)?;
     let main = main_head(repository, &sites);
     let read = |site: &Site| checkout(repository, site, &main, scope, earlier.iter().find(|it| it.path == site.path));
-    let checkouts: Vec<_> = sites.iter().filter_map(read).collect();
-    Ok(checkouts.iter().map(|it| Checkout { changed_apart: it.compare(&checkouts, earlier), ..it.clone() }).collect())
+    let mut checkouts: Vec<_> = sites.iter().filter_map(read).collect();
+    for index in 0..checkouts.len() {
+        checkouts[index].changed_apart = checkouts[index].compare(&checkouts, earlier);
+    }
+    Ok(checkouts)
 }
 
 /// One linked worktree as it is now, with nothing taken from a cache. None if it is no longer one.

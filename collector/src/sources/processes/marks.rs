@@ -32,7 +32,7 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub fn of(pid: u32, own_home: &Path) -> Self {
+    pub fn of(pid: u32, name: &str, own_home: &Path) -> Self {
         if !system::is_own(pid) {
             return Self::default();
         }
@@ -45,8 +45,7 @@ impl Origin {
                 "COPILOT_AGENT_SESSION_ID", "COPILOT_LOADER_PID", "COPILOT_HOME",
             ]);
         let is_driven = |word: &String| word.contains("-headless") || word.contains("--remote-debugging-pipe");
-        let is_browser = system::entry(pid).is_some_and(|entry| shared(&entry.name) == Some(Shared::Browser));
-        let is_headless = is_browser && system::command_line(pid).iter().any(is_driven);
+        let is_headless = shared(name) == Some(Shared::Browser) && system::command_line(pid).iter().any(is_driven);
         if !home.as_ref().is_some_and(|home| same_directory(Path::new(home), own_home)) {
             return Self { is_bare: home.is_none(), is_headless, ..Self::default() };
         }
