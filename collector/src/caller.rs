@@ -8,13 +8,23 @@ use crate::sources::processes::{Entry, system, variables};
 
 const MOST_ANCESTORS: usize = 256;
 
-/// The process at the other end of a connection. It has the collector's user, or it was not let in.
+/// Who is asking. A listener that knows puts this among a request's extensions.
 #[derive(Clone, Copy)]
-pub struct Caller {
-    pub pid: Option<u32>,
+pub enum Caller {
+    /// The process at the other end of the socket. It has the collector's user, or it was not let in.
+    Process(u32),
+    /// The user, as a browser's login or a decision in Chat shows.
+    User,
+    /// One that gets what an agent gets: the read views, without live text.
+    Reader,
 }
 
 impl Caller {
+    pub fn process(self) -> Option<Entry> {
+        let Self::Process(pid) = self else { return None };
+        system::entry(pid)
+    }
+
     pub fn require_user(self, observer: &Observer, to: &str) -> Result<(), Status> {
         let refusal =
             || Status::permission_denied(format!("only the user may {to}, and this command was started by an agent"));
@@ -23,7 +33,7 @@ impl Caller {
 
     /// A caller that cannot be examined is taken for an agent.
     pub fn is_user(self, observer: &Observer) -> bool {
-        let Some(entry) = self.pid.and_then(system::entry) else { return false };
+        let Some(entry) = self.process() else { return matches!(self, Self::User) };
         let live = || observer.presences().filter(|presence| !presence.departed);
         let runs_a_session =
             |pid| live().any(|it| [it.process, it.host].iter().flatten().any(|process| process.pid == pid));

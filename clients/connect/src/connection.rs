@@ -11,7 +11,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use driga_proto::paths::Paths;
 use driga_proto::v1::Envelope;
+use driga_proto::v1::chat_service_client::ChatServiceClient;
 use driga_proto::v1::cleanup_service_client::CleanupServiceClient;
+use driga_proto::v1::flow_service_client::FlowServiceClient;
 use driga_proto::v1::inbox_service_client::InboxServiceClient;
 use driga_proto::v1::machine_service_client::MachineServiceClient;
 use driga_proto::v1::project_service_client::ProjectServiceClient;
@@ -62,6 +64,14 @@ impl Connection {
 
     pub fn views(&self) -> ViewServiceClient<Channel> {
         ViewServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn flow(&self) -> FlowServiceClient<Channel> {
+        FlowServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn chat(&self) -> ChatServiceClient<Channel> {
+        ChatServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
     }
 
     pub fn inbox(&self) -> InboxServiceClient<Channel> {

@@ -58,7 +58,8 @@ pub struct Services {
 
 fn caller<T>(request: &Request<T>) -> Caller {
     let credentials = request.extensions().get::<UdsConnectInfo>().and_then(|connection| connection.peer_cred);
-    Caller { pid: credentials.and_then(|credentials| credentials.pid()?.try_into().ok()) }
+    let process = credentials.and_then(|credentials| credentials.pid()?.try_into().ok()).map(Caller::Process);
+    request.extensions().get().copied().or(process).unwrap_or(Caller::Reader)
 }
 
 fn stopping() -> Status {

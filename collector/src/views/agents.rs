@@ -154,5 +154,6 @@ fn describe(observer: &mut Observer, session: &Session, caller: Caller) -> Resul
         agent_version: session.either(|transcript| transcript.version.clone(), |presence| presence.version.clone()),
         snippets: (snippets != v1::Snippets::default()).then_some(snippets),
         model,
+        ..v1::Session::default()
     })
 }

@@ -29,5 +29,6 @@ pub fn brief(observer: &mut Observer, key: SessionKey, agent: &str) -> Result<Se
         role: session.either(|transcript| transcript.role.clone(), |presence| presence.role.clone()),
         project: session.cwd().map(|cwd| observer.projects.of(cwd).clone()),
         terminal: presence.and_then(|presence| presence.pane.clone().or(presence.tty.clone())),
+        ..SessionBrief::default()
     })
 }

@@ -55,6 +55,6 @@ pub fn refusal(observer: &Observer, orphan: &Orphan) -> Option<String> {
 
 /// Whether the caller or one of its ancestors is in the tree.
 pub fn holds_caller(tree: &Tree, caller: Caller) -> bool {
-    let mut ancestors = caller.pid.and_then(system::entry).into_iter().flat_map(with_ancestors);
+    let mut ancestors = caller.process().into_iter().flat_map(with_ancestors);
     ancestors.any(|ancestor| tree.iter().any(|(entry, _)| entry.id == ancestor.id))
 }

@@ -61,6 +61,7 @@ impl View for ProjectsQuery {
                 spend: Some(sum.into()),
                 stale,
                 sampled_at,
+                summary: None,
             });
         }
         projects.sort_by_cached_key(|it| {

@@ -1,0 +1,1 @@
+//! A scratch home of sample sessions.

@@ -1,0 +1,1 @@
+//! Driga's tools over the Model Context Protocol.
