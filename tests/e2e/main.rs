@@ -6,6 +6,7 @@ mod bad_input;
 mod cleanup;
 mod cli;
 mod collector;
+mod flow;
 mod hooks;
 mod hooks_install;
 mod inbox;

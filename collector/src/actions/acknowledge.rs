@@ -7,6 +7,7 @@ use crate::caller::Caller;
 use crate::engine::Observer;
 use crate::evidence::unique;
 use crate::inbox::Item;
+use crate::store::Items;
 use crate::views::inbox::describe;
 
 pub fn acknowledge(observer: &mut Observer, caller: Caller, request: &AcknowledgeRequest) -> Result<Acknowledged> {
@@ -47,7 +48,7 @@ pub fn acknowledge(observer: &mut Observer, caller: Caller, request: &Acknowledg
 pub fn find(observer: &mut Observer, prefix: &str) -> Result<Item> {
     let key = match unique("item", prefix, observer.inbox.unread().map(|item| item.key)) {
         Err(status) if status.code() == Code::NotFound => {
-            unique("item", prefix, observer.library.store.items(false)?.into_iter().map(|item| item.key))?
+            unique("item", prefix, observer.library.store.items(Items::ALL)?.into_iter().map(|item| item.key))?
         }
         key => key?,
     };

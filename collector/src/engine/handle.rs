@@ -1,6 +1,9 @@
 //! How services reach the engine.
 
+use std::time::Duration;
+
 use tokio::sync::{oneshot, watch};
+use tokio::time::{Instant, timeout_at};
 use tonic::Status;
 
 use super::signals::Signals;
@@ -24,11 +27,13 @@ pub struct Query {
 pub struct Handle {
     signals: Signals,
     changes: watch::Receiver<()>,
+    /// Those of the changes that are more than a busy session's figures.
+    turns: watch::Receiver<()>,
 }
 
 impl Handle {
-    pub(super) fn new(signals: Signals, changes: watch::Receiver<()>) -> Self {
-        Self { signals, changes }
+    pub(super) fn new(signals: Signals, changes: watch::Receiver<()>, turns: watch::Receiver<()>) -> Self {
+        Self { signals, changes, turns }
     }
 
     pub async fn ask<T: Send + 'static>(
@@ -59,7 +64,7 @@ impl Handle {
     /// Counts as an open viewer until it is dropped.
     pub fn viewer(&self) -> Viewer {
         self.signals.send(|news| news.viewers_change += 1);
-        Viewer(self.clone())
+        Viewer(self.clone(), Instant::now())
     }
 
     pub fn stop(&self) {
@@ -67,16 +72,24 @@ impl Handle {
     }
 }
 
-pub struct Viewer(Handle);
+/// With the time of its last look.
+pub struct Viewer(Handle, Instant);
 
 impl Viewer {
     /// Call before reading a view, so that a change during the read is not missed.
     pub fn mark_seen(&mut self) {
         self.0.changes.mark_unchanged();
+        self.0.turns.mark_unchanged();
+        self.1 = Instant::now();
     }
 
-    /// Returns false when the engine has stopped.
-    pub async fn changed(&mut self) -> bool {
+    /// Figures alone do not count until `pace` after the last look. Returns false when the engine has stopped.
+    pub async fn changed(&mut self, pace: Duration) -> bool {
+        if self.1.elapsed() < pace
+            && let Ok(turned) = timeout_at(self.1 + pace, self.0.turns.changed()).await
+        {
+            return turned.is_ok();
+        }
         self.0.changes.changed().await.is_ok()
     }
 }

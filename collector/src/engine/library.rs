@@ -60,6 +60,9 @@ pub struct Library {
     /// The last is read first.
     backlog: Vec<Task>,
     backlog_bytes: u64,
+    /// The furthest that a sweep has reached, and from when on its files have all been read.
+    swept_since: Millis,
+    read_since: Millis,
     buffer: Vec<u8>,
 }
 
@@ -73,6 +76,8 @@ impl Library {
             unwatched: FxHashMap::default(),
             backlog: Vec::new(),
             backlog_bytes: 0,
+            swept_since: Millis::MAX,
+            read_since: Millis::MAX,
             buffer: Vec::new(),
         }
     }
@@ -99,6 +104,7 @@ impl Library {
     pub fn sweep(&mut self, roots: &[(&'static Source, PathBuf)], reach: Reach) -> Result<()> {
         let mut known = self.store.stamps()?;
         self.unreadable.clear();
+        self.swept_since = self.swept_since.min(reach.since);
         for &(source, ref root) in roots {
             let found = walk::walk(source, root, root, true);
             self.unreadable
@@ -146,6 +152,14 @@ impl Library {
 
     pub fn has_backlog(&self, since: Millis) -> bool {
         self.backlog.iter().rev().any(|task| task.stamp.modified_at() >= since)
+    }
+
+    /// Once true, it stays so: a later backlog holds only what has just been written.
+    pub fn has_read(&mut self, since: Millis) -> bool {
+        if since < self.read_since && self.swept_since <= since && !self.has_backlog(since) {
+            self.read_since = since;
+        }
+        self.read_since <= since
     }
 
     pub fn progress(&self) -> Option<Progress> {

@@ -77,6 +77,7 @@ pub struct Engine {
     signals: Signals,
     waker: Waker,
     changes: watch::Sender<()>,
+    turns: watch::Sender<()>,
     exits: Exits,
     /// Only the shared collector sends any, or each client would.
     alerts: Option<Alerts>,
@@ -100,8 +101,8 @@ pub struct Engine {
 impl Engine {
     pub fn new(paths: Paths, mode: Mode, store: impl FnOnce() -> Result<Box<dyn Store>>) -> Result<(Self, Handle)> {
         let (config_stamp, config) = (Stamp::at(&paths.config), Config::load(&paths.config)?);
-        let (signals, (changes, receiver)) = (Signals::default(), watch::channel(()));
-        let handle = Handle::new(signals.clone(), receiver);
+        let (signals, changes, turns) = (Signals::default(), watch::Sender::new(()), watch::Sender::new(()));
+        let handle = Handle::new(signals.clone(), changes.subscribe(), turns.subscribe());
         let waker: Waker = Arc::new({
             let signals = signals.clone();
             move || signals.send(|news| news.monitor_woke = true)
@@ -113,6 +114,7 @@ impl Engine {
             signals,
             waker,
             changes,
+            turns,
             follower: None,
             swept: Vec::new(),
             parked: Vec::new(),
@@ -172,8 +174,12 @@ impl Engine {
         if let Some(alerts) = &mut self.alerts {
             alerts.send_due(&mut self.observer, time::now())?;
         }
-        if has_changed || (is_importing && !self.observer.library.has_backlog(Millis::MIN)) {
+        let has_imported = is_importing && !self.observer.library.has_backlog(Millis::MIN);
+        if has_changed || has_imported {
             self.changes.send_replace(());
+        }
+        if std::mem::take(&mut self.observer.has_turned) || has_imported {
+            self.turns.send_replace(());
         }
         self.tidy(is_importing)
     }
@@ -283,7 +289,9 @@ impl Engine {
             let message = "text that the policy no longer allows is still in the database's WAL, because another program is reading it";
             gap("config", message, "Close that program")
         });
-        self.observer.own_gaps = config.chain(watcher).chain(erasure).collect();
+        let gaps = config.chain(watcher).chain(erasure).collect();
+        self.observer.has_turned |= self.observer.own_gaps != gaps;
+        self.observer.own_gaps = gaps;
     }
 
     /// The shared collector keeps the whole history, whether or not anyone asks.

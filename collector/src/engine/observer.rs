@@ -21,7 +21,7 @@ use crate::sources::otlp::Receiver;
 use crate::sources::processes::Processes;
 use crate::sources::projects::Projects;
 use crate::sources::{Monitor, Observation, SOURCES, Scene, Source, Waker, unread};
-use crate::state::{self, Clock, Sessions};
+use crate::state::{self, Clock, Session, Sessions};
 use crate::store::{Files, Store};
 
 pub struct Agent {
@@ -59,6 +59,8 @@ pub struct Observer {
     pub otlp: Receiver,
     /// A query has changed something, so the sessions must be judged again.
     pub is_dirty: bool,
+    /// More has changed than a busy session's figures, so every watch must look at once.
+    pub has_turned: bool,
     /// When time alone will change something.
     pub due_at: Option<Millis>,
 }
@@ -74,6 +76,7 @@ impl Observer {
             overlaps: Overlaps::default(),
             otlp: Receiver::new(config.intake),
             is_dirty: false,
+            has_turned: false,
             due_at: None,
             library: Library::new(store, config.capture_text),
             processes: Processes::new(&paths.home, &config.signatures),
@@ -107,6 +110,7 @@ impl Observer {
 
     pub fn sample_processes(&mut self) {
         self.processes.sample();
+        self.has_turned = true;
         self.projects.forget();
         self.unread = unread::observe(&self.processes, self.library.policy);
         self.agents.iter_mut().for_each(|agent| agent.is_stale = true);
@@ -144,7 +148,9 @@ impl Observer {
             transcripts.extend(self.library.known(&agent.loaded)?);
         }
         let clock = self.clock();
+        let (earlier, revision) = (std::mem::take(&mut self.sessions), self.inbox.revision);
         self.sessions = state::resolve(transcripts.iter().cloned(), self.presences(), &[], clock);
+        let prompts = self.prompts.pending.len();
         self.prompts.reconcile(&self.sessions, clock.now);
         if !self.prompts.pending.is_empty() {
             self.sessions = state::resolve(transcripts, self.presences(), &self.prompts.asks(), clock);
@@ -158,6 +164,12 @@ impl Observer {
                 self.inbox.warn_of_shortages(&mut *self.library.store, shortages, clock.now)?;
             }
         }
+
+        let is_as_before = |(key, session): (_, &Session)| earlier.get(key).is_some_and(|it| session.is_much_as(it));
+        self.has_turned |= self.is_dirty
+            || (revision, prompts, earlier.len())
+                != (self.inbox.revision, self.prompts.pending.len(), self.sessions.len())
+            || !self.sessions.iter().all(is_as_before);
 
         let expiries = self.sessions.values().filter_map(|session| session.verdict.expires_at);
         (self.due_at, self.is_dirty) =

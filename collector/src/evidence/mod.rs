@@ -2,6 +2,7 @@
 
 mod identity;
 mod presence;
+mod recent;
 pub mod telemetry;
 mod transcript;
 mod usage;
@@ -10,6 +11,7 @@ use driga_proto::v1::Gap;
 
 pub use self::identity::*;
 pub use self::presence::*;
+pub use self::recent::*;
 pub use self::transcript::*;
 pub use self::usage::*;
 

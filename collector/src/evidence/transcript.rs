@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use driga_proto::time::Millis;
 use serde::{Deserialize, Serialize};
 
-use super::SessionKey;
+use super::{Recent, SessionKey};
 use crate::capture::{Kept, Policy};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +53,8 @@ pub struct Transcript {
     pub asked: Option<Asked>,
     pub pending: Vec<Call>,
     pub background: Vec<Call>,
+    #[serde(skip_serializing_if = "Recent::is_empty")]
+    pub recent: Recent,
 
     pub reply: Option<Excerpt>,
     pub prompt_snippet: Option<Kept>,

@@ -12,10 +12,10 @@ use driga_proto::v1::{Reason, State};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::item::{Item, Kind};
-use crate::evidence::{HOOK, ItemKey, SessionKey, Transcript, Turn, digest};
+use crate::evidence::{HOOK, ItemKey, SessionKey, TIMELINE, Transcript, Turn, digest};
 use crate::sources::Source;
 use crate::state::{Session, Sessions, lead_of};
-use crate::store::Store;
+use crate::store::{Items, Store};
 
 /// A session can look finished for a moment: between a worker's end and the turn that it starts, for one.
 const SETTLE: Millis = 250;
@@ -37,20 +37,43 @@ pub struct Inbox {
     announced: FxHashMap<SessionKey, (ItemKey, Millis)>,
     /// Newest first. A wait can seem to end and begin again.
     just_closed: VecDeque<Item>,
+    /// When each wait of the last hours began and ended, under its lead and under its worker.
+    past_waits: FxHashMap<SessionKey, Vec<(Millis, Millis)>>,
+    /// Grows whenever an item changes.
+    pub revision: u64,
     /// When a completion that has yet to settle will have.
     pub due_at: Option<Millis>,
 }
 
 impl Inbox {
     pub fn open(store: &mut dyn Store, now: Millis) -> Result<Self> {
-        Ok(Self {
-            open: store.items(true)?.into_iter().map(|item| (item.key, item)).collect(),
+        let mut inbox = Self {
+            open: store.items(Items::Open)?.into_iter().map(|item| (item.key, item)).collect(),
             began_at: store.began_at(now)?,
             leads: FxHashMap::default(),
             announced: FxHashMap::default(),
             just_closed: VecDeque::new(),
+            past_waits: FxHashMap::default(),
+            revision: 0,
             due_at: None,
-        })
+        };
+        store.items(Items::Since(now - DAY))?.iter().for_each(|item| inbox.remember_wait(item));
+        Ok(inbox)
+    }
+
+    pub fn past_waits(&self, session: SessionKey) -> &[(Millis, Millis)] {
+        self.past_waits.get(&session).map_or(&[], Vec::as_slice)
+    }
+
+    fn remember_wait(&mut self, item: &Item) {
+        let Some(closed_at) = item.closed_at.filter(|_| item.is_wait()) else { return };
+        self.past_waits.retain(|_, waits| {
+            waits.retain(|wait| wait.1 > closed_at - TIMELINE);
+            !waits.is_empty()
+        });
+        for session in item.worker.into_iter().chain([item.session]) {
+            self.past_waits.entry(session).or_default().push((item.at, closed_at));
+        }
     }
 
     /// Waits, oldest first, and then the rest, newest first.
@@ -73,6 +96,8 @@ impl Inbox {
     pub fn put(&mut self, store: &mut dyn Store, item: Item) -> Result<()> {
         if self.open.get(&item.key) != Some(&item) {
             store.put_item(&item)?;
+            self.remember_wait(&item);
+            self.revision += 1;
             if item.is_open() {
                 self.open.insert(item.key, item)
             } else {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use driga_proto::v1::cleanup_service_server::CleanupServiceServer;
+use driga_proto::v1::flow_service_server::FlowServiceServer;
 use driga_proto::v1::inbox_service_server::InboxServiceServer;
 use driga_proto::v1::machine_service_server::MachineServiceServer;
 use driga_proto::v1::project_service_server::ProjectServiceServer;
@@ -26,6 +27,7 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 fn owner_routes(services: &Services) -> Routes {
     Routes::new(ViewServiceServer::new(services.clone()))
+        .add_service(FlowServiceServer::new(services.clone()))
         .add_service(InboxServiceServer::new(services.clone()))
         .add_service(MachineServiceServer::new(services.clone()))
         .add_service(ProjectServiceServer::new(services.clone()))
@@ -37,6 +39,7 @@ fn owner_routes(services: &Services) -> Routes {
 pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<()> {
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<ViewServiceServer<Services>>().await;
+    reporter.set_serving::<FlowServiceServer<Services>>().await;
     reporter.set_serving::<InboxServiceServer<Services>>().await;
     reporter.set_serving::<MachineServiceServer<Services>>().await;
     reporter.set_serving::<ProjectServiceServer<Services>>().await;

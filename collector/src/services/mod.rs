@@ -1,6 +1,7 @@
 //! The gRPC services, and the listeners that mount them.
 
 mod cleanup;
+mod flow;
 mod inbox;
 pub mod listeners;
 mod machine;
@@ -96,7 +97,8 @@ impl Services {
                 let heartbeat_at = Instant::now() + HEARTBEAT;
                 loop {
                     if last.is_some() {
-                        let woken = services.stopping.run_until_cancelled(timeout_at(heartbeat_at, viewer.changed()));
+                        let changed = timeout_at(heartbeat_at, viewer.changed(view.pace()));
+                        let woken = services.stopping.run_until_cancelled(changed);
                         woken.await.filter(|changed| *changed != Ok(false)).ok_or_else(stopping)?.ok();
                     }
                     viewer.mark_seen();

@@ -134,8 +134,16 @@ fn on_lead(own: &Verdict, worker: SessionKey, waiting: &Verdict) -> Verdict {
 
 /// Puts each lead before its workers, and gives each session's depth. Families that need the user come first.
 pub fn arrange<'a>(sessions: impl IntoIterator<Item = &'a Session>) -> Vec<(&'a Session, u32)> {
+    arrange_by(sessions, urgency)
+}
+
+/// Of sessions that rank alike, the oldest comes first.
+pub fn arrange_by<'a, Rank: Ord>(
+    sessions: impl IntoIterator<Item = &'a Session>,
+    rank: impl Fn(&Session) -> Rank,
+) -> Vec<(&'a Session, u32)> {
     let mut sessions: Vec<_> = sessions.into_iter().collect();
-    sessions.sort_by_cached_key(|session| (urgency(session), session.started_at(), session.key));
+    sessions.sort_by_cached_key(|session| (rank(session), session.started_at(), session.key));
     let present: FxHashSet<_> = sessions.iter().map(|session| session.key).collect();
     let mut children = FxHashMap::<_, Vec<_>>::default();
     for &session in &sessions {

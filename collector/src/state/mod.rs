@@ -1,6 +1,7 @@
 //! Evidence in, sessions out. Nothing here reads a file or a clock.
 
 mod family;
+pub mod timeline;
 mod verdict;
 
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use driga_proto::time::Millis;
 use driga_proto::v1::{Reason, State};
 use rustc_hash::FxHashMap;
 
-pub use self::family::{ancestors, arrange, lead_of};
+pub use self::family::{ancestors, arrange, arrange_by, lead_of};
 pub use self::verdict::Verdict;
 use crate::evidence::{Call, ItemKey, Presence, ProcessId, SessionKey, Transcript, Turn};
 
@@ -90,6 +91,12 @@ impl Session {
 
     pub fn pending(&self) -> &[Call] {
         self.transcript().filter(|_| self.turn() == Turn::Open).map_or(&[], |transcript| &transcript.pending)
+    }
+
+    /// Whether nothing tells the two apart but the figures and the running tool of a session at work.
+    pub fn is_much_as(&self, earlier: &Self) -> bool {
+        let outline = |it: &Self| (it.verdict.state, it.verdict.since, it.transcript().map(|it| it.title.clone()));
+        outline(self) == outline(earlier) && (self.verdict.state == State::Working || self.verdict == earlier.verdict)
     }
 
     /// What the newest transcript that knows says, or else the presence.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use super::{File, Files, Requests, Spend, Store, keep_newest};
+use super::{File, Files, Items, Requests, Spend, Store, keep_newest};
 use crate::capture::Policy;
 use crate::evidence::{ItemKey, Quota, Request, SessionKey, Transcript};
 use crate::inbox::Item;
@@ -128,8 +128,12 @@ impl Store for MemoryStore {
         Ok(self.items.get(&key).cloned())
     }
 
-    fn items(&self, only_open: bool) -> Result<Vec<Item>> {
-        Ok(self.items.values().filter(|item| item.is_open() || !only_open).cloned().collect())
+    fn items(&self, which: Items) -> Result<Vec<Item>> {
+        let is_wanted = |item: &&Item| match which {
+            Items::Open => item.is_open(),
+            Items::Since(since) => item.at >= since,
+        };
+        Ok(self.items.values().filter(is_wanted).cloned().collect())
     }
 
     fn apply_policy(&mut self, policy: Policy) -> Result<()> {

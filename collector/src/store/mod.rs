@@ -45,6 +45,16 @@ pub enum Requests {
     Of(SessionKey),
 }
 
+#[derive(Clone, Copy)]
+pub enum Items {
+    Open,
+    Since(Millis),
+}
+
+impl Items {
+    pub const ALL: Self = Self::Since(Millis::MIN);
+}
+
 /// One or more requests that are alike in everything a report can group by.
 pub struct Spend<'a> {
     pub session: SessionKey,
@@ -76,7 +86,7 @@ pub trait Store: Send {
 
     fn put_item(&mut self, item: &Item) -> Result<()>;
     fn item(&self, key: ItemKey) -> Result<Option<Item>>;
-    fn items(&self, only_open: bool) -> Result<Vec<Item>>;
+    fn items(&self, which: Items) -> Result<Vec<Item>>;
 
     fn put_health(&mut self, _sample: &MachineHealth) -> Result<()> {
         Ok(())

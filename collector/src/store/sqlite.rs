@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{File, Files, Requests, Spend, Store, database, keep_newest, telemetry};
+use super::{File, Files, Items, Requests, Spend, Store, database, keep_newest, telemetry};
 use crate::capture::Policy;
 use crate::evidence::telemetry::{Event, Totals};
 use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript};
@@ -268,12 +268,11 @@ impl Store for SqliteStore {
         Ok(self.rows("SELECT item FROM inbox WHERE key = ?", [key.0], item_in)?.pop())
     }
 
-    fn items(&self, only_open: bool) -> Result<Vec<Item>> {
-        self.rows(
-            if only_open { "SELECT item FROM inbox WHERE is_open" } else { "SELECT item FROM inbox" },
-            [],
-            item_in,
-        )
+    fn items(&self, which: Items) -> Result<Vec<Item>> {
+        match which {
+            Items::Open => self.rows("SELECT item FROM inbox WHERE is_open", [], item_in),
+            Items::Since(since) => self.rows("SELECT item FROM inbox WHERE at >= ?", [since], item_in),
+        }
     }
 
     fn add_telemetry(&mut self, session: SessionKey, events: &[Event]) -> Result<u64> {

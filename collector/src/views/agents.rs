@@ -1,9 +1,10 @@
 //! Sessions, family by family.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use driga_proto::time::{millis, timestamp};
 use driga_proto::v1::{self, AgentsQuery, AgentsView, Gap, State, StateCounts};
-use rustc_hash::FxHashSet;
 
 use super::envelope::{damage_gaps, live_gaps};
 use super::filter::Filter;
@@ -26,6 +27,10 @@ impl View for AgentsQuery {
         Need { live: true, history, ..Need::default() }
     }
 
+    fn pace(&self) -> Duration {
+        Duration::ZERO
+    }
+
     fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<AgentsView> {
         let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
         let since = self.since.map(millis);
@@ -35,25 +40,21 @@ impl View for AgentsQuery {
         };
         let is_recent =
             |session: &Session| since.is_some() && session.active_at() >= since && is_worth_recalling(session);
-        // A family is in or out as a whole, wherever its workers went.
-        let mut admitted = true;
         let mut arranged = arrange(sessions.values().filter(|session| session.is_live() || is_recent(session)));
-        arranged.retain(|(session, depth)| {
-            admitted = if *depth == 0 { filter.admits(&mut observer.projects, session.cwd()) } else { admitted };
-            admitted
-        });
-
-        gaps.extend(live_gaps(observer));
-        let shown: FxHashSet<_> = arranged.iter().map(|(session, _)| session.key).collect();
-        let transcripts = shown.iter().flat_map(|key| &sessions[key].transcripts);
-        gaps.extend(damage_gaps(observer, transcripts.map(AsRef::as_ref)));
+        filter.keep_families(&mut observer.projects, &mut arranged);
         let sessions = describe_all(observer, &arranged, caller)?;
-        gaps.extend(observer.title_gaps());
+        gaps.extend(session_gaps(observer, &arranged));
         Ok(AgentsView {
             counts: Some(counts(sessions.iter().filter(|it| it.depth == 0).map(v1::Session::state))),
             sessions,
         })
     }
+}
+
+/// Call it once the sessions have been described, which is when their titles are looked up.
+pub fn session_gaps(observer: &Observer, shown: &[(&Session, u32)]) -> Vec<Gap> {
+    let transcripts = shown.iter().flat_map(|(session, _)| &session.transcripts).map(AsRef::as_ref);
+    live_gaps(observer).chain(damage_gaps(observer, transcripts)).chain(observer.title_gaps()).collect()
 }
 
 /// One that never had a turn and has left no file is nothing to look back on.

@@ -6,6 +6,7 @@ use tonic::Status;
 
 use crate::engine::Observer;
 use crate::sources::projects::Projects;
+use crate::state::Session;
 
 pub enum Filter {
     All,
@@ -28,6 +29,15 @@ impl Filter {
 
     pub fn admits(&self, projects: &mut Projects, cwd: Option<&String>) -> bool {
         matches!(self, Self::All) || self.admits_project(cwd.map(|cwd| projects.of(cwd)))
+    }
+
+    /// A family is in or out as a whole, wherever its workers went.
+    pub fn keep_families(&self, projects: &mut Projects, arranged: &mut Vec<(&Session, u32)>) {
+        let mut admitted = true;
+        arranged.retain(|(session, depth)| {
+            admitted = if *depth == 0 { self.admits(projects, session.cwd()) } else { admitted };
+            admitted
+        });
     }
 
     pub fn admits_project(&self, project: Option<&Project>) -> bool {

@@ -20,6 +20,7 @@ use crate::engine::{Need, Observer};
 use crate::evidence::SessionKey;
 use crate::inbox::{Item, Kind};
 use crate::state::{Session, lead_of};
+use crate::store::Items;
 
 impl View for InboxQuery {
     type Data = InboxView;
@@ -33,7 +34,7 @@ impl View for InboxQuery {
         let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
         let mut items: Vec<_> = observer.inbox.unread().cloned().collect();
         if self.all {
-            let mut history = observer.library.store.items(false)?;
+            let mut history = observer.library.store.items(Items::ALL)?;
             history.retain(|item| !item.is_unread());
             history.sort_by_key(|item| Reverse((item.at, item.key)));
             items.extend(history);

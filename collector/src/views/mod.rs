@@ -6,6 +6,7 @@ pub mod cleanup;
 pub mod doctor;
 mod envelope;
 pub mod filter;
+pub mod flow;
 pub mod inbox;
 mod live_text;
 pub mod machines;
@@ -19,6 +20,8 @@ pub mod spend;
 pub mod summary;
 mod telemetry;
 pub mod usage;
+
+use std::time::Duration;
 
 use anyhow::Result;
 use driga_proto::v1::{Envelope, Gap};
@@ -34,6 +37,11 @@ pub trait View: Clone + Default + Send + Sync + 'static {
     const RENEWS_SAMPLES: bool = true;
 
     fn need(&self) -> Need;
+
+    /// While agents only write, with no change of state, a watch is built again no sooner than this.
+    fn pace(&self) -> Duration {
+        Duration::from_secs(2)
+    }
 
     /// A [`tonic::Status`] among the errors reaches the caller as it is.
     fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<Self::Data>;

@@ -27,40 +27,43 @@ impl View for OverlapsQuery {
     fn build(&self, observer: &mut Observer, _: Caller, gaps: &mut Vec<Gap>) -> Result<OverlapsView> {
         select(observer, Interest::Projects, self.project.as_deref(), self.machine.as_deref(), gaps)?;
         let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
-        observer.find_overlaps();
         let is_cut = |it: &&Session| it.is_live() && it.transcripts.iter().any(|it| it.files_changed_cut);
         gaps.extend(observer.sessions.values().filter(is_cut).map(|session| {
             let message = format!("{} has changed more files than Driga follows", session.key);
             gap("overlaps", message, "Compare its checkout with `git status`")
         }));
 
-        let (mut overlaps, mut briefs) = (Vec::new(), FxHashMap::default());
-        for found in observer.overlaps.found.clone() {
-            let project = found.repository.is_absolute().then(|| project(&found.repository));
-            if !filter.admits_project(project.as_ref()) {
-                continue;
-            }
-            for key in found.sessions() {
-                if let Entry::Vacant(place) = briefs.entry(key) {
-                    let agent = observer.sessions[&key].agent().to_owned();
-                    place.insert(brief(observer, key, &agent)?);
-                }
-            }
-            let sides = found.sides.iter().map(|side| OverlapSide {
-                checkout: side.checkout.is_absolute().then(|| side.checkout.to_string_lossy().into_owned()),
-                sessions: side.sessions.iter().map(|key| briefs[key].clone()).collect(),
-            });
-            let kind =
-                if found.is_across_worktrees() { OverlapKind::AcrossWorktrees } else { OverlapKind::SameCheckout };
-            overlaps.push(Overlap {
-                session_ids: found.sessions().iter().map(ToString::to_string).collect(),
-                kind: kind.into(),
-                project,
-                sides: sides.collect(),
-                edited_at: found.edited_at.map(timestamp),
-                path: found.path,
-            });
-        }
-        Ok(OverlapsView { overlaps })
+        Ok(OverlapsView { overlaps: describe(observer, &filter)? })
     }
+}
+
+pub fn describe(observer: &mut Observer, filter: &Filter) -> Result<Vec<Overlap>> {
+    observer.find_overlaps();
+    let (mut overlaps, mut briefs) = (Vec::new(), FxHashMap::default());
+    for found in observer.overlaps.found.clone() {
+        let project = found.repository.is_absolute().then(|| project(&found.repository));
+        if !filter.admits_project(project.as_ref()) {
+            continue;
+        }
+        for key in found.sessions() {
+            if let Entry::Vacant(place) = briefs.entry(key) {
+                let agent = observer.sessions[&key].agent().to_owned();
+                place.insert(brief(observer, key, &agent)?);
+            }
+        }
+        let sides = found.sides.iter().map(|side| OverlapSide {
+            checkout: side.checkout.is_absolute().then(|| side.checkout.to_string_lossy().into_owned()),
+            sessions: side.sessions.iter().map(|key| briefs[key].clone()).collect(),
+        });
+        let kind = if found.is_across_worktrees() { OverlapKind::AcrossWorktrees } else { OverlapKind::SameCheckout };
+        overlaps.push(Overlap {
+            session_ids: found.sessions().iter().map(ToString::to_string).collect(),
+            kind: kind.into(),
+            project,
+            sides: sides.collect(),
+            edited_at: found.edited_at.map(timestamp),
+            path: found.path,
+        });
+    }
+    Ok(overlaps)
 }

@@ -103,7 +103,7 @@ pub fn project(path: &Path) -> Project {
 }
 
 /// As if no session were in it.
-fn describe(observer: &Observer, checkout: &Checkout, is_detailed: bool, gaps: &mut Vec<Gap>) -> v1::Checkout {
+pub fn describe(observer: &Observer, checkout: &Checkout, is_detailed: bool, gaps: &mut Vec<Gap>) -> v1::Checkout {
     gaps.extend(checkout.failure.iter().map(|failure| {
         let message = format!("could not read {}: {failure}", observer.paths.abbreviate(&checkout.path));
         gap("git", message, "See what `git status` says there; `git worktree prune` forgets a deleted worktree")

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use std::time::Duration;
+
 use anyhow::Result;
 use driga_proto::time::Millis;
 use driga_proto::v1::{Gap, SessionQuery, SessionView, State};
@@ -32,6 +34,10 @@ impl View for Lookup {
     fn need(&self) -> Need {
         let history = self.in_history.then_some(Reach { since: Millis::MIN, depth: Depth::Usage });
         Need { live: true, history, ..Need::default() }
+    }
+
+    fn pace(&self) -> Duration {
+        Duration::from_millis(250)
     }
 
     fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<SessionView> {

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use driga_proto::time::Millis;
+use driga_proto::time::{self, Millis};
 
 use super::Depth;
 use super::json::Json;
 use crate::capture::Policy;
-use crate::evidence::{Call, Excerpt, Gate, Quota, Request, Tariff, Tokens, Transcript, Turn};
+use crate::evidence::{Call, Excerpt, Gate, Quota, Request, TIMELINE, Tariff, Tokens, Transcript, Turn};
 
 const MOST_CALLS: usize = 128;
 const MOST_FILES_CHANGED: usize = 1000;
@@ -32,6 +32,8 @@ pub struct Recorder {
     pub(super) claim: i64,
     /// The current record's time.
     at: Option<Millis>,
+    /// No timeline reaches further back.
+    horizon: Millis,
     model: Arc<str>,
     /// Only the last of each is kept, so scrubbing waits for the end of the reading.
     title: Option<String>,
@@ -61,6 +63,7 @@ impl Recorder {
     pub(super) fn new(transcript: Transcript, policy: Policy, depth: Depth) -> Self {
         Self {
             at: transcript.active_at,
+            horizon: time::now() - TIMELINE,
             model: transcript.model.as_deref().unwrap_or("unknown").into(),
             transcript,
             requests: Vec::new(),
@@ -93,6 +96,9 @@ impl Recorder {
         self.at = at.or(self.transcript.active_at);
         self.transcript.started_at = self.transcript.started_at.or(at);
         self.transcript.active_at = self.transcript.active_at.max(at);
+        if let Some(at) = at.filter(|&at| at > self.horizon) {
+            self.transcript.recent.add_record(at);
+        }
     }
 
     /// Has no effect on a turn that is already open.
@@ -105,11 +111,18 @@ impl Recorder {
 
     /// Opens a turn, and drops what an earlier one left unfinished.
     pub fn start_turn(&mut self) {
-        self.end_turn(Turn::New);
+        // Nothing says when a turn that was left open ended.
+        self.transcript.turn = Turn::New;
+        self.transcript.pending.clear();
         self.open_turn();
     }
 
     pub fn end_turn(&mut self, ending: Turn) {
+        if let (Turn::Open, Some(from), Some(to)) = (self.transcript.turn, self.transcript.turn_at, self.at)
+            && to > self.horizon
+        {
+            self.transcript.recent.add_turn(from, to);
+        }
         (self.transcript.turn, self.transcript.turn_at) = (ending, self.at);
         self.transcript.pending.clear();
     }
