@@ -1,0 +1,8 @@
+// The page's only way to the collector.
+export { client } from "./calls";
+export { type Connection, useConnection } from "./status";
+export { follow, useWatch, type Watched } from "./watches";
+
+import { reportAttention } from "./attention";
+
+reportAttention();

@@ -1,0 +1,30 @@
+// What tabs and their shared worker say to each other.
+
+export type State = "connecting" | "live" | "reconnecting" | "loggedOut" | "expired";
+
+export interface Login {
+  token: string;
+  expiresAt: number;
+}
+
+export interface Call {
+  method: string;
+  request: Uint8Array;
+  /** The tab is hidden. */
+  unseen: boolean;
+  /** Each answer is a whole snapshot, so tabs that ask the same can share one watch. */
+  shared: boolean;
+}
+
+export type ToWorker =
+  /** The tab holds the Web Lock of this name for as long as it lives. */
+  | { kind: "hello"; lock: string }
+  | { kind: "login"; login: Login }
+  | { kind: "start"; id: number; call: Call }
+  | { kind: "stop"; id: number };
+
+export type ToTab =
+  /** Any state but `live` ends every watch. */
+  | { kind: "state"; state: State; demo?: boolean; script?: string }
+  | { kind: "message"; id: number; message: Uint8Array }
+  | { kind: "ended"; id: number; code: number; message: string };

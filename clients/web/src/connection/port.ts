@@ -1,0 +1,54 @@
+// A tab's line to the shared worker, which holds the one stream that carries every tab's watches.
+import { ConnectError } from "@connectrpc/connect";
+import { link, onLogin, storedLogin } from "./login";
+import type { Call, ToTab, ToWorker } from "./messages";
+import { setConnection } from "./status";
+
+interface Listener {
+  message(message: Uint8Array): void;
+  ended(error: ConnectError): void;
+}
+
+const attribute = (selector: string, name: string) => document.querySelector(selector)?.getAttribute(name) ?? "";
+const { port } = new SharedWorker(attribute("meta[name=worker]", "content"), { type: "module" });
+const send = (message: ToWorker) => port.postMessage(message);
+const listeners = new Map<number, Listener>();
+let lastId = 0;
+
+port.onmessage = ({ data }: MessageEvent<ToTab>) => {
+  if (data.kind === "message") {
+    listeners.get(data.id)?.message(data.message);
+  } else if (data.kind === "ended") {
+    listeners.get(data.id)?.ended(new ConnectError(data.message, data.code));
+  } else if (data.script && data.script !== attribute("script[type=module]", "src")) {
+    // The collector was upgraded, and no longer has this page's chunks.
+    location.reload();
+  } else {
+    setConnection(data.state, data.demo);
+  }
+};
+
+// A port has no event for its closing, but a lock is released however the tab ends.
+const lock = crypto.randomUUID();
+navigator.locks.request(lock, () => new Promise(() => send({ kind: "hello", lock })));
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+async function shareLogin() {
+  const outcome = await link;
+  const login = storedLogin();
+  if (login) send({ kind: "login", login });
+  else setConnection(outcome === "refused" ? "expired" : "loggedOut");
+}
+shareLogin();
+onLogin(shareLogin);
+
+/** Starts a watch on a live connection, and returns what stops it. */
+export function start(call: Call, listener: Listener): () => void {
+  const id = ++lastId;
+  listeners.set(id, listener);
+  send({ kind: "start", id, call });
+  return () => {
+    listeners.delete(id);
+    send({ kind: "stop", id });
+  };
+}

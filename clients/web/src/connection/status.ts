@@ -1,0 +1,32 @@
+import { useEffect, useState } from "preact/hooks";
+import type { State } from "./messages";
+
+export interface Connection {
+  /** `expired` is also the state after a link that was used before or too late. */
+  state: State;
+  demo: boolean;
+}
+
+let current: Connection = { state: "connecting", demo: false };
+const listeners = new Set<() => void>();
+
+export const isLive = () => current.state === "live";
+
+export function setConnection(state: State, demo = current.demo) {
+  current = { state, demo };
+  for (const listener of [...listeners]) listener();
+}
+
+export function onConnection(listener: () => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+export function useConnection(): Connection {
+  const [connection, set] = useState(current);
+  useEffect(() => {
+    set(current);
+    return onConnection(() => set(current));
+  }, []);
+  return connection;
+}
