@@ -2,6 +2,7 @@
 
 use tonic::Status;
 
+use crate::chat::keeper::{is_keeper, is_marked};
 use crate::engine::Observer;
 use crate::evidence::SessionKey;
 use crate::sources::processes::{Entry, system, variables};
@@ -37,7 +38,8 @@ impl Caller {
         let live = || observer.presences().filter(|presence| !presence.departed);
         let runs_a_session =
             |pid| live().any(|it| [it.process, it.host].iter().flatten().any(|process| process.pid == pid));
-        if with_ancestors(entry.clone()).any(|it| runs_a_session(it.id.pid) || observer.processes.is_agent(&it)) {
+        let is_agent = |it: Entry| runs_a_session(it.id.pid) || observer.processes.is_agent(&it) || is_keeper(&it);
+        if with_ancestors(entry.clone()).any(is_agent) || is_marked(entry.id.pid) {
             return false;
         }
 

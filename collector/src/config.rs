@@ -1,5 +1,6 @@
 //! The optional configuration file.
 
+pub mod chat;
 pub mod machine;
 
 use std::collections::BTreeMap;
@@ -29,6 +30,7 @@ pub struct Config {
     pub machine: machine::Thresholds,
     pub intake: Intake,
     pub cleanup: Cleanup,
+    pub chat: chat::Chat,
     pub roots: Roots,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<Signature>,
@@ -50,6 +52,7 @@ impl Default for Config {
             machine: machine::Thresholds::default(),
             intake: Intake::default(),
             cleanup: Cleanup::default(),
+            chat: chat::Chat::default(),
             roots: Roots::default(),
             signatures: Vec::new(),
             prices: BTreeMap::new(),
@@ -264,6 +267,7 @@ mod tests {
             ("[prices.m]\ninput = -1\noutput = 1", &["`prices.m.input`", "0 or more"]),
             ("[prices.m]\ninput = 1", &["`prices.m`", "`output`"]),
             ("[prices.gpt-5.4]", &["needs quotes"]),
+            ("[chat]\nfull_auto = '31m'", &["`chat.full_auto`", r#""30m" or less"#]),
             ("notify_command = []", &["`notify_command`", "a program and its arguments"]),
             ("[[signatures]]\nagent = 'aider'", &["`signatures[0]`", "`programs`"]),
         ] {

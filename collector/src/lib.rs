@@ -4,6 +4,7 @@ mod actions;
 mod alerts;
 mod caller;
 mod capture;
+mod chat;
 mod config;
 mod data_dir;
 mod engine;
@@ -48,6 +49,10 @@ pub fn main() -> ExitCode {
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => block_on(run_shared()),
         ["--private"] => block_on(run_private()),
+        [chat::keeper::FLAG, ..] => match block_on(chat::keeper::keep(std::env::args_os().skip(2).collect())) {
+            Ok(code) => return code,
+            Err(error) => Err(error),
+        },
         ["--version" | "-V"] => writeln!(io::stdout(), "drigad {}", driga_proto::VERSION).map_err(Into::into),
         ["--help" | "-h"] => writeln!(io::stdout(), "{USAGE}").map_err(Into::into),
         _ => {
@@ -69,7 +74,7 @@ fn log(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
-fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(work);
     // The engine may be deep in a long read, and what it has not committed is read again next time.

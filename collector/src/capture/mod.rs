@@ -4,6 +4,8 @@ mod secrets;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::secrets::scrub;
+
 const LONGEST_TEXT: usize = 200;
 /// Only the start of a long text can be kept. The margin lets a secret that begins there be seen whole.
 const SCRUBBED_BYTES: usize = 16 * 1024;

@@ -7,6 +7,7 @@ mod transcript;
 use super::reading::Reader;
 use super::reading::json::Json;
 use super::{Place, Source};
+use crate::chat::claude::is_own_session;
 
 const AGENT: &str = "claude";
 
@@ -30,6 +31,7 @@ fn classify(names: &[&str]) -> Place {
     match names {
         [] | ["projects" | "sessions"] | ["projects", _] => Place::Directory,
         ["sessions", name] if name.ends_with(".json") => Place::Status,
+        ["projects", _, name, ..] if is_own_session(name) => Place::Other,
         ["projects", _, name] if name.ends_with(".jsonl") => Place::Transcript,
         ["projects", _, name] if !name.contains('.') && *name != "memory" => Place::Workers,
         ["projects", _, _, "subagents", .., name] if name.starts_with("agent-") && name.ends_with(".jsonl") => {

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::AGENT;
 use super::status_file::StatusFile;
 use crate::capture::Policy;
+use crate::chat::claude::is_own_session;
 use crate::evidence::{Presence, ProcessId, SessionKey, Status, Transcript};
 use crate::sources::hints::Probe;
 use crate::sources::pairing::{could_belong, pair};
@@ -33,7 +34,7 @@ impl Monitor for ClaudeMonitor {
 
         let projects: Vec<_> = scene.roots.iter().flat_map(|root| scene.list(&root.join("projects"))).collect();
         let mut leads = Vec::new();
-        for file in self.status_files.values() {
+        for file in self.status_files.values().filter(|file| !is_chat(&file.presence)) {
             let process = known.iter().find(|process| process.id.pid == file.pid);
             let mut presence = file.presence.clone();
             if let Some(entry) = file.process(process.is_some()) {
@@ -56,7 +57,7 @@ impl Monitor for ClaudeMonitor {
         }
 
         let mut others = scene.candidates();
-        others.retain(|process| !self.registered.contains(&process.id));
+        others.retain(|it| !self.registered.contains(&it.id) && !it.resumed_id().is_some_and(is_own_session));
         let (teammates, unregistered) = others.into_iter().partition(|it| it.has_argument(&["--parent-session-id"]));
         leads.extend(observe_teammates(scene, &projects, teammates)?);
         leads.extend(observe_unregistered(scene, &projects, unregistered)?);
@@ -88,6 +89,11 @@ impl ClaudeMonitor {
             }
         }
     }
+}
+
+/// The user may reopen one of Chat's conversations in a terminal, and that is a session like any other.
+fn is_chat(presence: &Presence) -> bool {
+    presence.is_scripted && presence.native_id.as_deref().is_some_and(is_own_session)
 }
 
 /// Claude's own encoding is lossy and has changed, so this only says where to look first.

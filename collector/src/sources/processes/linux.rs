@@ -138,3 +138,14 @@ pub fn signal_if(pid: u32, signal: Signal, check: impl FnOnce() -> bool) -> io::
     let descriptor = exit_descriptor(pid)?;
     if check() { Ok(pidfd_send_signal(descriptor, signal)?) } else { Err(io::ErrorKind::NotFound.into()) }
 }
+
+/// This program, even after an upgrade has replaced its file.
+pub fn own_program() -> io::Result<PathBuf> {
+    Ok("/proc/self/exe".into())
+}
+
+/// Becomes, under this name, the parent of each descendant whose own parent exits.
+pub fn adopt_orphans(name: &str) -> io::Result<()> {
+    fs::write("/proc/self/comm", name)?;
+    Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+}

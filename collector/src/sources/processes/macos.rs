@@ -170,3 +170,12 @@ pub fn signal_if(pid: u32, signal: rustix::process::Signal, check: impl FnOnce()
     let pid = rustix::process::Pid::from_raw(pid.cast_signed()).ok_or(io::ErrorKind::InvalidInput)?;
     if check() { Ok(rustix::process::kill_process(pid, signal)?) } else { Err(io::ErrorKind::NotFound.into()) }
 }
+
+pub fn own_program() -> io::Result<PathBuf> {
+    std::env::current_exe()
+}
+
+/// Here every orphan goes to launchd.
+pub fn adopt_orphans(_name: &str) -> io::Result<()> {
+    Ok(())
+}

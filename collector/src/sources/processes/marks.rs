@@ -49,6 +49,7 @@ impl Origin {
         if !home.as_ref().is_some_and(|home| same_directory(Path::new(home), own_home)) {
             return Self { is_bare: home.is_none(), is_headless, ..Self::default() };
         }
+        let claude = claude.filter(|id| !crate::chat::claude::is_own_session(id));
         let marks = [
             ("claude", "CLAUDE_CODE_SESSION_ID", claude, claude_pid, claude_home),
             ("codex", "CODEX_THREAD_ID", codex, None, codex_home),

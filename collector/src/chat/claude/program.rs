@@ -1,0 +1,133 @@
+//! Finds `claude`, and checks it without calling a model.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rustix::fs::{Access, access};
+use tokio::io::AsyncReadExt;
+
+use super::stream::{LOGGED_OUT, Stream};
+use crate::chat::backend::{Cause, Failure, Protocol};
+use crate::chat::keeper;
+use crate::chat::run::last_words;
+use crate::config::chat::Chat;
+
+/// The oldest release on which no call is known to escape approval.
+const OLDEST: [u32; 3] = [2, 1, 358];
+const PATIENCE: Duration = Duration::from_secs(30);
+const LONGEST_ANSWER: u64 = 64 << 10;
+/// Where installers put it, below the home directory. A service's `PATH` has none of these.
+const USUAL_PLACES: &[&str] = &[
+    ".local/bin",
+    ".claude/local",
+    ".npm-global/bin",
+    ".bun/bin",
+    ".volta/bin",
+    ".nix-profile/bin",
+    ".asdf/shims",
+    ".local/share/mise/shims",
+    ".local/share/pnpm",
+];
+const SYSTEM_PLACES: &[&str] = if cfg!(target_os = "macos") { &["/opt/homebrew/bin", "/usr/local/bin"] } else { &[] };
+
+#[derive(Clone, Debug)]
+pub struct Claude {
+    pub path: PathBuf,
+}
+
+impl Claude {
+    pub fn find(home: &Path, settings: &Chat) -> Result<Self, Failure> {
+        let is_program = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
+        if let Some(path) = settings.command.as_ref().map(|path| path.expand(home)) {
+            let wrong = format!("`chat.command` names {}, which is not a program that can be run", path.display());
+            return is_program(&path).then_some(Self { path }).ok_or(Cause::Missing.saying(wrong));
+        }
+        let usual = USUAL_PLACES.iter().chain(SYSTEM_PLACES).map(|place| home.join(place));
+        let nvm = home.join(".nvm/versions/node").read_dir().into_iter().flatten().flatten();
+        let mut nvm: Vec<_> = nvm.map(|release| release.path().join("bin")).collect();
+        nvm.sort();
+        let places = search_path().into_iter().chain(usual).chain(nvm.into_iter().rev());
+        let missing = "`claude` was not found. Install Claude Code, or set `chat.command` to its path";
+        let path = places.map(|place| place.join("claude")).find(is_program);
+        path.map(|path| Self { path }).ok_or(Cause::Missing.saying(missing))
+    }
+
+    /// Gives the version, if it is new enough and logged in.
+    pub async fn check(&self) -> Result<String, Failure> {
+        let (version, login) = tokio::join!(self.output(&["--version"]), self.output(&["auth", "status"]));
+        let version = check_version(&version?)?;
+        // An answer that cannot be read is no reason to refuse: the turn itself says if there is no login.
+        let login = login.ok().and_then(|login| serde_json::from_str::<serde_json::Value>(&login).ok());
+        if login.is_some_and(|login| login["loggedIn"] == false) {
+            return Err(Cause::LoggedOut.saying(LOGGED_OUT));
+        }
+        Ok(version)
+    }
+
+    async fn output(&self, arguments: &[&str]) -> Result<String, Failure> {
+        let run = async {
+            // The root directory has no project's settings.
+            let mut child = self.command(Path::new("/"))?.args(arguments).spawn()?;
+            let (_lifeline, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+            let (stdout, stderr) = stdout.zip(stderr).ok_or(std::io::ErrorKind::BrokenPipe)?;
+            let (mut stdout, mut text) = (stdout.take(LONGEST_ANSWER), String::new());
+            let (_, complaint, status) =
+                tokio::join!(stdout.read_to_string(&mut text), last_words(stderr), child.wait());
+            std::io::Result::Ok((text, complaint, status?))
+        };
+        let silent = format!("`claude {}` gave no answer in {} seconds", arguments.join(" "), PATIENCE.as_secs());
+        match tokio::time::timeout(PATIENCE, run).await.map_err(|_| Cause::Crashed.saying(silent))? {
+            Ok((text, complaint, status)) if text.is_empty() => {
+                Err(Stream::exited(&keeper::describe(status), &complaint))
+            }
+            Ok((text, ..)) => Ok(text),
+            Err(error) => Err(self.cannot_run(&error)),
+        }
+    }
+
+    pub(super) fn cannot_run(&self, error: &std::io::Error) -> Failure {
+        Cause::Crashed.saying(format!("{} could not be started: {error}", self.path.display()))
+    }
+}
+
+/// A relative entry would mean the working directory, where anything may lie.
+pub(super) fn search_path() -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
+    std::env::split_paths(&path).filter(|place| place.is_absolute()).collect()
+}
+
+/// It prints `2.1.358 (Claude Code)`.
+fn check_version(printed: &str) -> Result<String, Failure> {
+    let numbers = |word: &str| -> Option<[u32; 3]> {
+        let parts = word.split(['.', '-', '+']).take(3).map(|part| part.parse().ok());
+        parts.collect::<Option<Vec<_>>>()?.try_into().ok()
+    };
+    let spell = |[major, minor, patch]: [u32; 3]| format!("{major}.{minor}.{patch}");
+    match printed.split_whitespace().find_map(numbers) {
+        Some(found) if found >= OLDEST => Ok(spell(found)),
+        Some(found) => Err(Cause::TooOld.saying(format!(
+            "Claude Code {} is too old: Driga needs {} or newer. Run `claude update`",
+            spell(found),
+            spell(OLDEST)
+        ))),
+        None => {
+            Err(Cause::Other.saying("`claude --version` printed no version. Set `chat.command` to Claude Code's path"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_compare_by_number() {
+        for new in ["2.1.358 (Claude Code)", "2.1.1000\n", "2.10.0-beta.1", "a warning\n10.0.0 (Claude Code)"] {
+            assert!(check_version(new).is_ok(), "{new}");
+        }
+        for old in ["2.1.99 (Claude Code)", "1.9.999"] {
+            assert_eq!(check_version(old).unwrap_err().cause, Cause::TooOld);
+        }
+        assert_eq!(check_version("usage: claude").unwrap_err().cause, Cause::Other);
+    }
+}
