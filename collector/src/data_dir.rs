@@ -49,9 +49,7 @@ impl DataDir {
         let (socket, name) = (self.paths.socket(), self.paths.socket_name());
         let bind = || {
             if let Some(directory) = socket.parent().filter(|_| socket != name) {
-                // Anyone can make a name in /tmp first.
-                ensure!(!directory.is_symlink(), "its directory is a link");
-                make_private(directory)?;
+                make_runtime_dir(directory)?;
             }
             self.remove_socket()?;
             let listener = UnixListener::bind(&socket)?;
@@ -59,7 +57,7 @@ impl DataDir {
             if socket != name {
                 symlink(&socket, &name)?;
             }
-            Ok(listener)
+            anyhow::Ok(listener)
         };
         bind().with_context(|| format!("cannot listen on {}", socket.display()))
     }
@@ -76,6 +74,12 @@ impl Drop for DataDir {
     fn drop(&mut self) {
         let _ = self.remove_socket();
     }
+}
+
+/// Anyone can make a name in /tmp first.
+pub fn make_runtime_dir(directory: &Path) -> Result<()> {
+    ensure!(!directory.is_symlink(), "its directory is a link");
+    make_private(directory)
 }
 
 fn make_private(directory: &Path) -> Result<()> {

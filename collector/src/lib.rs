@@ -19,6 +19,7 @@ mod setup;
 mod sources;
 mod state;
 mod store;
+mod tools;
 mod views;
 
 use std::io::{self, Write};
@@ -92,7 +93,7 @@ async fn run_shared() -> Result<()> {
     };
     let (engine, handle) = Engine::new(paths.clone(), Mode::Collector, open)?;
     tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Collector));
-    let services = Services { engine: handle, stopping: CancellationToken::new() };
+    let services = Services { engine: handle, stopping: CancellationToken::new(), grants: Default::default() };
     let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, services.clone()));
     tokio::spawn(sources::otlp::receive(services.engine.clone()));
     tokio::spawn(services.clone().sample_repositories());
@@ -116,7 +117,7 @@ async fn run_private() -> Result<()> {
     client.local_addr().context("standard input is not a socket")?;
     let (engine, handle) = Engine::new(Paths::from_env()?, Mode::Snapshot, || Ok(Box::<MemoryStore>::default()))?;
     tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Snapshot));
-    let services = Services { engine: handle, stopping: CancellationToken::new() };
+    let services = Services { engine: handle, stopping: CancellationToken::new(), grants: Default::default() };
     tokio::spawn(services.clone().sample_repositories());
     tokio::select! {
         failed = tokio::task::spawn_blocking(|| engine.run()) => failed?,

@@ -11,6 +11,10 @@ const LONGEST_SOCKET_PATH: usize = 103;
 pub const DEFAULT_DATA_DIR: &str =
     if cfg!(target_os = "macos") { "Library/Application Support/driga" } else { ".local/share/driga" };
 
+/// The variables by which Chat tells its `driga mcp` where to call, and with what.
+pub const TOOLS_SOCKET: &str = "DRIGA_TOOLS_SOCKET";
+pub const TOOLS_TOKEN: &str = "DRIGA_TOOLS_TOKEN";
+
 #[derive(Clone, Debug)]
 pub struct Paths {
     pub home: PathBuf,
@@ -43,7 +47,7 @@ impl Paths {
         }
         let data_dir = self.data_dir.canonicalize().unwrap_or_else(|_| self.data_dir.clone());
         let digest = xxhash_rust::xxh3::xxh3_64(data_dir.as_os_str().as_bytes());
-        format!("/tmp/driga-{}/{digest:016x}.sock", rustix::process::geteuid().as_raw()).into()
+        runtime_dir().join(format!("{digest:016x}.sock"))
     }
 
     /// A path as people write it, with `~` for the home directory.
@@ -54,6 +58,11 @@ impl Paths {
             Err(_) => path.as_ref().display().to_string(),
         }
     }
+}
+
+/// Holds the sockets that cannot be in the data directory.
+pub fn runtime_dir() -> PathBuf {
+    format!("/tmp/driga-{}", rustix::process::geteuid().as_raw()).into()
 }
 
 /// The absolute path in an environment variable, unless that is unset or empty.

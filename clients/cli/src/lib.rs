@@ -66,6 +66,8 @@ enum Command {
     Projects(commands::projects::Args),
     /// List worktrees that were left behind, or remove them
     Cleanup(commands::cleanup::Args),
+    /// Serve the views as read-only MCP tools on standard input and output
+    Mcp,
     /// Run the collector in the foreground, keeping history
     Collect,
     /// Run the collector in the background, from login on
@@ -115,6 +117,7 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Orphans(args) => commands::orphans::run(args, ui).await?,
         Command::Projects(args) => commands::projects::run(args, ui).await?,
         Command::Cleanup(args) => commands::cleanup::run(args, ui).await?,
+        Command::Mcp => driga_mcp::serve(ui.paths.clone()).await?,
         Command::Collect => collect::run()?,
         Command::Service(args) => commands::service::run(args, ui).await?,
         Command::Hooks(args) => return commands::hooks::run(args, ui).await,

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -46,7 +46,11 @@ impl Connection {
 
     /// None when no collector of this user is listening.
     pub async fn shared(paths: &Paths) -> Option<Self> {
-        let stream = UnixStream::connect(paths.socket()).await.ok()?;
+        Self::at(&paths.socket()).await
+    }
+
+    pub async fn at(socket: &Path) -> Option<Self> {
+        let stream = UnixStream::connect(socket).await.ok()?;
         stream.peer_cred().ok().filter(|peer| peer.uid() == rustix::process::geteuid().as_raw())?;
         let endpoint = endpoint().http2_keep_alive_interval(PING_AFTER).keep_alive_timeout(PING_PATIENCE);
         Some(Self { channel: over(endpoint, stream), private: None })

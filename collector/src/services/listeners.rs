@@ -11,6 +11,7 @@ use driga_proto::v1::machine_service_server::MachineServiceServer;
 use driga_proto::v1::project_service_server::ProjectServiceServer;
 use driga_proto::v1::prompt_service_server::PromptServiceServer;
 use driga_proto::v1::setup_service_server::SetupServiceServer;
+use driga_proto::v1::tool_service_server::ToolServiceServer;
 use driga_proto::v1::view_service_server::ViewServiceServer;
 use futures_util::{Stream, StreamExt, stream};
 use tokio::io::Interest;
@@ -19,6 +20,7 @@ use tonic::service::Routes;
 use tonic::transport::Server;
 
 use super::Services;
+use super::tools::Tools;
 
 /// A client that has stopped reading cannot hold up the exit for longer.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(300);
@@ -33,6 +35,7 @@ fn owner_routes(services: &Services) -> Routes {
         .add_service(ProjectServiceServer::new(services.clone()))
         .add_service(CleanupServiceServer::new(services.clone()))
         .add_service(PromptServiceServer::new(services.clone()))
+        .add_service(ToolServiceServer::new(Tools { services: services.clone(), by_token: false }))
         .add_service(SetupServiceServer::new(services.clone()))
 }
 
@@ -45,6 +48,7 @@ pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<
     reporter.set_serving::<ProjectServiceServer<Services>>().await;
     reporter.set_serving::<CleanupServiceServer<Services>>().await;
     reporter.set_serving::<PromptServiceServer<Services>>().await;
+    reporter.set_serving::<ToolServiceServer<Tools>>().await;
     reporter.set_serving::<SetupServiceServer<Services>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
@@ -53,7 +57,15 @@ pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<
     };
     let routes = owner_routes(&services).add_service(health);
     let routes = routes.add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
+    serve_owner(routes, listener, &services).await
+}
 
+pub async fn serve_tools(listener: UnixListener, services: Services) -> Result<()> {
+    let routes = Routes::new(ToolServiceServer::new(Tools { services: services.clone(), by_token: true }));
+    serve_owner(routes, listener, &services).await
+}
+
+async fn serve_owner(routes: Routes, listener: UnixListener, services: &Services) -> Result<()> {
     let owner = rustix::process::geteuid().as_raw();
     let connections = stream::unfold(listener, move |listener| async move {
         loop {
@@ -66,7 +78,7 @@ pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<
             }
         }
     });
-    serve(routes, connections, &services).await
+    serve(routes, connections, services).await
 }
 
 /// Returns when the client closes its end, which the system does even if the client is killed.

@@ -8,6 +8,7 @@ mod machine;
 mod projects;
 mod prompts;
 mod setup;
+mod tools;
 mod views;
 
 use std::time::Duration;
@@ -55,6 +56,7 @@ pub struct Services {
     pub engine: Handle,
     /// Ends every call, since a graceful shutdown would wait for ever on an open watch.
     pub stopping: CancellationToken,
+    pub grants: crate::tools::Grants,
 }
 
 fn caller<T>(request: &Request<T>) -> Caller {

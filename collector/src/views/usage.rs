@@ -119,10 +119,10 @@ fn quotas(observer: &Observer, since: Millis) -> Vec<v1::Quota> {
         .collect()
 }
 
-pub fn time_zone(name: Option<&str>) -> Result<TimeZone> {
+pub fn time_zone(name: Option<&str>) -> Result<TimeZone, Status> {
     let Some(name) = name else { return Ok(TimeZone::system()) };
     let zone = TimeZone::get(name).or_else(|_| TimeZone::posix(name));
-    Ok(zone.map_err(|_| Status::invalid_argument(format!("{name:?} is not a time zone, such as Europe/Paris")))?)
+    zone.map_err(|_| Status::invalid_argument(format!("{name:?} is not a time zone, such as Europe/Paris")))
 }
 
 /// Names local days. Neighbouring requests mostly share one, so the last is remembered.

@@ -1,0 +1,73 @@
+//! The socket that Chat's `driga mcp` dials. A private collector has no other, and it serves only the tools.
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use driga_proto::paths::{TOOLS_SOCKET, TOOLS_TOKEN, runtime_dir};
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::net::UnixListener;
+use tokio_util::sync::DropGuard;
+
+use crate::data_dir::make_runtime_dir;
+use crate::services::{Services, listeners};
+
+const DIRECTORY_PREFIX: &str = "tools-";
+const NAME: &str = "tools.sock";
+
+pub struct Socket {
+    directory: TempDir,
+    _serving: DropGuard,
+}
+
+impl Socket {
+    pub fn open(services: &Services) -> Result<Self> {
+        let parent = runtime_dir();
+        let listen = || {
+            make_runtime_dir(&parent)?;
+            sweep(&parent);
+            let directory = tempfile::Builder::new().prefix(DIRECTORY_PREFIX).tempdir_in(&parent)?;
+            // It takes its name only once it listens, or another collector could sweep it away.
+            let draft = directory.path().join("draft");
+            let listener = UnixListener::bind(&draft)?;
+            fs::rename(draft, directory.path().join(NAME))?;
+            anyhow::Ok((directory, listener))
+        };
+        let (directory, listener) =
+            listen().with_context(|| format!("cannot open a socket for the tools in {}", parent.display()))?;
+        let stopping = services.stopping.child_token();
+        tokio::spawn(listeners::serve_tools(listener, Services { stopping: stopping.clone(), ..services.clone() }));
+        Ok(Self { directory, _serving: stopping.drop_guard() })
+    }
+
+    /// False after a cleaner of temporary files has been by.
+    pub fn exists(&self) -> bool {
+        self.directory.path().join(NAME).exists()
+    }
+
+    pub fn write_config(&self, token: &str) -> Result<PathBuf> {
+        let environment = json!({TOOLS_SOCKET: self.directory.path().join(NAME).to_string_lossy(), TOOLS_TOKEN: token});
+        let beside = std::env::current_exe().map(|path| path.with_file_name("driga")).ok().filter(|it| it.exists());
+        let command = beside.unwrap_or_else(|| "driga".into());
+        let server = json!({"command": command.to_string_lossy(), "args": ["mcp"], "env": environment});
+        let mut file = tempfile::Builder::new().prefix("mcp-").suffix(".json").tempfile_in(&self.directory)?;
+        file.write_all(json!({"mcpServers": {"driga": server}}).to_string().as_bytes())?;
+        Ok(file.keep()?.1)
+    }
+}
+
+/// Removes what collectors that were killed left behind.
+fn sweep(parent: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let is_dead = || {
+            UnixStream::connect(entry.path().join(NAME))
+                .is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused)
+        };
+        if entry.file_name().to_string_lossy().starts_with(DIRECTORY_PREFIX) && is_dead() {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
