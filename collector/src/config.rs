@@ -30,6 +30,7 @@ pub struct Config {
     pub machine: machine::Thresholds,
     pub intake: Intake,
     pub cleanup: Cleanup,
+    pub web: Web,
     pub chat: chat::Chat,
     pub roots: Roots,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -52,6 +53,7 @@ impl Default for Config {
             machine: machine::Thresholds::default(),
             intake: Intake::default(),
             cleanup: Cleanup::default(),
+            web: Web::default(),
             chat: chat::Chat::default(),
             roots: Roots::default(),
             signatures: Vec::new(),
@@ -152,6 +154,19 @@ pub struct Cleanup {
 impl Default for Cleanup {
     fn default() -> Self {
         Self { worktree_idle: Duration::of("7d") }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `link_lasts` or `login_lasts`")]
+pub struct Web {
+    pub link_lasts: Duration,
+    pub login_lasts: Duration,
+}
+
+impl Default for Web {
+    fn default() -> Self {
+        Self { link_lasts: Duration::of("5m"), login_lasts: Duration::of("7d") }
     }
 }
 

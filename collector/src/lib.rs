@@ -21,6 +21,7 @@ mod state;
 mod store;
 mod tools;
 mod views;
+mod web;
 
 use std::io::{self, Write};
 use std::os::fd::AsFd;
@@ -30,7 +31,6 @@ use anyhow::{Context, Result};
 use driga_proto::paths::Paths;
 use driga_proto::v1::Mode;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 use self::data_dir::DataDir;
 use self::engine::Engine;
@@ -93,7 +93,8 @@ async fn run_shared() -> Result<()> {
     };
     let (engine, handle) = Engine::new(paths.clone(), Mode::Collector, open)?;
     tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Collector));
-    let services = Services { engine: handle, stopping: CancellationToken::new(), grants: Default::default() };
+    let services = Services { web: web::Web::kept_in(paths.data_dir.join("web.json")), ..Services::new(handle) };
+    services.web.resume(&services);
     let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, services.clone()));
     tokio::spawn(sources::otlp::receive(services.engine.clone()));
     tokio::spawn(services.clone().sample_repositories());
@@ -117,7 +118,7 @@ async fn run_private() -> Result<()> {
     client.local_addr().context("standard input is not a socket")?;
     let (engine, handle) = Engine::new(Paths::from_env()?, Mode::Snapshot, || Ok(Box::<MemoryStore>::default()))?;
     tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Snapshot));
-    let services = Services { engine: handle, stopping: CancellationToken::new(), grants: Default::default() };
+    let services = Services::new(handle);
     tokio::spawn(services.clone().sample_repositories());
     tokio::select! {
         failed = tokio::task::spawn_blocking(|| engine.run()) => failed?,

@@ -1,6 +1,7 @@
 //! The `driga` command. It asks a collector and renders the answer.
 
 mod ask;
+mod browser;
 mod commands;
 mod confirm;
 mod process_tree;
@@ -68,6 +69,8 @@ enum Command {
     Cleanup(commands::cleanup::Args),
     /// Serve the views as read-only MCP tools on standard input and output
     Mcp,
+    /// Print a login link for the browser client, and open it
+    Web(commands::web::Args),
     /// Run the collector in the foreground, keeping history
     Collect,
     /// Run the collector in the background, from login on
@@ -118,6 +121,7 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Projects(args) => commands::projects::run(args, ui).await?,
         Command::Cleanup(args) => commands::cleanup::run(args, ui).await?,
         Command::Mcp => driga_mcp::serve(ui.paths.clone()).await?,
+        Command::Web(args) => commands::web::run(args, ui).await?,
         Command::Collect => collect::run()?,
         Command::Service(args) => commands::service::run(args, ui).await?,
         Command::Hooks(args) => return commands::hooks::run(args, ui).await,

@@ -156,6 +156,11 @@ impl Ui {
         Connection::version_mismatch(envelope).inspect(|mismatch| self.warn(mismatch));
     }
 
+    /// A remark that is no part of the result.
+    pub fn note(&self, message: &str) {
+        let _ = writeln!(anstream::stderr(), "{DIM}{}{DIM:#}", visible(message));
+    }
+
     pub fn warn(&self, message: &str) {
         for (index, line) in wrap(&visible(message), self.columns.saturating_sub(2).max(10)).into_iter().enumerate() {
             let _ = writeln!(

@@ -20,6 +20,7 @@ use driga_proto::v1::project_service_client::ProjectServiceClient;
 use driga_proto::v1::prompt_service_client::PromptServiceClient;
 use driga_proto::v1::setup_service_client::SetupServiceClient;
 use driga_proto::v1::view_service_client::ViewServiceClient;
+use driga_proto::v1::web_service_client::WebServiceClient;
 use hyper_util::rt::TokioIo;
 use tokio::net::UnixStream;
 use tonic::transport::{Channel, Endpoint};
@@ -100,6 +101,10 @@ impl Connection {
 
     pub fn setup(&self) -> SetupServiceClient<Channel> {
         SetupServiceClient::new(self.channel.clone())
+    }
+
+    pub fn web(&self) -> WebServiceClient<Channel> {
+        WebServiceClient::new(self.channel.clone())
     }
 
     pub fn channel(&self) -> Channel {

@@ -29,11 +29,18 @@ pub struct Handle {
     changes: watch::Receiver<()>,
     /// Those of the changes that are more than a busy session's figures.
     turns: watch::Receiver<()>,
+    /// How many viewers one of its watches counts for.
+    weight: i32,
 }
 
 impl Handle {
     pub(super) fn new(signals: Signals, changes: watch::Receiver<()>, turns: watch::Receiver<()>) -> Self {
-        Self { signals, changes, turns }
+        Self { signals, changes, turns, weight: 1 }
+    }
+
+    /// For watches that nobody is looking at. They follow changes, and quicken no sampling.
+    pub fn unseen(self) -> Self {
+        Self { weight: 0, ..self }
     }
 
     pub async fn ask<T: Send + 'static>(
@@ -63,7 +70,7 @@ impl Handle {
 
     /// Counts as an open viewer until it is dropped.
     pub fn viewer(&self) -> Viewer {
-        self.signals.send(|news| news.viewers_change += 1);
+        self.signals.send(|news| news.viewers_change += self.weight);
         Viewer(self.clone(), Instant::now())
     }
 
@@ -96,6 +103,6 @@ impl Viewer {
 
 impl Drop for Viewer {
     fn drop(&mut self) {
-        self.0.signals.send(|news| news.viewers_change -= 1);
+        self.0.signals.send(|news| news.viewers_change -= self.0.weight);
     }
 }

@@ -13,6 +13,7 @@ use driga_proto::v1::prompt_service_server::PromptServiceServer;
 use driga_proto::v1::setup_service_server::SetupServiceServer;
 use driga_proto::v1::tool_service_server::ToolServiceServer;
 use driga_proto::v1::view_service_server::ViewServiceServer;
+use driga_proto::v1::web_service_server::WebServiceServer;
 use futures_util::{Stream, StreamExt, stream};
 use tokio::io::Interest;
 use tokio::net::{UnixListener, UnixStream};
@@ -23,11 +24,12 @@ use super::Services;
 use super::tools::Tools;
 
 /// A client that has stopped reading cannot hold up the exit for longer.
-const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(300);
+pub const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(300);
 /// Accepting fails while descriptors are short, and would otherwise spin.
-const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+pub const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
-fn owner_routes(services: &Services) -> Routes {
+/// All that a viewer needs, and so all that a logged-in browser can reach.
+pub fn viewer_routes(services: &Services) -> Routes {
     Routes::new(ViewServiceServer::new(services.clone()))
         .add_service(FlowServiceServer::new(services.clone()))
         .add_service(InboxServiceServer::new(services.clone()))
@@ -35,6 +37,11 @@ fn owner_routes(services: &Services) -> Routes {
         .add_service(ProjectServiceServer::new(services.clone()))
         .add_service(CleanupServiceServer::new(services.clone()))
         .add_service(PromptServiceServer::new(services.clone()))
+}
+
+fn owner_routes(services: &Services) -> Routes {
+    viewer_routes(services)
+        .add_service(WebServiceServer::new(services.clone()))
         .add_service(ToolServiceServer::new(Tools { services: services.clone(), by_token: false }))
         .add_service(SetupServiceServer::new(services.clone()))
 }
@@ -49,6 +56,7 @@ pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<
     reporter.set_serving::<CleanupServiceServer<Services>>().await;
     reporter.set_serving::<PromptServiceServer<Services>>().await;
     reporter.set_serving::<ToolServiceServer<Tools>>().await;
+    reporter.set_serving::<WebServiceServer<Services>>().await;
     reporter.set_serving::<SetupServiceServer<Services>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()

@@ -10,6 +10,7 @@ mod prompts;
 mod setup;
 mod tools;
 mod views;
+mod web;
 
 use std::time::Duration;
 
@@ -26,8 +27,8 @@ use crate::views::{View, envelope};
 
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
-type Answer<T> = Result<Response<T>, Status>;
-type Snapshots<T> = BoxStream<'static, Result<T, Status>>;
+pub type Answer<T> = Result<Response<T>, Status>;
+pub type Snapshots<T> = BoxStream<'static, Result<T, Status>>;
 
 macro_rules! get {
     ($services:ident, $request:ident, $response:ident) => {{
@@ -54,6 +55,7 @@ use {get, watch};
 #[derive(Clone)]
 pub struct Services {
     pub engine: Handle,
+    pub web: crate::web::Web,
     /// Ends every call, since a graceful shutdown would wait for ever on an open watch.
     pub stopping: CancellationToken,
     pub grants: crate::tools::Grants,
@@ -70,6 +72,10 @@ fn stopping() -> Status {
 }
 
 impl Services {
+    pub fn new(engine: Handle) -> Self {
+        Self { engine, web: Default::default(), stopping: CancellationToken::new(), grants: Default::default() }
+    }
+
     async fn get<V: View>(&self, view: V, caller: Caller) -> Result<(Envelope, V::Data), Status> {
         self.read(view, caller, V::RENEWS_SAMPLES).await
     }

@@ -7,7 +7,7 @@ mod command;
 mod document;
 mod export;
 mod export_status;
-mod files;
+pub mod files;
 mod hooks;
 mod plan;
 mod status;

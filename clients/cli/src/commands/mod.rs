@@ -21,6 +21,7 @@ pub mod summary;
 pub mod usage;
 pub mod wait;
 pub mod watch;
+pub mod web;
 
 use driga_connect::queries;
 

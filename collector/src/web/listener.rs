@@ -1,0 +1,67 @@
+//! The loopback port, and what is mounted on it.
+
+use std::io;
+use std::net::Ipv4Addr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use driga_proto::v1::browser_service_server::BrowserServiceServer;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
+
+use super::browser::Browser;
+use super::{Web, gate};
+use crate::services::Services;
+use crate::services::listeners::{ACCEPT_RETRY, SHUTDOWN_PATIENCE, viewer_routes};
+
+/// A browser opens six. Further ones wait in the system's queue.
+const MOST_CONNECTIONS: usize = 96;
+/// Also how long an idle connection is kept.
+const HEAD_PATIENCE: Duration = Duration::from_secs(30);
+const LARGEST_REQUEST: usize = 256 * 1024;
+
+/// Serves until `closing` is cancelled, and returns the port. Port 0 is any.
+pub fn open(port: u16, services: &Services, closing: CancellationToken) -> io::Result<u16> {
+    let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+    listener.set_nonblocking(true)?;
+    let listener = TcpListener::from_std(listener)?;
+    let port = listener.local_addr()?.port();
+
+    let browser = BrowserServiceServer::new(Browser::new(services)).max_decoding_message_size(LARGEST_REQUEST);
+    let (web, routes) = (services.web.clone(), viewer_routes(services).add_service(browser).prepare());
+    let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    tokio::spawn(closing.clone().run_until_cancelled_owned(async move {
+        while let Ok(slot) = slots.clone().acquire_owned().await {
+            let Ok((stream, _)) = listener.accept().await else {
+                sleep(ACCEPT_RETRY).await;
+                continue;
+            };
+            let served = serve(stream, web.clone(), routes.clone(), closing.clone());
+            tokio::spawn(async move {
+                let _slot = slot;
+                served.await
+            });
+        }
+    }));
+    Ok(port)
+}
+
+async fn serve(stream: TcpStream, web: Web, routes: Routes, closing: CancellationToken) {
+    let _ = stream.set_nodelay(true);
+    let service = service_fn(|request| gate::answer(request, web.clone(), routes.clone()));
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE);
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+    if closing.run_until_cancelled(connection.as_mut()).await.is_none() {
+        // Time for a channel to say why it ends.
+        connection.as_mut().graceful_shutdown();
+        let _ = timeout(SHUTDOWN_PATIENCE, connection).await;
+    }
+}
