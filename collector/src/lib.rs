@@ -10,6 +10,7 @@ mod data_dir;
 mod engine;
 mod evidence;
 mod health;
+mod heap;
 mod inbox;
 mod overlaps;
 mod prompts;

@@ -176,3 +176,26 @@ fn files_that_raise_no_event_are_still_current() {
     [&worker, &linked].iter().for_each(|it| _ = it.say("two"));
     assert_eq!(home.total_tokens(), 5 * REPLY_TOKENS);
 }
+
+#[test]
+fn a_report_that_was_given_before_follows_changes_to_the_past() {
+    let home = Home::new();
+    let mut claude = Claude::ended(&home, 1);
+    claude.age = 3 * 86_400;
+    claude.prompt("go").say("done").title("First name");
+    let _collector = home.collect();
+    let report = || {
+        let row = home.json("usage --by session")["data"]["rows"][0].take();
+        (row["requests"].as_u64(), text(&row["label"]).replace("claude · project", ""))
+    };
+    eventually_eq(report, (Some(1), " · First name".to_owned()));
+    for (age, requests) in [(86_400, 2), (0, 3), (2 * 3600, 4)] {
+        claude.age = age;
+        claude.say("more");
+        eventually_eq(report, (Some(requests), " · First name".to_owned()));
+    }
+    claude.title("Second name");
+    eventually_eq(report, (Some(4), " · Second name".to_owned()));
+    home.configure("capture_text = 'none'");
+    eventually_eq(report, (Some(4), String::new()));
+}

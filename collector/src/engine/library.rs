@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
 use anyhow::Result;
-use driga_proto::time::{self, DAY, HOUR, Millis};
+use driga_proto::time::{self, DAY, HOUR, MINUTE, Millis};
 use driga_proto::v1::Progress;
 use rustc_hash::FxHashMap;
 
@@ -55,6 +56,8 @@ pub struct Library {
     pub unreadable: BTreeMap<PathBuf, (&'static str, String)>,
     /// Transcripts read in full, and active lately, that the inbox has yet to see.
     pub news: Vec<Arc<Transcript>>,
+    /// Grows with any change that could alter the usage of past hours, or whose it is.
+    pub past_revision: u64,
     /// Files that can change with no event: links, and workers lately active whose lead may not be live.
     unwatched: FxHashMap<PathBuf, &'static Source>,
     /// The last is read first.
@@ -73,6 +76,7 @@ impl Library {
             policy,
             unreadable: BTreeMap::new(),
             news: Vec::new(),
+            past_revision: 0,
             unwatched: FxHashMap::default(),
             backlog: Vec::new(),
             backlog_bytes: 0,
@@ -211,32 +215,40 @@ impl Library {
         if jobs.len() == 1 || new_bytes < BYTES_WORTH_THREADS {
             for job in &jobs {
                 let reading = read(job, &mut self.buffer);
-                self.keep(&job.0, reading)?;
+                self.keep(job, reading)?;
             }
             self.buffer.truncate(BYTES_WORTH_THREADS as usize);
             self.buffer.shrink_to_fit();
             return Ok(());
         }
-        let queue = Mutex::new(jobs.iter());
-        let next = || queue.lock().ok()?.next();
+        // Each thread keeps its own readings. Passing them on would wake another thread for every file.
+        let helpers = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(jobs.len()) - 1;
+        let (queue, library) = (Mutex::new(jobs.iter()), Mutex::new(self));
+        let work = || {
+            let mut buffer = Vec::new();
+            std::iter::from_fn(|| queue.lock().ok()?.next()).try_for_each(|job| {
+                let reading = read(job, &mut buffer);
+                library.lock().unwrap_or_else(PoisonError::into_inner).keep(job, reading)
+            })
+        };
         thread::scope(|scope| {
-            let (sender, readings) = mpsc::sync_channel(SLICE_FILES);
-            for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(jobs.len()) {
-                let (sender, next, read) = (sender.clone(), &next, &read);
-                scope.spawn(move || {
-                    let mut buffer = Vec::new();
-                    std::iter::from_fn(next).try_for_each(|job| sender.send((&job.0, read(job, &mut buffer))).ok())
-                });
-            }
-            drop(sender);
-            readings.into_iter().try_for_each(|(task, reading)| self.keep(task, reading))
+            let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(work)).collect();
+            let outcomes = helpers.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            outcomes.fold(work(), Result::and)
         })
     }
 
-    fn keep(&mut self, task: &Task, reading: io::Result<Reading>) -> Result<()> {
+    fn keep(&mut self, (task, earlier): &(Task, Option<Arc<File>>), reading: io::Result<Reading>) -> Result<()> {
         self.unreadable.remove(&task.path);
         match reading {
             Ok(Reading { cursor, transcript, requests, quotas }) => {
+                let is_named_alike = |it: &Transcript| {
+                    (&it.title, &it.cwd, &it.role) == (&transcript.title, &transcript.cwd, &transcript.role)
+                };
+                let lately = time::now() - 10 * MINUTE;
+                let only_goes_on = earlier.as_ref().is_some_and(|earlier| is_named_alike(&earlier.transcript))
+                    && requests.iter().all(|request| request.at > lately);
+                self.past_revision += u64::from(!only_goes_on);
                 if let Some(session) = transcript.session.filter(|_| !requests.is_empty()) {
                     self.store.record(session, task.source.agent, requests)?;
                 }

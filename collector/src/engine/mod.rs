@@ -27,6 +27,7 @@ use self::signals::{News, Signals};
 use crate::alerts::Alerts;
 use crate::config::Config;
 use crate::evidence::gap;
+use crate::heap;
 use crate::sources::Waker;
 use crate::sources::reading::file::Stamp;
 use crate::store::Store;
@@ -181,7 +182,12 @@ impl Engine {
         if std::mem::take(&mut self.observer.has_turned) || has_imported {
             self.turns.send_replace(());
         }
-        self.tidy(is_importing)
+        self.tidy(is_importing)?;
+        if has_imported && self.follower.is_some() {
+            self.observer.library.store.shed_cache();
+            heap::trim();
+        }
+        Ok(())
     }
 
     /// Brings the live sessions up to date, if anything calls for it. Returns whether something may have changed.
@@ -232,6 +238,7 @@ impl Engine {
             self.observer.sample_processes();
             self.observer.library.check_unwatched()?;
             self.sampled.mark();
+            heap::trim();
             self.wants_processes = false;
         }
         let doubt_after = self.doubt_interval().map(|interval| if is_one_off { RESAMPLE } else { interval });
@@ -322,6 +329,7 @@ impl Engine {
     fn tidy(&mut self, is_importing: bool) -> Result<()> {
         if !is_importing && self.pruned.is_older(PRUNE) {
             self.pruned.mark();
+            self.observer.library.past_revision += 1;
             self.observer.library.store.prune(time::now().saturating_sub(self.observer.config.retention.millis))?;
         }
         if is_importing || self.committed.is_older(COMMIT) {

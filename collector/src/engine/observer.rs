@@ -23,6 +23,7 @@ use crate::sources::projects::Projects;
 use crate::sources::{Monitor, Observation, SOURCES, Scene, Source, Waker, unread};
 use crate::state::{self, Clock, Session, Sessions};
 use crate::store::{Files, Store};
+use crate::views::tally::Remembered;
 
 pub struct Agent {
     pub source: &'static Source,
@@ -56,6 +57,7 @@ pub struct Observer {
     pub inbox: Inbox,
     pub prompts: Broker,
     pub overlaps: Overlaps,
+    pub tallies: Remembered,
     pub otlp: Receiver,
     /// A query has changed something, so the sessions must be judged again.
     pub is_dirty: bool,
@@ -74,6 +76,7 @@ impl Observer {
             inbox: Inbox::open(&mut *store, time::now())?,
             prompts: Broker::default(),
             overlaps: Overlaps::default(),
+            tallies: Remembered::default(),
             otlp: Receiver::new(config.intake),
             is_dirty: false,
             has_turned: false,
@@ -98,6 +101,7 @@ impl Observer {
             self.library.store.apply_policy(config.capture_text)?;
             self.library.policy = config.capture_text;
         }
+        self.library.past_revision += 1;
         self.otlp.configure(config.intake);
         self.processes = Processes::new(&self.paths.home, &config.signatures);
         (self.agents, self.config) = (agents(&self.paths, &config, waker), config);
@@ -219,7 +223,12 @@ impl Observer {
 
     /// The sessions as their transcripts alone describe them, live or not.
     pub fn history_since(&mut self, since: Millis) -> Result<Sessions> {
-        Ok(state::resolve(self.library.store.transcripts(Files::ActiveSince(since))?, [], &[], self.clock()))
+        let transcripts = self.library.store.transcripts(Files::ActiveSince(since))?;
+        Ok(self.history_of(transcripts))
+    }
+
+    pub fn history_of(&self, transcripts: Vec<Arc<Transcript>>) -> Sessions {
+        state::resolve(transcripts, [], &[], self.clock())
     }
 
     pub fn title_of(&mut self, agent: &str, native_id: &str) -> Option<Kept> {

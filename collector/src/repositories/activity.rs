@@ -38,7 +38,8 @@ impl Activity {
         let sessions = observer.history_since(since)?;
         let mut pricer = Pricer::new(&observer.config.prices);
         let store = &mut observer.library.store;
-        store.spend(Requests::Since(since), &mut |it| spent.entry(it.session).or_default().add(&pricer.sum(&it)))?;
+        let recent = Requests::Between(since, Millis::MAX);
+        store.spend(recent, &mut |it| spent.entry(it.session).or_default().add(&pricer.sum(&it)))?;
         for session in sessions.values() {
             let Some(cwd) = session.cwd() else { continue };
             let (count, sum) = activity.projects.entry(observer.projects.of(cwd).path.clone().into()).or_default();

@@ -64,18 +64,8 @@ impl Pool {
             });
             job.done.cancel();
             if pool.all.available_permits() == ALL_READINGS {
-                return_free_memory();
+                crate::heap::trim();
             }
         });
-    }
-}
-
-/// glibc would keep the peak of each reading thread for good.
-#[allow(unsafe_code)]
-fn return_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes no pointer, and locks the heap itself.
-    unsafe {
-        libc::malloc_trim(0);
     }
 }

@@ -1,6 +1,7 @@
 //! A private collector's store.
 
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ pub struct MemoryStore {
 #[derive(Default)]
 struct Ledger {
     agent: &'static str,
+    /// No request is later.
+    latest: i64,
     /// A request that proves to be another session's leaves a hole, so that places stay right.
     requests: Vec<Option<Request>>,
 }
@@ -63,7 +66,8 @@ impl Store for MemoryStore {
     }
 
     fn record(&mut self, session: SessionKey, agent: &'static str, requests: Vec<Request>) -> Result<()> {
-        let mut own = self.ledgers.remove(&session).map(|ledger| ledger.requests).unwrap_or_default();
+        let Ledger { requests: mut own, latest, .. } = self.ledgers.remove(&session).unwrap_or_default();
+        let latest = requests.iter().fold(latest, |latest, request| latest.max(request.at));
         own.reserve(requests.len());
         for mut request in requests {
             let place = self.places.entry(request.key);
@@ -82,14 +86,14 @@ impl Store for MemoryStore {
             place.insert_entry((session, own.len()));
             own.push(Some(request));
         }
-        self.ledgers.insert(session, Ledger { agent, requests: own });
+        self.ledgers.insert(session, Ledger { agent, latest, requests: own });
         Ok(())
     }
 
     fn spend(&mut self, which: Requests, visit: &mut dyn FnMut(Spend)) -> Result<()> {
-        let mut report = |session, ledger: &Ledger, since| {
+        let mut report = |session, ledger: &Ledger, span: Range<i64>| {
             for Request { at, model, tariff, tokens, .. } in
-                ledger.requests.iter().flatten().filter(|it| it.at >= since)
+                ledger.requests.iter().flatten().filter(|it| span.contains(&it.at))
             {
                 visit(Spend {
                     session,
@@ -103,9 +107,12 @@ impl Store for MemoryStore {
             }
         };
         match which {
-            Requests::Since(since) => self.ledgers.iter().for_each(|(&session, ledger)| report(session, ledger, since)),
+            Requests::Between(since, until) => {
+                let within = self.ledgers.iter().filter(|(_, ledger)| ledger.latest >= since && since < until);
+                within.for_each(|(&session, ledger)| report(session, ledger, since..until));
+            }
             Requests::Of(session) => {
-                self.ledgers.get(&session).into_iter().for_each(|it| report(session, it, i64::MIN))
+                self.ledgers.get(&session).into_iter().for_each(|it| report(session, it, i64::MIN..i64::MAX))
             }
         }
         Ok(())

@@ -41,7 +41,8 @@ pub enum Files {
 
 #[derive(Clone, Copy)]
 pub enum Requests {
-    Since(Millis),
+    /// From the first time to just before the second, which must be a whole hour or `Millis::MAX`.
+    Between(Millis, Millis),
     Of(SessionKey),
 }
 
@@ -127,6 +128,9 @@ pub trait Store: Send {
         false
     }
 
+    /// Frees what an import has left in memory.
+    fn shed_cache(&mut self) {}
+
     fn has_changes(&self) -> bool {
         false
     }
@@ -173,7 +177,7 @@ mod tests {
             let (requests, tokens) = totals.entry(spend.session).or_default();
             (*requests, *tokens) = (*requests + spend.requests, *tokens + spend.tokens.total());
         };
-        store.spend(Requests::Since(since), &mut add).unwrap();
+        store.spend(Requests::Between(since, Millis::MAX), &mut add).unwrap();
         totals
     }
 

@@ -234,11 +234,11 @@ impl Store for SqliteStore {
         let sums = |condition| format!("SELECT {SPEND}, requests FROM usage WHERE {condition} AND requests > 0");
         match which {
             Requests::Of(session) => self.visit_spend(&sums("session = ?"), [session.0], visit),
-            Requests::Since(since) => {
+            Requests::Between(since, until) => {
                 let first_whole_slot = (since.max(0).saturating_add(SLOT - 1)) / SLOT * SLOT;
                 let before_it = format!("SELECT {SPEND}, 1 FROM requests WHERE at >= ? AND at < ?");
-                self.visit_spend(&before_it, [since, first_whole_slot], visit)?;
-                self.visit_spend(&sums("at >= ?"), [first_whole_slot], visit)
+                self.visit_spend(&before_it, [since, first_whole_slot.min(until)], visit)?;
+                self.visit_spend(&sums("at >= ? AND at < ?"), [first_whole_slot, until], visit)
             }
         }
     }
@@ -320,6 +320,11 @@ impl Store for SqliteStore {
 
     fn has_traces(&self) -> bool {
         self.has_traces
+    }
+
+    fn shed_cache(&mut self) {
+        self.cached.shrink_to_fit();
+        let _ = self.connection.execute_batch("PRAGMA shrink_memory");
     }
 
     fn has_changes(&self) -> bool {

@@ -18,6 +18,7 @@ pub mod prompts;
 pub mod session;
 pub mod spend;
 pub mod summary;
+pub mod tally;
 mod telemetry;
 pub mod usage;
 

@@ -8,21 +8,19 @@ use driga_proto::time::{self, DAY, Millis, millis, timestamp};
 use driga_proto::v1::{self, Gap, Grouping, UsageQuery, UsageRow, UsageView};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use rustc_hash::FxHashMap;
 use tonic::Status;
 
 use super::envelope::damage_gaps;
-use super::filter::Filter;
-use super::spend::{Pricer, Sum};
-use super::{View, agents, prices};
+use super::spend::Sum;
+use super::tally::tally;
+use super::{View, prices};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
-use crate::evidence::{Quota, SessionKey};
+use crate::evidence::Quota;
 use crate::sources::reading::Depth;
-use crate::state::Sessions;
-use crate::store::{Files, Requests, Spend};
+use crate::store::Files;
 
-const UNKNOWN: &str = "unknown";
+pub const UNKNOWN: &str = "unknown";
 
 fn since(query: &UsageQuery) -> Millis {
     query.since.map_or_else(|| time::now() - 30 * DAY, millis)
@@ -37,59 +35,19 @@ impl View for UsageQuery {
 
     fn build(&self, observer: &mut Observer, _: Caller, gaps: &mut Vec<Gap>) -> Result<UsageView> {
         let by = if self.by() == Grouping::Unspecified { Grouping::Day } else { self.by() };
-        let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
         let since = since(self);
-        let needs_sessions = self.project.is_some() || matches!(by, Grouping::Project | Grouping::Session);
-        let sessions = if needs_sessions { observer.history_since(since)? } else { Sessions::default() };
-        let mut days =
-            Days::new(if by == Grouping::Day { time_zone(self.time_zone.as_deref())? } else { TimeZone::UTC });
-
-        let Observer { library, projects, config, .. } = observer;
-        let (mut pricer, mut groups) = (Pricer::new(&config.prices), FxHashMap::<String, Sum>::default());
-        // Requests come in runs of one session, which is looked up once for the run.
-        let mut current: Option<(SessionKey, bool, String)> = None;
-        library.store.spend(Requests::Since(since), &mut |spend: Spend| {
-            if needs_sessions && current.as_ref().is_none_or(|(session, ..)| *session != spend.session) {
-                let cwd = sessions.get(&spend.session).and_then(|session| session.cwd());
-                let key = match by {
-                    Grouping::Project => cwd.map_or(UNKNOWN.into(), |cwd| projects.of(cwd).path.clone()),
-                    _ => spend.session.to_string(),
-                };
-                current = Some((spend.session, filter.admits(projects, cwd), key));
-            }
-            let key = match (by, &current) {
-                (_, Some((_, false, _))) => return,
-                (Grouping::Agent, _) => spend.agent,
-                (Grouping::Model, _) => spend.model,
-                (Grouping::Project | Grouping::Session, Some((.., key))) => key,
-                _ => days.name(spend.at),
-            };
-            let sum = pricer.sum(&spend);
-            match groups.get_mut(key) {
-                Some(group) => group.add(&sum),
-                None => drop(groups.insert(key.into(), sum)),
-            }
-        })?;
-        gaps.extend(pricer.gaps());
+        let tally = tally(observer, &UsageQuery { by: by.into(), ..self.clone() }, since)?;
+        gaps.extend(tally.gaps);
         let damaged = observer.library.store.transcripts(Files::DamagedSince(since))?;
         gaps.extend(damage_gaps(observer, damaged.iter().map(AsRef::as_ref)));
 
-        let mut groups: Vec<_> = groups.into_iter().collect();
-        groups.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut groups: Vec<_> = tally.groups.into_iter().collect();
         if by != Grouping::Day {
-            groups.sort_by_key(|(_, sum)| Reverse((sum.cost, sum.tokens.total())));
+            groups.sort_by_key(|(_, (sum, _))| Reverse((sum.cost, sum.tokens.total())));
         }
         let mut total = Sum::default();
-        groups.iter().for_each(|(_, sum)| total.add(sum));
-        let by_id: FxHashMap<_, _> = sessions.values().map(|session| (session.key.to_string(), session)).collect();
-        let row = |(key, sum): (String, Sum)| {
-            let label = match by {
-                Grouping::Project if key != UNKNOWN => Some(observer.projects.of(&key).name.clone()),
-                Grouping::Session => by_id.get(&key).map(|session| agents::label(observer, session)),
-                _ => None,
-            };
-            UsageRow { key, label, spend: Some(sum.into()) }
-        };
+        groups.iter().for_each(|(_, (sum, _))| total.add(sum));
+        let row = |(key, (sum, label)): (String, (Sum, _))| UsageRow { key, label, spend: Some(sum.into()) };
         Ok(UsageView {
             rows: groups.into_iter().map(row).collect(),
             total: Some(total.into()),
@@ -142,7 +100,7 @@ impl Days {
         self.span.start
     }
 
-    fn name(&mut self, at: Millis) -> &str {
+    pub fn name(&mut self, at: Millis) -> &str {
         if !self.span.contains(&at) {
             (self.span, self.name) = self.find(at).unwrap_or((at..at, UNKNOWN.into()));
         }

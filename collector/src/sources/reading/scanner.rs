@@ -4,6 +4,8 @@
 //! takes three times as long as finding where it ends. Decoding is still left to serde_json.
 //! Stepping also takes what agents really write: lone surrogates, and nesting of any depth.
 
+use wide::u8x16;
+
 /// Every method returns `None` when the text is not JSON.
 pub struct Scanner<'a> {
     text: &'a str,
@@ -20,6 +22,7 @@ impl<'a> Scanner<'a> {
     pub fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.text.as_bytes().get(self.at)? {
+                byte if byte > b' ' => return Some(byte),
                 b' ' | b'\t' | b'\r' | b'\n' => self.at += 1,
                 byte => return Some(byte),
             }
@@ -27,6 +30,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Steps over one value, and returns it as written.
+    #[inline]
     pub fn value(&mut self) -> Option<&'a str> {
         let first = self.peek()?;
         let (bytes, start) = (self.text.as_bytes(), self.at);
@@ -76,40 +80,55 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     fn expect(&mut self, byte: u8) -> Option<()> {
-        (self.peek()? == byte).then(|| self.at += 1)
+        (self.text.as_bytes().get(self.at) == Some(&byte) || self.peek()? == byte).then(|| self.at += 1)
     }
 }
 
 /// Takes the index of the opening quote, and gives the index after the closing one.
-#[inline]
+#[inline(always)]
 fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
-    let mut quote = start;
-    loop {
-        quote = next_quote(bytes, quote + 1)?;
-        if !is_escaped(bytes, quote) {
-            return Some(quote + 1);
+    // Most strings are keys and ids, which are short and hold no escapes.
+    let from = start + 1;
+    if let Some(opening) = bytes[from..].first_chunk::<48>() {
+        for (index, lane) in opening.as_chunks().0.iter().enumerate() {
+            let quotes = places(lane, b'"');
+            if quotes != 0 {
+                let quote = from + index * 16 + quotes.trailing_zeros() as usize;
+                return if bytes[quote - 1] == b'\\' { text_end(bytes, from) } else { Some(quote + 1) };
+            }
         }
     }
+    text_end(bytes, from)
+}
+
+#[inline(never)]
+fn text_end(bytes: &[u8], mut from: usize) -> Option<usize> {
+    while let Some(block) = bytes[from..].first_chunk::<64>() {
+        let all = |byte| block.as_chunks().0.iter().rev().fold(0, |later, lane| later << 16 | places(lane, byte));
+        // A quote after exactly one backslash is escaped. What precedes the block's first two bytes is not in it.
+        let slashes = all(b'\\');
+        let mut quotes = all(b'"') & !(slashes << 1 & !(slashes << 2) & !0b11);
+        while quotes != 0 {
+            let quote = from + quotes.trailing_zeros() as usize;
+            if !is_escaped(bytes, quote) {
+                return Some(quote + 1);
+            }
+            quotes &= quotes - 1;
+        }
+        from += 64;
+    }
+    (from..bytes.len()).find(|&at| bytes[at] == b'"' && !is_escaped(bytes, at)).map(|quote| quote + 1)
+}
+
+/// One bit for each place that holds the byte.
+#[inline(always)]
+fn places(lane: &[u8; 16], byte: u8) -> u64 {
+    u8x16::from_array(*lane).simd_eq(u8x16::splat(byte)).to_bitmask().into()
 }
 
 #[inline]
 fn is_escaped(bytes: &[u8], quote: usize) -> bool {
     bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
-}
-
-/// Most strings are keys and ids, which end before a call to memchr would pay for itself.
-#[inline]
-fn next_quote(bytes: &[u8], from: usize) -> Option<usize> {
-    const ONES: u128 = u128::MAX / 255;
-    let rest = bytes.get(from..)?;
-    for (index, chunk) in rest.as_chunks::<16>().0.iter().take(3).enumerate() {
-        let others = u128::from_le_bytes(*chunk) ^ (ONES * u128::from(b'"'));
-        let quotes = others.wrapping_sub(ONES) & !others & (ONES << 7);
-        if quotes != 0 {
-            return Some(from + index * 16 + quotes.trailing_zeros() as usize / 8);
-        }
-    }
-    memchr::memchr(b'"', rest).map(|index| from + index)
 }
 
 fn container_end(bytes: &[u8], start: usize) -> Option<usize> {
@@ -149,8 +168,19 @@ mod tests {
     use super::*;
 
     fn any_value(random: &mut Rng, depth: usize) -> Value {
-        let pieces =
-            ["a", "\"", "\\", "\n", "é", "🚀", "}", "]", "{\"", ",", "a run of plain text, long enough for memchr"];
+        let pieces = [
+            "a",
+            "\"",
+            "\\",
+            "\n",
+            "é",
+            "🚀",
+            "}",
+            "]",
+            "{\"",
+            ",",
+            "a run of plain text, long enough to cross a block",
+        ];
         match random.usize(..if depth == 0 { 4 } else { 6 }) {
             0 => [Value::Null, json!(true), json!(-1.5e30), json!(7)][random.usize(..4)].clone(),
             1..4 => (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>().into(),
