@@ -71,6 +71,8 @@ enum Command {
     Mcp,
     /// Print a login link for the browser client, and open it
     Web(commands::web::Args),
+    /// Try Driga on sample sessions, in a temporary home
+    Demo(commands::demo::Args),
     /// Run the collector in the foreground, keeping history
     Collect,
     /// Run the collector in the background, from login on
@@ -86,6 +88,9 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(status) = driga_demo::play_if_cast() {
+        return status;
+    }
     let cli = Cli::parse();
     let run = || {
         let mut ui = Ui::new(cli.json)?;
@@ -122,6 +127,7 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Cleanup(args) => commands::cleanup::run(args, ui).await?,
         Command::Mcp => driga_mcp::serve(ui.paths.clone()).await?,
         Command::Web(args) => commands::web::run(args, ui).await?,
+        Command::Demo(args) => commands::demo::run(args, ui).await?,
         Command::Collect => collect::run()?,
         Command::Service(args) => commands::service::run(args, ui).await?,
         Command::Hooks(args) => return commands::hooks::run(args, ui).await,

@@ -5,6 +5,7 @@ mod agents_show;
 pub mod cleanup;
 pub mod collect;
 pub mod config;
+pub mod demo;
 pub mod doctor;
 pub mod hooks;
 pub mod inbox;

@@ -1,0 +1,107 @@
+//! Takes a session through its turns, in any agent's format, in the past or the present.
+
+use std::io;
+use std::ops::Range;
+
+use driga_proto::time::{MINUTE, Millis, SECOND};
+
+use crate::clock::Clock;
+use crate::formats::{Format, Request, Step};
+
+const FIRST_CONTEXT: u64 = 18_000;
+/// The session compacts at this size.
+const FULLEST_CONTEXT: u64 = 185_000;
+
+/// What a session is told, does and says, over and over.
+#[derive(Clone, Copy)]
+pub struct Job {
+    pub title: &'static str,
+    pub steps: &'static [Step],
+    pub report: &'static str,
+}
+
+pub struct Actor<F> {
+    pub format: F,
+    pub clock: Clock,
+    pub job: Job,
+    /// Stretches every pause, so that a crowd does not swamp the machine.
+    pub slowness: Millis,
+    /// Multiplies each request, so that a few stand for a day's work.
+    pub weight: u64,
+    /// Only a session with a process has a status.
+    pub has_process: bool,
+    context: u64,
+    steps_taken: usize,
+}
+
+impl<F: Format> Actor<F> {
+    pub fn new(format: F, clock: Clock, job: Job) -> Self {
+        Self { format, clock, job, slowness: 1, weight: 1, has_process: false, context: FIRST_CONTEXT, steps_taken: 0 }
+    }
+
+    pub fn begin_turn(&mut self) -> io::Result<()> {
+        self.format.prompt(self.clock, self.job.title);
+        self.set_busy(true)
+    }
+
+    pub fn work(&mut self, steps: usize) -> io::Result<()> {
+        for _ in 0..steps {
+            let step = self.job.steps[self.steps_taken % self.job.steps.len()];
+            self.steps_taken += 1;
+            // The present is quicker than life, so that there is something to watch.
+            self.pause(if self.clock.is_live() { 1..5 } else { 5..30 })?;
+            let request = self.request();
+            self.format.call(self.clock, step, request);
+            self.pause(if matches!(step, Step::Run(_)) { 3..10 } else { 0..1 })?;
+            self.format.result(self.clock);
+        }
+        Ok(())
+    }
+
+    pub fn end_turn(&mut self, report: &str) -> io::Result<()> {
+        let request = self.request();
+        self.format.finish(self.clock, report, request);
+        self.set_busy(false)
+    }
+
+    /// Fills the past with turns and rests, up to a time.
+    pub fn live_until(&mut self, end: Millis) -> io::Result<()> {
+        const LONGEST_STEP: Millis = 40 * SECOND;
+        while self.clock.at + 2 * LONGEST_STEP < end {
+            self.begin_turn()?;
+            self.work(fastrand::usize(6..24).min(((end - self.clock.at) / LONGEST_STEP) as usize))?;
+            self.end_turn(self.job.report)?;
+            self.clock.pass(fastrand::i64(2 * MINUTE..20 * MINUTE));
+        }
+        self.clock.at = end;
+        Ok(())
+    }
+
+    pub fn pause(&mut self, seconds: Range<Millis>) -> io::Result<()> {
+        let length = fastrand::i64(seconds.start * SECOND..seconds.end * SECOND);
+        if self.clock.is_live() {
+            self.save()?;
+        }
+        self.clock.pass(if self.clock.is_live() { length * self.slowness } else { length });
+        Ok(())
+    }
+
+    pub fn request(&mut self) -> Request {
+        let (fresh, output) = (fastrand::u64(200..2400) * self.weight, fastrand::u64(80..900) * self.weight);
+        let cached = if self.context + fresh > FULLEST_CONTEXT { FIRST_CONTEXT } else { self.context };
+        self.context = cached + fresh;
+        Request { cached, fresh, output }
+    }
+
+    pub fn save(&mut self) -> io::Result<()> {
+        self.format.log().save(self.clock)
+    }
+
+    pub fn set_busy(&mut self, is_busy: bool) -> io::Result<()> {
+        if !self.has_process {
+            return Ok(());
+        }
+        self.save()?;
+        self.format.set_busy(self.clock, is_busy)
+    }
+}
