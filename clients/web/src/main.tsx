@@ -1,8 +1,15 @@
+import "uplot/dist/uPlot.min.css";
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/content.css";
+import "./styles/frame.css";
+import "./styles/shelf.css";
+import "./styles/flow.css";
+import "./styles/pages.css";
+import "./styles/chat.css";
 import { render } from "preact";
-import { useConnection } from "./connection";
+import { App } from "./app/App";
+import { onKey } from "./lib/keys";
 
-function App() {
-  return <main>Driga: {useConnection().state}</main>;
-}
-
+document.addEventListener("keydown", onKey);
 render(<App />, document.getElementById("app") ?? document.body);

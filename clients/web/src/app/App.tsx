@@ -1,0 +1,102 @@
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import { ChatPage } from "../chat/ChatPage";
+import { contextChips } from "../chat/context";
+import { Dock } from "../chat/Dock";
+import { NEW } from "../chat/state";
+import { type Connection, useConnection, useWatch } from "../connection";
+import { FlowPage, rowOf } from "../flow/FlowPage";
+import { ChatService } from "../gen/driga/v1/chat_service_pb";
+import { FlowService, type MachineBrief } from "../gen/driga/v1/flow_service_pb";
+import { InboxService } from "../gen/driga/v1/inbox_service_pb";
+import { timeZone } from "../lib/clock";
+import { memo } from "../lib/memo";
+import { useRoute } from "../lib/route";
+import { useStore } from "../lib/store";
+import { MachinesPage } from "../machines/MachinesPage";
+import { ProjectsPage } from "../projects/ProjectsPage";
+import { Live } from "../ui/controls";
+import { closeDialog, dialog } from "../ui/Dialog";
+import { Icon } from "../ui/Icon";
+import { Age } from "../ui/parts";
+import { UsagePage } from "../usage/UsagePage";
+import { useBadge } from "./badge";
+import { Gate } from "./Gate";
+import { StatusBar } from "./StatusBar";
+import { Toast } from "./Toast";
+import { TopBar } from "./TopBar";
+
+// These follow their own data, so a new snapshot of Flow does not draw them again.
+const OWN_DATA = { projects: memo(ProjectsPage), machines: memo(MachinesPage), usage: memo(UsagePage) };
+const StillDock = memo(Dock);
+
+function Disconnected() {
+  const since = useMemo(Date.now, []);
+  return (
+    <p class="banner" role="alert">
+      <Icon name="warning" />
+      <span>
+        <b>Disconnected from the collector.</b> What you see is stale{" "}
+        <span aria-hidden="true">
+          by <Age at={since} />
+        </span>
+        , and cannot be acted on. Driga reconnects by itself; if the collector has stopped, run <code>driga web</code>.
+      </span>
+    </p>
+  );
+}
+
+function Viewer({ connection }: { connection: Connection }) {
+  const route = useRoute();
+  const { page, machine } = route;
+  const live = connection.state === "live";
+  const flow = useWatch(FlowService.method.watchFlow, { query: { machine, timeZone }, paceMs: 50 });
+  const status = useWatch(InboxService.method.watchStatus, { query: { machine } }, { whileHidden: true });
+  const chats = useWatch(ChatService.method.watchConversations, {}, { whileHidden: true });
+
+  // The switch must outlast a choice that the collector refuses.
+  const machines = useRef<MachineBrief[]>([]);
+  machines.current = flow.response?.data?.machines ?? machines.current;
+  const counts = status.response?.data?.counts;
+  const conversations = chats.response?.data?.conversations ?? [];
+  const waiting = (counts?.waiting ?? 0) + conversations.filter(({ pendingCards }) => pendingCards > 0).length;
+  const isLost = connection.state === "reconnecting";
+  useBadge(page, waiting, isLost ? "Disconnected" : undefined);
+  // What a dialog asks to confirm may no longer hold once the collector is back.
+  useEffect(() => closeDialog, [live]);
+
+  const docked = route.chat ?? (page === "chat" ? NEW : undefined);
+  const found = docked ? contextChips(route, rowOf(flow.response?.data, route.session)?.session, machines.current) : [];
+  const chips = useMemo(() => found, [JSON.stringify(found)]);
+  const content = () => {
+    if (page === "flow") return <FlowPage route={route} flow={flow} />;
+    if (page === "chat") return <ChatPage route={route} chats={chats} />;
+    const Page = OWN_DATA[page];
+    return <Page route={route} />;
+  };
+  return (
+    <Live.Provider value={live}>
+      <TopBar
+        route={route}
+        counts={counts}
+        today={flow.response?.data?.today}
+        machines={machines.current}
+        live={live}
+      />
+      {isLost && <Disconnected />}
+      <div class={`workspace on-${page} ${route.chat ? "with-chat" : ""}`}>
+        <main>{content()}</main>
+        {docked && <StillDock id={docked} chats={chats} chips={chips} hasList={page !== "chat"} />}
+      </div>
+      <StatusBar connection={connection} envelope={flow.response?.envelope} conversations={conversations} />
+      <Toast />
+      {useStore(dialog)}
+    </Live.Provider>
+  );
+}
+
+export function App() {
+  const connection = useConnection();
+  if (connection.state === "loggedOut" || connection.state === "expired")
+    return <Gate expired={connection.state === "expired"} />;
+  return <Viewer connection={connection} />;
+}

@@ -1,0 +1,73 @@
+import { openChat } from "../chat/state";
+import { Timer } from "../chat/Timer";
+import type { Connection } from "../connection";
+import type { Conversation } from "../gen/driga/v1/chat_service_pb";
+import { type Envelope, type Gap, Mode } from "../gen/driga/v1/envelope_pb";
+import * as words from "../lib/words";
+import { Button } from "../ui/controls";
+import { Dialog, dialog } from "../ui/Dialog";
+import { Icon } from "../ui/Icon";
+import { Tag } from "../ui/parts";
+import { visible } from "../ui/Visible";
+import { Help } from "./Help";
+
+function Gaps({ gaps }: { gaps: Gap[] }) {
+  return (
+    <Dialog title="Coverage gaps">
+      <p class="note">What Driga could not see, and so may be missing from this page.</p>
+      {gaps.map(({ source, message, fix }, index) => (
+        <div key={index} class="stack">
+          <p>
+            <Tag>{visible(source)}</Tag> {visible(words.capital(message))}
+          </p>
+          {fix && <p class="note">{visible(words.capital(fix))}</p>}
+        </div>
+      ))}
+    </Dialog>
+  );
+}
+
+interface Props {
+  connection: Connection;
+  envelope: Envelope | undefined;
+  conversations: Conversation[];
+}
+
+export function StatusBar({ connection: { state, demo }, envelope, conversations }: Props) {
+  const live = state === "live";
+  const mode = envelope?.mode === Mode.SNAPSHOT ? "snapshot · no history" : "collector · live";
+  const gaps = envelope?.gaps ?? [];
+  const waiting = conversations.find(({ pendingCards }) => pendingCards > 0);
+  return (
+    <footer class="status-bar">
+      <span class="meta" role="status">
+        <i class={`dot ${live && envelope ? "live" : ""}`} />
+        {state === "reconnecting" ? "disconnected · stale" : live && envelope ? mode : "connecting"}
+      </span>
+      {demo && <Tag>demo · sample sessions</Tag>}
+      {gaps.length > 0 && (
+        <Button
+          tone="quiet"
+          icon="warning"
+          label={words.count(gaps.length, "coverage gap")}
+          onPress={() => dialog.set(<Gaps gaps={gaps} />)}
+        />
+      )}
+      <span class="end" />
+      {waiting && live && (
+        <button type="button" class="tag attention" onClick={() => openChat(waiting.id)}>
+          <Icon name="waiting" /> action waiting
+        </button>
+      )}
+      {conversations.map(
+        ({ id, fullAutoUntil }) =>
+          fullAutoUntil && (
+            <button key={id} type="button" class="tag alarm" onClick={() => openChat(id)}>
+              Full auto <Timer until={fullAutoUntil} />
+            </button>
+          ),
+      )}
+      <Button tone="quiet" label="Keys" keys="?" onPress={() => dialog.set(<Help />)} />
+    </footer>
+  );
+}

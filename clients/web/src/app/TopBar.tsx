@@ -1,0 +1,85 @@
+import { openChat } from "../chat/state";
+import type { MachineBrief } from "../gen/driga/v1/flow_service_pb";
+import type { StateCounts } from "../gen/driga/v1/session_pb";
+import type { Spend } from "../gen/driga/v1/usage_pb";
+import { go, PAGES, type Route } from "../lib/route";
+import * as words from "../lib/words";
+import { Button, Link } from "../ui/controls";
+import { Icon } from "../ui/Icon";
+import { visible } from "../ui/Visible";
+
+function MachineSwitch({ machines, chosen = "" }: { machines: MachineBrief[]; chosen: string | undefined }) {
+  const peers = machines.filter(({ local }) => !local);
+  if (peers.length === 0 && !chosen) return null;
+  const options = new Map([
+    ["", "All machines"],
+    ["local", "This machine"],
+    ...peers.map(({ name, reachable }) => [name, reachable ? name : `${name} (unreachable)`] as const),
+  ]);
+  if (!options.has(chosen)) options.set(chosen, chosen);
+  const names = [...options.keys()];
+  return (
+    <>
+      <select
+        aria-label="Machine"
+        value={chosen}
+        onChange={({ currentTarget }) => go({ machine: currentTarget.value || undefined })}
+      >
+        {[...options].map(([name, text]) => (
+          <option key={name} value={name}>
+            {visible(text)}
+          </option>
+        ))}
+      </select>
+      <button
+        type="button"
+        hidden
+        aria-keyshortcuts="Shift+M"
+        onClick={() => go({ machine: names[names.indexOf(chosen) + 1] })}
+      />
+    </>
+  );
+}
+
+interface Props {
+  route: Route;
+  counts: StateCounts | undefined;
+  today: Spend | undefined;
+  machines: MachineBrief[];
+  live: boolean;
+}
+
+export function TopBar({ route, counts, today, machines, live }: Props) {
+  return (
+    <header class="top-bar">
+      <span class="brand">
+        <span class="logo">
+          <Icon name="waiting" />
+        </span>
+        <span>Driga</span>
+      </span>
+      <nav aria-label="Pages">
+        {PAGES.map((page, index) => (
+          <Link key={page} to={{ page }} current={page === route.page} keys={`${index} Alt+${index}`}>
+            <Icon name={page} />
+            <span>{words.capital(page)}</span>
+          </Link>
+        ))}
+      </nav>
+      <p class={`counts ${live ? "" : "stale"}`}>
+        {counts &&
+          words.counts(counts).map(([shape, text]) => (
+            <span key={shape} class={`count-${shape}`}>
+              <Icon name={shape} />
+              {text}
+            </span>
+          ))}
+        {today?.costUsd !== undefined && <span class="count-cost">{words.cost(today)} today</span>}
+      </p>
+      <MachineSwitch machines={machines} chosen={route.machine} />
+      <span class="ask">
+        <Button icon="chat" label="Ask" keys="c" onPress={() => openChat()} />
+      </span>
+    </header>
+  );
+}

@@ -1,0 +1,122 @@
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { client } from "../connection";
+import { ChatService } from "../gen/driga/v1/chat_service_pb";
+import { explain } from "../lib/act";
+import { adjust } from "../lib/route";
+import { usePart, useStore } from "../lib/store";
+import { Button, Live } from "../ui/controls";
+import { visible } from "../ui/Visible";
+import { drafts, NEW, setDraft, wantsFocus } from "./state";
+
+/** Something the user is looking at, which goes with the message unless they remove it. */
+export interface Chip {
+  field: "page" | "sessionId" | "project" | "machine";
+  value: string;
+  kind: string;
+  text: string;
+}
+
+export function Composer({ id, chips, isReplying }: { id: string; chips: Chip[]; isReplying: boolean }) {
+  const live = useContext(Live);
+  const box = useRef<HTMLTextAreaElement>(null);
+  const draft = usePart(drafts, (all) => all[id] ?? "");
+  const [title, setTitle] = useState("");
+  const [removed, setRemoved] = useState<string[]>([]);
+  const [failure, setFailure] = useState<string>();
+  const [isSending, setSending] = useState(false);
+  const keyOf = ({ field, value }: Chip) => `${field} ${value}`;
+  const kept = chips.filter((chip) => !removed.includes(keyOf(chip)));
+
+  const shouldFocus = useStore(wantsFocus);
+  useEffect(() => {
+    if (!shouldFocus) return;
+    box.current?.focus();
+    wantsFocus.set(false);
+  }, [shouldFocus]);
+
+  const canSend = live && !isSending && draft.trim() !== "";
+  const send = async () => {
+    const text = drafts.value[id] ?? "";
+    if (!live || isSending || !text.trim()) return;
+    const context = Object.fromEntries(kept.map(({ field, value }) => [field, value]));
+    setSending(true);
+    setFailure(undefined);
+    try {
+      const chat = client(ChatService);
+      const { conversation } = await (id === NEW
+        ? chat.startConversation({ text, title, context })
+        : chat.sendMessage({ id, text, context }));
+      // Whatever was typed meanwhile stays.
+      const now = drafts.value[id] ?? "";
+      setDraft(id, "");
+      setDraft(conversation?.id ?? id, now.startsWith(text) ? now.slice(text.length) : now);
+      if (id === NEW) adjust({ chat: conversation?.id });
+      setTitle("");
+    } catch (error) {
+      setFailure(explain(error));
+    }
+    setSending(false);
+  };
+  const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLTextAreaElement }) => {
+    if (event.key !== "Enter" || event.isComposing || event.shiftKey) return;
+    event.preventDefault();
+    if (!event.altKey) return void send();
+    const { currentTarget: it } = event;
+    it.setRangeText("\n", it.selectionStart, it.selectionEnd, "end");
+    setDraft(id, it.value);
+  };
+
+  return (
+    <div class="composer">
+      {failure && (
+        <p class="callout caution" role="alert">
+          {visible(failure)}
+        </p>
+      )}
+      {id === NEW && (
+        <input
+          type="text"
+          aria-label="Title"
+          placeholder="Title (optional)"
+          autocomplete="off"
+          value={title}
+          onInput={({ currentTarget }) => setTitle(currentTarget.value)}
+        />
+      )}
+      <div class="compose">
+        {kept.length > 0 && (
+          <ul class="chips" aria-label="Context">
+            {kept.map((chip) => (
+              <li key={chip.field} class="chip removable">
+                <span class="note">{chip.kind}</span>
+                <span class="clip">{visible(chip.text)}</span>
+                <Button
+                  bare
+                  icon="close"
+                  label={`Remove the ${chip.kind} from the context`}
+                  onPress={() => setRemoved([...removed, keyOf(chip)])}
+                />
+              </li>
+            ))}
+          </ul>
+        )}
+        <textarea
+          ref={box}
+          aria-label="Message"
+          placeholder={isReplying ? "Write on: it is queued until the reply ends" : "Ask about your sessions"}
+          autocomplete="off"
+          rows={Math.min(8, Math.max(2, draft.split("\n").length))}
+          value={draft}
+          onInput={({ currentTarget }) => setDraft(id, currentTarget.value)}
+          onKeyDown={onKeyDown}
+        />
+        <div class="meta">
+          <span class="note">Enter sends · Shift+Enter adds a line</span>
+          <span class="end">
+            <Button bare tone="primary" icon="send" label="Send" disabled={!canSend} onPress={send} />
+          </span>
+        </div>
+      </div>
+    </div>
+  );
+}

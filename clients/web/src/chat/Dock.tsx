@@ -1,0 +1,214 @@
+import { useContext, useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { client, follow, type Watched } from "../connection";
+import {
+  type ChatBackend,
+  type ChatEntry,
+  ChatService,
+  type Conversation,
+  ConversationState,
+  EntryKind,
+  EntryState,
+  type WatchConversationsResponse,
+} from "../gen/driga/v1/chat_service_pb";
+import { Mode } from "../gen/driga/v1/envelope_pb";
+import { act, explain } from "../lib/act";
+import { Action, Button, Live } from "../ui/controls";
+import { Empty, Loaded, Loading, Tag } from "../ui/parts";
+import { visible } from "../ui/Visible";
+import { type Chip, Composer } from "./Composer";
+import { ConversationList, titleOf } from "./ConversationList";
+import { drafts, hideChat, NEW, openChat, setDraft, wantsFocus } from "./state";
+import { Transcript } from "./Transcript";
+import { TrustSwitch } from "./TrustSwitch";
+
+const SUGGESTIONS = [
+  "Which agents are waiting on me?",
+  "Is anything stuck, and why?",
+  "What has today cost, by project?",
+];
+
+interface Followed {
+  id: string;
+  conversation?: Conversation | undefined;
+  entries: ChatEntry[];
+  live: boolean;
+  error?: unknown;
+}
+
+function useConversation(id: string): Followed {
+  const [followed, set] = useState<Followed>();
+  useLayoutEffect(() => {
+    if (id === NEW) return undefined;
+    let [cursor, known]: [string, Followed] = ["", { id, entries: [], live: false }];
+    const byIndex = new Map<number, ChatEntry>();
+    const update = (change: Partial<Followed>) => {
+      known = { ...known, ...change };
+      set(known);
+    };
+    return follow(
+      ChatService.method.watchConversation,
+      () => ({ id, cursor }),
+      (response) => {
+        cursor = response.cursor;
+        for (const entry of response.entries) byIndex.set(entry.index, entry);
+        const entries = [...byIndex.values()].sort((a, b) => a.index - b.index);
+        update({ conversation: response.conversation, entries, live: true, error: undefined });
+      },
+      { onLost: (error) => update({ live: false, error }) },
+    );
+  }, [id]);
+  return followed?.id === id ? followed : { id, entries: [], live: false };
+}
+
+/** When the last message fails, its text becomes the draft again, unless something else has been typed. */
+function useDraftRestored(id: string, entries: ChatEntry[]): void {
+  const last = entries.findLast(({ kind }) => kind === EntryKind.USER);
+  const failed = last?.state === EntryState.FAILED ? last : undefined;
+  useEffect(() => {
+    if (failed?.text && !failed.cut && !drafts.value[id]) setDraft(id, failed.text);
+  }, [id, failed?.index]);
+}
+
+function Welcome({ backends, directory }: { backends: ChatBackend[]; directory: boolean }) {
+  const suggest = (text: string) => {
+    setDraft(NEW, text);
+    wantsFocus.set(true);
+  };
+  return (
+    <div class="scrolls welcome">
+      <Empty icon="chat" title="Ask about your agents">
+        Chat works in {directory ? "the project named below" : "an empty private directory, as no project is selected"},
+        and asks before it acts.
+      </Empty>
+      <div class="stack">
+        {SUGGESTIONS.map((text) => (
+          <Button key={text} label={text} onPress={() => suggest(text)} />
+        ))}
+      </div>
+      <div class="chips">
+        {backends.map(({ name, supported }) => (
+          <Tag key={name} tone={supported ? "good" : undefined}>
+            {supported ? name : `${name} · coming`}
+          </Tag>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+export interface DockProps {
+  id: string;
+  chats: Watched<WatchConversationsResponse>;
+  chips: Chip[];
+  /** The Chat page lists the conversations itself. */
+  hasList: boolean;
+}
+
+export function Dock({ id, chats, chips, hasList }: DockProps) {
+  const { conversation, entries, live: isFollowed, error } = useConversation(id);
+  const live = useContext(Live) && (id === NEW || isFollowed);
+  const [wantsList, setWantsList] = useState(false);
+  const showsList = hasList && wantsList;
+  useDraftRestored(id, entries);
+  const choose = (chosen: string) => {
+    setWantsList(false);
+    openChat(chosen);
+  };
+  const state = conversation?.state;
+  const isBusy = state === ConversationState.REPLYING || state === ConversationState.WAITING;
+  const isClosed = state === ConversationState.CLOSED;
+  const chat = client(ChatService);
+
+  const body = () => {
+    if (id === NEW)
+      return (
+        <Welcome
+          backends={chats.response?.data?.backends ?? []}
+          directory={chips.some(({ field }) => field === "project")}
+        />
+      );
+    if (conversation) return <Transcript key={id} conversation={conversation} entries={entries} />;
+    return (
+      <div class="scrolls">
+        {error ? (
+          <Empty icon="warning" title="Could not read the conversation">
+            {explain(error)}
+          </Empty>
+        ) : (
+          <Loading what="the conversation" />
+        )}
+      </div>
+    );
+  };
+  return (
+    <Live.Provider value={live}>
+      <aside class={`dock ${conversation && !live ? "stale" : ""}`} aria-label="Chat" data-keys>
+        <header class="toolbar">
+          <h2 class="clip">{showsList ? "Conversations" : id === NEW ? "New conversation" : titleOf(conversation)}</h2>
+          <Button bare icon="plus" label="New" keys="Alt+c" onPress={() => choose(NEW)} />
+          {hasList && (
+            <Button
+              bare
+              icon="history"
+              label="Conversations"
+              keys="Alt+h"
+              pressed={showsList}
+              onPress={() => setWantsList(!wantsList)}
+            />
+          )}
+          <Button bare icon="close" label="Hide Chat" keys="Escape" onPress={hideChat} />
+        </header>
+        {showsList ? (
+          <div class="scrolls">
+            <Loaded watch={chats} what="conversations">
+              {(view) => <ConversationList view={view} current={id} onChoose={choose} />}
+            </Loaded>
+          </div>
+        ) : (
+          <>
+            <div class="dock-controls">
+              <TrustSwitch conversation={conversation} />
+              {conversation && (
+                <div class="meta">
+                  <span class="path clip" title={conversation.directory}>
+                    Works in {visible(conversation.directory)}
+                  </span>
+                  <span class="end actions">
+                    {isBusy && (
+                      <Action
+                        tone="danger"
+                        label="Stop"
+                        keys="Alt+s"
+                        onPress={() => act(() => chat.stopConversation({ id }))}
+                      />
+                    )}
+                    {!isClosed && (
+                      <Action
+                        tone="quiet"
+                        label="Close"
+                        keys="Alt+w"
+                        onPress={() => act(() => chat.closeConversation({ id }))}
+                      />
+                    )}
+                  </span>
+                </div>
+              )}
+              {chats.response?.envelope?.mode === Mode.SNAPSHOT && (
+                <p class="note">This page runs its own collector: conversations end with it.</p>
+              )}
+            </div>
+            {body()}
+            {isClosed ? (
+              <div class="composer">
+                <p class="callout">This conversation is closed.</p>
+                <Button label="Start a new conversation" onPress={() => choose(NEW)} />
+              </div>
+            ) : (
+              <Composer id={id} chips={chips} isReplying={isBusy} />
+            )}
+          </>
+        )}
+      </aside>
+    </Live.Provider>
+  );
+}

@@ -1,0 +1,128 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import {
+  CardStatus,
+  type ChatEntry,
+  type Conversation,
+  ConversationState,
+  EntryKind,
+  EntryState,
+} from "../gen/driga/v1/chat_service_pb";
+import { Markdown } from "../ui/Markdown";
+import { SessionLink, Tag } from "../ui/parts";
+import { Visible } from "../ui/Visible";
+import { ActionCard } from "./ActionCard";
+
+const MARKS: Partial<Record<EntryState, string>> = {
+  [EntryState.QUEUED]: "queued",
+  [EntryState.INTERRUPTED]: "interrupted",
+  [EntryState.FAILED]: "not answered",
+};
+
+function Message({
+  entry: { kind, state, text, cut, sessions },
+  answeredBy,
+}: {
+  entry: ChatEntry;
+  answeredBy: string;
+}) {
+  if (kind === EntryKind.ERROR) {
+    return (
+      <p class="callout caution" role="alert">
+        <Visible text={text ?? "The turn failed."} />
+      </p>
+    );
+  }
+  const isReply = kind === EntryKind.REPLY;
+  const mark = MARKS[state];
+  return (
+    <div class={`message ${isReply ? "reply" : "own"}`}>
+      {isReply && <span class="note">answered by {answeredBy}</span>}
+      {text === undefined && <p class="note">The text was not kept.</p>}
+      {text !== undefined &&
+        (isReply ? (
+          <Markdown text={text} />
+        ) : (
+          <p class="unparsed">
+            <Visible text={text} />
+          </p>
+        ))}
+      {(mark || cut || sessions.length > 0) && (
+        <div class="chips">
+          {sessions.map((session) => (
+            <SessionLink key={session.id} session={session} />
+          ))}
+          {cut && <Tag>cut short</Tag>}
+          {mark && <Tag tone={state === EntryState.QUEUED ? undefined : "caution"}>{mark}</Tag>}
+        </div>
+      )}
+    </div>
+  );
+}
+
+/** Each of the user's messages, with what followed it. */
+function turns(entries: ChatEntry[]): ChatEntry[][] {
+  const found: ChatEntry[][] = [];
+  for (const entry of entries) {
+    if (entry.kind === EntryKind.USER || found.length === 0) found.push([]);
+    found.at(-1)?.push(entry);
+  }
+  return found;
+}
+
+export function Transcript({ conversation, entries }: { conversation: Conversation; entries: ChatEntry[] }) {
+  const content = useRef<HTMLDivElement>(null);
+  // It follows the newest text until the user scrolls up.
+  useLayoutEffect(() => {
+    const scroller = content.current?.parentElement;
+    if (!scroller || !content.current) return undefined;
+    let [follows, lastTop] = [true, 0];
+    scroller.onscroll = () => {
+      follows =
+        scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 24 ||
+        (follows && scroller.scrollTop >= lastTop);
+      lastTop = scroller.scrollTop;
+    };
+    const observer = new ResizeObserver(() => follows && scroller.scrollTo(0, scroller.scrollHeight));
+    observer.observe(content.current);
+    observer.observe(scroller);
+    return () => observer.disconnect();
+  }, []);
+
+  const pending = entries.flatMap(({ card }) => (card?.status === CardStatus.PENDING ? [card.id] : []));
+  const draw = (entry: ChatEntry) =>
+    entry.card ? (
+      <ActionCard key={entry.index} conversationId={conversation.id} card={entry.card} pending={pending} />
+    ) : (
+      <Message key={entry.index} entry={entry} answeredBy={conversation.answeredBy} />
+    );
+  const isQuiet = ({ card }: ChatEntry) => card !== undefined && !card.asked;
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+    <div class="scrolls" role="log" aria-label="Messages" tabIndex={0}>
+      <div ref={content} class="transcript">
+        {turns(entries).map((turn) => {
+          const used = turn.filter(isQuiet);
+          return (
+            <div key={turn[0]?.index} class="turn">
+              {turn.map((entry) => {
+                if (!isQuiet(entry)) return draw(entry);
+                if (entry !== used[0]) return null;
+                return (
+                  <details key={entry.index}>
+                    <summary>
+                      Tools used <Tag>{used.length}</Tag>
+                    </summary>
+                    <div class="stack">{used.map(draw)}</div>
+                  </details>
+                );
+              })}
+            </div>
+          );
+        })}
+        {conversation.state === ConversationState.REPLYING && (
+          <p class="note replying">{conversation.answeredBy} is replying…</p>
+        )}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,97 @@
+import { useState } from "preact/hooks";
+import { OverlapKind } from "../gen/driga/v1/overlap_pb";
+import { memo } from "../lib/memo";
+import { useWidth } from "../lib/size";
+import * as words from "../lib/words";
+import { Button } from "../ui/controls";
+import { Icon } from "../ui/Icon";
+import { Age } from "../ui/parts";
+import { visible } from "../ui/Visible";
+import { type Box, layOut } from "./mapLayout";
+import { GroupHeading, groupKey, type Look, look, type Row, Spark, selectable, tabStop, type ViewProps } from "./rows";
+
+const at = ({ x, y, width }: Box) => ({ left: `${x}px`, top: `${y}px`, width: `${width}px` });
+
+const Node = memo((props: Look & Box & { doing: string | undefined; context: string }) => (
+  <button
+    type="button"
+    class={`node is-${props.shape} ${props.staleSince ? "stale" : ""}`}
+    style={at(props)}
+    {...selectable(props)}
+  >
+    <Icon name={props.shape} />
+    <span class="name clip">{visible(props.name)}</span>
+    <Spark path={props.activity} />
+    <span class="meta clip">
+      <b>{props.state}</b> <Age at={props.since} /> · {visible(words.phrases(props.agent, props.doing))}
+    </span>
+    <span class="context" title="Context used">
+      {props.context}
+    </span>
+  </button>
+));
+
+export function FamilyMap({ groups, selected }: ViewProps) {
+  const [ref, width] = useWidth();
+  const [chosen, setChosen] = useState<Record<string, boolean>>({});
+  const isUnfolded = (family: Row[]) =>
+    chosen[family[0]?.session.id ?? ""] ?? family.slice(5).some(({ session }) => session.id === selected);
+  if (!width) return <div ref={ref} class="map" />;
+
+  const layout = layOut(groups, width, isUnfolded);
+  const stop = tabStop(
+    layout.groups.flatMap(({ nodes }) => nodes.map(({ row }) => row)),
+    selected,
+  );
+  return (
+    <div ref={ref} class="map" style={{ height: `${layout.height}px` }}>
+      <svg class="links" width={width} height={layout.height} aria-hidden="true">
+        <path class="spawn" d={layout.spawnLinks} />
+        {layout.overlapLinks.map(({ path, isNow }, index) => (
+          <path key={index} class={isNow ? "overlap" : "overlap later"} d={path} />
+        ))}
+      </svg>
+      {layout.groups.map(({ group, y, nodes, folds, notes }) => (
+        <div key={groupKey(group)}>
+          <div class="placed" style={at({ x: layout.left, y, width: width - layout.left - 12 })}>
+            <GroupHeading group={group} />
+          </div>
+          {nodes.map(({ row, x, y, width }) => {
+            const { id, tool, reason, background, contextTokens } = row.session;
+            const doing =
+              tool ?? (background.length > 0 ? `${background.length} in the background` : words.reason(reason));
+            const context = contextTokens === undefined ? "" : words.context(row.session);
+            return (
+              <Node
+                key={id}
+                {...look(row)}
+                {...{ x, y, width, doing, context }}
+                selected={id === selected}
+                reachedByTab={id === stop}
+              />
+            );
+          })}
+          {folds.map((fold) => (
+            <div key={fold.leadId} class="placed" style={at(fold)}>
+              <Button
+                tone="quiet"
+                label={fold.hidden > 0 ? `Show ${words.count(fold.hidden, "more worker")}` : "Show fewer workers"}
+                onPress={() => setChosen({ ...chosen, [fold.leadId]: fold.hidden > 0 })}
+              />
+            </div>
+          ))}
+          {notes.map(({ overlap: { kind, path, sessionIds }, more, ...box }) => (
+            <p key={`${kind} ${path}`} class="placed overlap-note clip" style={at(box)}>
+              <Icon name="warning" />
+              {kind === OverlapKind.SAME_CHECKOUT
+                ? `${sessionIds.length > 2 ? sessionIds.length : "both"} changed`
+                : "will merge"}{" "}
+              <code>{visible(path)}</code>
+              {more > 0 && ` and ${words.count(more, "more file")}`}
+            </p>
+          ))}
+        </div>
+      ))}
+    </div>
+  );
+}

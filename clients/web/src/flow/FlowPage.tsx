@@ -1,0 +1,93 @@
+import { useEffect } from "preact/hooks";
+import type { Watched } from "../connection";
+import type { FlowView, WatchFlowResponse } from "../gen/driga/v1/flow_service_pb";
+import { millis } from "../lib/clock";
+import { adjust, go, type Route } from "../lib/route";
+import * as words from "../lib/words";
+import { Button, Switch } from "../ui/controls";
+import { Find } from "../ui/Find";
+import { Command, Empty, Loaded } from "../ui/parts";
+import { FamilyMap } from "./FamilyMap";
+import { filtered } from "./rows";
+import { SessionDetail } from "./SessionDetail";
+import { SessionTable } from "./SessionTable";
+import { Shelf } from "./Shelf";
+import { RANGES, Timeline } from "./Timeline";
+
+const VIEWS = [
+  [undefined, "Map"],
+  ["timeline", "Timeline"],
+  ["sessions", "Sessions"],
+] as const;
+
+export function rowOf(flow: FlowView | undefined, id: string | undefined) {
+  return id ? flow?.groups.flatMap((group) => group.rows).find((row) => row.session?.id === id) : undefined;
+}
+
+export function FlowPage({ route, flow }: { route: Route; flow: Watched<WatchFlowResponse> }) {
+  const { session: selected, find } = route;
+  const view = VIEWS.find(([id]) => id === route.view)?.[0];
+  const minutes = RANGES.find((range) => `${range}` === route.range) ?? 60;
+  const row = rowOf(flow.response?.data, selected);
+  useEffect(() => {
+    document.querySelector("[data-row][aria-current]")?.scrollIntoView({ block: "nearest" });
+  }, [selected, view, row !== undefined]);
+
+  const draw = ({ groups: all }: FlowView) => {
+    const groups = filtered(all, find, view !== "sessions");
+    if (all.length === 0) {
+      return (
+        <Empty icon="flow" title="No agents are running">
+          Start Claude Code, Codex, Gemini CLI or Copilot CLI in any terminal, and it appears here by itself. If one is
+          running, this says where Driga looks:
+          <Command text="driga doctor" />
+        </Empty>
+      );
+    }
+    if (groups.length === 0) {
+      return (
+        <Empty icon="search" title="No session matches">
+          <Button label="Clear the filter" onPress={() => adjust({ find: undefined })} />
+        </Empty>
+      );
+    }
+    if (view === "sessions") return <SessionTable groups={groups} selected={selected} sort={route.sort} />;
+    if (view === undefined) return <FamilyMap groups={groups} selected={selected} />;
+    const frozenAt = flow.live ? undefined : millis(flow.response?.envelope?.observedAt);
+    return <Timeline groups={groups} selected={selected} minutes={minutes} frozenAt={frozenAt} />;
+  };
+  return (
+    <div class={`flow ${selected ? "with-detail" : ""}`}>
+      <h1 class="unseen">Flow</h1>
+      <Shelf machine={route.machine} history={route.history !== undefined} />
+      <section class="views" aria-label="Live sessions">
+        <header class="toolbar">
+          <Switch label="View" keys="v" options={VIEWS} value={view} onChange={(view) => go({ view })} />
+          {view === "timeline" && (
+            <Switch
+              label="Range"
+              keys="t"
+              options={RANGES.map((it) => [it, words.duration(it * 60_000)] as const)}
+              value={minutes}
+              onChange={(range) => adjust({ range: `${range}` })}
+            />
+          )}
+          <Find what="sessions" value={find} />
+        </header>
+        <div class={`scrolls ${view ?? "canvas"}-view`} data-pane="first">
+          <Loaded watch={flow} what="sessions">
+            {draw}
+          </Loaded>
+        </div>
+      </section>
+      {selected && (
+        <SessionDetail
+          id={selected}
+          name={row?.session && words.name(row.session)}
+          canJump={!!row?.canJump}
+          canStop={!!row?.canStop}
+        />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,241 @@
+import type { ComponentChildren } from "preact";
+import { Code } from "../approval/ToolInput";
+import { useWatch } from "../connection";
+import { MachineService } from "../gen/driga/v1/machine_service_pb";
+import {
+  type Call,
+  type Session,
+  type SessionView,
+  State,
+  type Telemetry,
+  type Timing,
+} from "../gen/driga/v1/session_pb";
+import { ViewService } from "../gen/driga/v1/view_service_pb";
+import { millis, timeOfDay } from "../lib/clock";
+import { memo } from "../lib/memo";
+import { go } from "../lib/route";
+import * as words from "../lib/words";
+import { ProcessTable } from "../machines/ProcessTable";
+import { Clamp } from "../ui/Clamp";
+import { Action, Button, Link } from "../ui/controls";
+import { Icon } from "../ui/Icon";
+import { Markdown } from "../ui/Markdown";
+import { Age, Command, Facts, Loaded, Meter, Origin, Stat, Tag } from "../ui/parts";
+import { visible } from "../ui/Visible";
+import { askToStop, jump } from "./actions";
+
+function Part({ title, children }: { title: string; children: ComponentChildren }) {
+  return (
+    <div class="part">
+      <h3>{title}</h3>
+      {children}
+    </div>
+  );
+}
+
+function Calls({ title, calls }: { title: string; calls: Call[] }) {
+  if (calls.length === 0) return null;
+  return (
+    <Part title={title}>
+      {calls.map((call, index) => (
+        <div key={index} class="stack">
+          <b>{visible(call.tool)}</b>
+          {(call.command ?? call.input) !== undefined && (
+            <Clamp>
+              <Code text={call.command ?? call.input ?? ""} />
+            </Clamp>
+          )}
+          {call.cut && <p class="caution">The input is too large to show whole.</p>}
+        </div>
+      ))}
+    </Part>
+  );
+}
+
+function Reported({ telemetry: it }: { telemetry: Telemetry }) {
+  const length = (ms: bigint) => (ms < 1000n ? `${ms} ms` : `${(Number(ms) / 1000).toFixed(1)} s`);
+  const timing = (of: Timing | undefined) => of && `mean ${length(of.meanMs)}, longest ${length(of.longestMs)}`;
+  const tools = it.tools.map(({ name, succeeded, failed, rejected }): [string, string] => [
+    name,
+    words.phrases(`${succeeded} succeeded`, failed > 0n && `${failed} failed`, rejected > 0n && `${rejected} rejected`),
+  ]);
+  return (
+    <Part title="Reported by Claude">
+      <Facts
+        facts={[
+          [
+            "Cost",
+            it.costUsd !== undefined && `${words.dollars(it.costUsd)} for ${words.count(it.requests, "request")}`,
+          ],
+          ["Latency", timing(it.latency)],
+          ["First token", timing(it.firstToken)],
+          ["Turns", timing(it.turns)],
+          ["API errors", it.errors.map(({ kind, count }) => `${kind} (${count})`).join(" · ")],
+          ...tools,
+        ]}
+      />
+    </Part>
+  );
+}
+
+function Processes({ session }: { session: Session }) {
+  const { response } = useWatch(MachineService.method.watchMachines, {
+    query: { machine: session.remote ? session.machine : "local" },
+  });
+  const load = response?.data?.machines.flatMap((it) => it.sessions).find((it) => it.session?.id === session.id);
+  if (!load?.tree?.processes.length) return null;
+  return (
+    <Part title="Processes">
+      <ProcessTable processes={load.tree.processes} />
+    </Part>
+  );
+}
+
+interface Props {
+  id: string;
+  canJump: boolean;
+  canStop: boolean;
+}
+
+function Body({ view, session, canJump, canStop }: Props & { view: SessionView; session: Session }) {
+  const { id, cwd, tokens } = session;
+  const shape = words.shape(session.state, session.reason);
+  const share = words.contextShare(session);
+  const isWaiting = session.state === State.WAITING;
+  const relative = (path: string) => (cwd && path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path);
+  const sessionLink = (to: string | undefined) => to && <Link to={{ session: to }}>{to}</Link>;
+  return (
+    <div class={`detail-body ${session.staleSince ? "stale" : ""}`}>
+      <div class="stack">
+        <p class={`meta is-${shape}`}>
+          <Icon name={shape} />
+          <b>{words.phrases(words.state(session.state), words.reason(session.reason))}</b>
+          <span>
+            for <Age at={session.stateSince} />
+          </span>
+          {session.inferred && <Tag>inferred</Tag>}
+          <Origin machine={session.remote ? session.machine : undefined} staleSince={session.staleSince} />
+        </p>
+        {isWaiting && session.remote && <p class="caution">Answer it on {visible(session.machine)}.</p>}
+        {(canJump || canStop) && (
+          <div class="actions">
+            {canJump && <Action label="Jump to terminal" keys="Shift+J" onPress={() => jump({ sessionId: id })} />}
+            {canStop && (
+              <Action tone="danger" label="Stop" keys="Shift+K" onPress={() => askToStop(id, words.name(session))} />
+            )}
+          </div>
+        )}
+      </div>
+      <div class="figures">
+        <Stat label="Cost" value={words.dollars(session.costUsd)} />
+        <Stat label="Tokens" value={words.amount(words.total(tokens))} />
+        <Stat label="Context" value={words.context(session)}>
+          {share !== undefined && <Meter percent={share} />}
+        </Stat>
+      </div>
+      <Calls title={isWaiting ? "Asking" : session.live ? "Running" : "Left unfinished"} calls={view.pendingCalls} />
+      <Calls title="In the background" calls={session.background} />
+      {view.lastReply && (
+        <Part title="Last reply">
+          <Clamp>
+            <Markdown text={view.lastReply} />
+          </Clamp>
+          {view.lastReplyCut && <p class="caution">The reply is too large to show whole.</p>}
+        </Part>
+      )}
+      <Part title="Why">
+        <ol class="evidence" aria-label="Evidence">
+          {session.evidence.map(({ source, detail, at }, index) => (
+            <li key={index}>
+              {visible(words.capital(detail))}
+              <span class="note">{words.phrases(source, at && timeOfDay(millis(at)))}</span>
+            </li>
+          ))}
+        </ol>
+      </Part>
+      {view.filesChanged.length > 0 && (
+        <Part title="Files changed">
+          <Clamp>
+            <ul class="paths">
+              {view.filesChanged.map((path) => (
+                <li key={path}>{visible(relative(path))}</li>
+              ))}
+            </ul>
+          </Clamp>
+          {view.filesChangedCut && <p class="note">More were changed than Driga keeps.</p>}
+        </Part>
+      )}
+      {view.workers.length > 0 && (
+        <Part title="Workers">
+          {view.workers.map((worker) => (
+            <Link key={worker.id} class="worker" to={{ session: worker.id }}>
+              <Icon name={words.shape(worker.state, worker.reason)} />
+              <span class="clip">{visible(words.name(worker))}</span>
+              <span class="note">{words.state(worker.state)}</span>
+            </Link>
+          ))}
+        </Part>
+      )}
+      <Part title="Session">
+        <Facts
+          facts={[
+            ["Agent", words.phrases(session.agent, session.agentVersion, session.role)],
+            ["Model", session.model],
+            ["Project", words.phrases(words.project(session.project), session.branch)],
+            ["Directory", cwd],
+            [
+              "Process",
+              words.phrases(
+                session.pid?.toString(),
+                session.hostPid !== undefined && `runs in ${session.hostPid}`,
+                session.tty,
+                session.pane && `tmux ${session.pane}`,
+              ),
+            ],
+            ["Started", session.startedAt && [<Age key="age" at={session.startedAt} />, " ago"]],
+            [
+              "Tokens",
+              tokens &&
+                `${words.amount(tokens.input)} in · ${words.amount(tokens.output)} out · ${words.amount(tokens.cacheRead + tokens.cacheWrite)} cache`,
+            ],
+            ["Last prompt", session.snippets?.lastPrompt],
+            ["Lead", sessionLink(session.parentId)],
+            ["Forked from", sessionLink(session.forkedFromId)],
+            ["Id", id],
+          ]}
+        />
+      </Part>
+      {session.live && <Processes session={session} />}
+      {view.telemetry && <Reported telemetry={view.telemetry} />}
+      {view.resumeCommand && (
+        <Part title="Resume">
+          <Command text={view.resumeCommand} what="the resume command" keys="r" />
+        </Part>
+      )}
+    </div>
+  );
+}
+
+export const SessionDetail = memo((props: Props & { name: string | undefined }) => {
+  const watch = useWatch(ViewService.method.watchSession, { query: { id: props.id } });
+  const session = watch.response?.data?.session;
+  const close = () => {
+    if (document.activeElement?.closest(".session-detail"))
+      document.querySelector<HTMLElement>("[data-row][aria-current]")?.focus();
+    go({ session: undefined });
+  };
+  return (
+    <section class="session-detail" aria-label="Session detail">
+      <header class="toolbar">
+        <h2 class="clip">{visible(session ? words.name(session) : (props.name ?? "Session"))}</h2>
+        <Button bare icon="close" label="Close the detail" keys="Escape" onPress={close} />
+      </header>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
+      <div class="scrolls" key={props.id} tabIndex={0}>
+        <Loaded watch={watch} what="the session">
+          {(view) => view.session && <Body {...props} view={view} session={view.session} />}
+        </Loaded>
+      </div>
+    </section>
+  );
+});

@@ -1,0 +1,137 @@
+import { useRef, useState } from "preact/hooks";
+import type { Session } from "../gen/driga/v1/session_pb";
+import { millis } from "../lib/clock";
+import { memo } from "../lib/memo";
+import { adjust } from "../lib/route";
+import * as words from "../lib/words";
+import { Icon } from "../ui/Icon";
+import { Age, Origin } from "../ui/parts";
+import { visible } from "../ui/Visible";
+import { type Look, look, type Row, Spark, selectable, tabStop, type ViewProps } from "./rows";
+
+type Key = (session: Session) => string | number | undefined;
+
+/** Numbers are negated where the largest should come first. */
+const negated = (value: number | undefined) => value && -value;
+const COLUMNS: [name: string, style: string, key: Key][] = [
+  ["Session", "", words.name],
+  ["State", "", (it) => (words.BY_URGENCY as readonly string[]).indexOf(words.shape(it.state))],
+  ["For", "number", (it) => millis(it.stateSince)],
+  ["Project", "from-medium", (it) => words.project(it.project)],
+  ["Agent", "from-large", (it) => it.agent],
+  ["Activity", "from-large", (it) => negated(millis(it.activeAt))],
+  [
+    "Context",
+    "number from-large",
+    (it) => negated(words.contextShare(it) ?? (Number(it.contextTokens) / 1e9 || undefined)),
+  ],
+  ["Tokens", "number from-medium", (it) => negated(words.total(it.tokens))],
+  ["Cost", "number from-small", (it) => negated(it.costUsd)],
+];
+
+const collator = new Intl.Collator(undefined, { numeric: true });
+
+/** What is not known comes last, either way round. */
+function sorted(rows: Row[], key: Key, isReversed: boolean): Row[] {
+  const keyed = rows.map((row) => ({ row, by: key(row.session) }));
+  keyed.sort(({ by: a }, { by: b }) => {
+    if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
+    return (typeof a === "string" ? collator.compare(a, String(b)) : a - Number(b)) * (isReversed ? -1 : 1);
+  });
+  return keyed.map(({ row }) => row);
+}
+
+const Line = memo((props: Look & Record<"project" | "context" | "tokens" | "cost", string> & { depth: number }) => {
+  const { onClick, ...button } = selectable(props);
+  return (
+    <tr class={`${props.selected ? "selected" : ""} ${props.staleSince ? "stale" : ""}`} onClick={onClick}>
+      <td>
+        <button
+          type="button"
+          class="row-name"
+          style={{ paddingLeft: `${Math.min(props.depth, 3) * 16}px` }}
+          {...button}
+        >
+          <Icon name={props.shape} />
+          <span class="clip">{visible(props.name)}</span>
+          <Origin machine={props.machine} staleSince={props.staleSince} />
+        </button>
+      </td>
+      <td class={`state is-${props.shape}`}>{props.state}</td>
+      <td class="number">
+        <Age at={props.since} />
+      </td>
+      <td class="from-medium">{visible(props.project)}</td>
+      <td class="from-large">{visible(props.agent)}</td>
+      <td class="from-large">
+        <Spark path={props.activity} />
+      </td>
+      <td class="number from-large">{props.context}</td>
+      <td class="number from-medium">{props.tokens}</td>
+      <td class="number from-small">{props.cost}</td>
+    </tr>
+  );
+});
+
+/** `sort` is a column's name, with a minus before it when reversed. */
+export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort: string | undefined }) {
+  const isReversed = sort.startsWith("-");
+  const column = COLUMNS.find(([name]) => name.toLowerCase() === sort.replace("-", ""));
+  let rows = groups.flatMap((group) => group.rows);
+
+  // While the pointer is on the rows they keep their order, and new ones go last.
+  const [isHeld, setHeld] = useState(false);
+  const shown = useRef({ sort, places: new Map<string, number>() });
+  const { places } = shown.current;
+  if (column && isHeld && shown.current.sort === sort) rows = sorted(rows, (it) => places.get(it.id), false);
+  else if (column) rows = sorted(rows, column[2], isReversed);
+  shown.current = { sort, places: new Map(rows.map(({ session }, index) => [session.id, index])) };
+
+  const stop = tabStop(rows, selected);
+  const next = COLUMNS[column ? (COLUMNS.indexOf(column) + 1) % COLUMNS.length : 0];
+  const heading = (it: (typeof COLUMNS)[number]) => {
+    const [name, style] = it;
+    const id = name.toLowerCase();
+    const isDescending = isReversed !== (style.includes("number") || name === "Activity");
+    return (
+      <th
+        key={name}
+        class={`${style} column-${id}`}
+        aria-sort={it === column ? (isDescending ? "descending" : "ascending") : undefined}
+      >
+        <button
+          type="button"
+          aria-keyshortcuts={it === next ? "s" : it === column ? "Shift+S" : undefined}
+          onClick={() => adjust({ sort: it === column && !isReversed ? `-${id}` : id })}
+        >
+          {name}
+        </button>
+      </th>
+    );
+  };
+  return (
+    <table class="table sessions" aria-label="Sessions">
+      <thead>
+        <tr>{COLUMNS.map(heading)}</tr>
+      </thead>
+      <tbody onPointerEnter={() => setHeld(true)} onPointerLeave={() => setHeld(false)}>
+        {rows.map((row) => {
+          const { session } = row;
+          return (
+            <Line
+              key={session.id}
+              {...look(row)}
+              depth={column ? 0 : session.depth}
+              project={words.project(session.project) ?? words.MISSING}
+              context={words.context(session)}
+              tokens={words.amount(words.total(session.tokens))}
+              cost={words.dollars(session.costUsd)}
+              selected={session.id === selected}
+              reachedByTab={session.id === stop}
+            />
+          );
+        })}
+      </tbody>
+    </table>
+  );
+}

@@ -1,0 +1,22 @@
+import { client } from "../connection";
+import { InboxService } from "../gen/driga/v1/inbox_service_pb";
+import { act, notice } from "../lib/act";
+import * as words from "../lib/words";
+import { KillDialog } from "../machines/KillDialog";
+import { dialog } from "../ui/Dialog";
+import { visible } from "../ui/Visible";
+
+export function jump(to: { itemId: string } | { sessionId: string }) {
+  return act(async () => {
+    const { data } = await client(InboxService).jump(to);
+    if (data) notice.set({ text: words.capital(data.message), command: data.attachCommand ?? data.resumeCommand });
+  });
+}
+
+export function acknowledge(which: { ids: string[] } | { all: true }) {
+  return act(() => client(InboxService).acknowledge(which));
+}
+
+export function askToStop(sessionId: string, name: string): void {
+  dialog.set(<KillDialog title={`Stop ${visible(name)}?`} verb="Stop" target={{ sessionId }} />);
+}

@@ -1,0 +1,120 @@
+// What the map, the timeline and the table share.
+
+import type { FlowGroup, FlowRow } from "../gen/driga/v1/flow_service_pb";
+import type { Session } from "../gen/driga/v1/session_pb";
+import { millis } from "../lib/clock";
+import { adjust, go, route } from "../lib/route";
+import * as words from "../lib/words";
+import { Icon } from "../ui/Icon";
+import { Origin, Tag } from "../ui/parts";
+import { visible } from "../ui/Visible";
+
+export type Row = FlowRow & { session: Session };
+export type Group = Omit<FlowGroup, "rows"> & { rows: Row[] };
+
+export interface ViewProps {
+  groups: Group[];
+  selected: string | undefined;
+}
+
+export const groupKey = ({ machine, project }: Group) => `${machine} ${project?.path} ${project?.worktree}`;
+
+function matches(session: Session, terms: string[]): boolean {
+  const { id, agent, model, branch, machine, project, state, reason } = session;
+  const facts = [
+    words.name(session),
+    id,
+    agent,
+    model,
+    branch,
+    machine,
+    words.project(project),
+    words.state(state),
+    words.reason(reason),
+  ];
+  const text = facts.join(" ").toLowerCase();
+  return terms.every((term) => text.includes(term));
+}
+
+/** The sessions that have every word of `find`. A tree also keeps the leads of matching workers. */
+export function filtered(groups: FlowGroup[], find: string | undefined, asTree: boolean): Group[] {
+  const terms = find?.toLowerCase().split(/\s+/).filter(Boolean) ?? [];
+  return groups.flatMap((group) => {
+    const all = group.rows.filter((row): row is Row => row.session !== undefined);
+    const wanted = new Set<string | undefined>();
+    for (const { session } of terms.length > 0 ? all.toReversed() : []) {
+      if (wanted.has(session.id) || matches(session, terms))
+        wanted.add(session.id).add(asTree ? session.parentId : undefined);
+    }
+    const rows = terms.length > 0 ? all.filter(({ session }) => wanted.has(session.id)) : all;
+    return rows.length > 0 ? [{ ...group, rows }] : [];
+  });
+}
+
+/** Only strings and numbers, so that a row whose look has not changed is not drawn again. */
+export function look({ session, activity }: Row) {
+  return {
+    id: session.id,
+    name: words.name(session),
+    shape: words.shape(session.state, session.reason),
+    state: words.state(session.state) + (session.inferred ? "~" : ""),
+    since: millis(session.stateSince),
+    agent: session.agent,
+    machine: session.remote ? session.machine : undefined,
+    staleSince: millis(session.staleSince),
+    activity: sparkPath(activity),
+  };
+}
+
+export type Look = ReturnType<typeof look> & { selected: boolean; reachedByTab: boolean };
+
+/** The one row that Tab stops at. */
+export function tabStop(rows: Row[], selected: string | undefined): string | undefined {
+  return rows.some(({ session }) => session.id === selected) ? selected : rows[0]?.session.id;
+}
+
+/** Makes a button the row of a session. Moving the cursor onto it selects it in place; pressing it is a step in history. */
+export function selectable({ id, selected, reachedByTab }: Look) {
+  return {
+    "data-row": id,
+    "aria-current": selected ? ("true" as const) : undefined,
+    tabIndex: reachedByTab ? 0 : -1,
+    onClick: () => go({ session: id }),
+    oncursorarrived: () => route.value.session === id || adjust({ session: id }),
+  };
+}
+
+function sparkPath(activity: number[]): string {
+  const most = Math.max(8, ...activity);
+  return activity
+    .map((records, at) => (records ? `M${at * 3 + 1} 14v-${Math.ceil(2 + (12 * records) / most)}` : ""))
+    .join("");
+}
+
+/** Records written in each of the last 15 minutes. */
+export function Spark({ path }: { path: string }) {
+  return (
+    <svg class="spark" viewBox="0 0 45 16" aria-hidden="true">
+      <path class="floor" d="M0 15.5h45" />
+      <path d={path} />
+    </svg>
+  );
+}
+
+export function GroupHeading({ group: { project, checkout, machine, rows } }: { group: Group }) {
+  const session = rows[0]?.session;
+  const standing = checkout && words.phrases(words.standing(checkout), words.changes(checkout));
+  return (
+    <h3 class="group-heading">
+      <Icon name="projects" />
+      <span class="clip">{visible(project?.name ?? "Unknown directory")}</span>
+      {project?.worktree && <Tag>worktree</Tag>}
+      <Origin machine={session?.remote ? machine : undefined} staleSince={session?.staleSince} />
+      {checkout && (
+        <span class="note clip">
+          <Icon name="branch" /> {visible(words.phrases(words.branch(checkout), standing))}
+        </span>
+      )}
+    </h3>
+  );
+}

@@ -1,0 +1,48 @@
+import { Store, useStore } from "./store";
+
+/** In the order of their keys, from 0. The first three are the terminal client's tabs. */
+export const PAGES = ["flow", "projects", "machines", "usage", "chat"] as const;
+export type Page = (typeof PAGES)[number];
+
+const PARAMETERS = ["view", "session", "project", "find", "sort", "range", "by", "history", "machine", "chat"] as const;
+export type Route = { page: Page } & { [Name in (typeof PARAMETERS)[number]]?: string | undefined };
+
+function read(): Route {
+  const query = new URLSearchParams(location.search);
+  const route: Route = { page: PAGES.find((page) => location.pathname === `/${page}`) ?? "flow" };
+  for (const name of PARAMETERS) route[name] = query.get(name) ?? undefined;
+  return route;
+}
+
+export const route = new Store(read());
+addEventListener("popstate", () => route.set(read()));
+
+export const useRoute = () => useStore(route);
+
+/** Only the machine and the docked conversation carry over to another page. */
+function changed(change: Partial<Route>): Route {
+  const { page, machine, chat } = route.value;
+  return { ...(change.page && change.page !== page ? { page, machine, chat } : route.value), ...change };
+}
+
+export function href(change: Partial<Route>): string {
+  const next = changed(change);
+  const query = new URLSearchParams(PARAMETERS.flatMap((name) => (next[name] ? [[name, next[name]]] : []))).toString();
+  return `/${next.page === "flow" ? "" : next.page}${query && `?${query}`}`;
+}
+
+/** Goes somewhere that the back button returns from. */
+export function go(change: Partial<Route>): void {
+  if (href(change) === href({})) return;
+  history.pushState(null, "", href(change));
+  route.set(changed(change));
+}
+
+let pendingAddress: number | undefined;
+
+/** Changes the selection or the filter in place. Browsers limit how often the address may change, so it follows. */
+export function adjust(change: Partial<Route>): void {
+  route.set(changed(change));
+  clearTimeout(pendingAddress);
+  pendingAddress = window.setTimeout(() => history.replaceState(null, "", href({})), 60);
+}

@@ -1,0 +1,125 @@
+import { GuardedAction } from "../approval/GuardedAction";
+import { client, useWatch } from "../connection";
+import {
+  type Candidate,
+  type CleanupAction,
+  CleanupOutcome,
+  CleanupService,
+  type CleanupView,
+} from "../gen/driga/v1/cleanup_service_pb";
+import { act, notice } from "../lib/act";
+import * as words from "../lib/words";
+import { Action, Button } from "../ui/controls";
+import { closeDialog, Dialog, dialog } from "../ui/Dialog";
+import { Age, Facts, Loaded, Panel, Tag } from "../ui/parts";
+import { visible } from "../ui/Visible";
+
+function outcome({ outcome, candidate }: CleanupAction): string {
+  const leads: Partial<Record<CleanupOutcome, string>> = {
+    [CleanupOutcome.REMOVED]: "Removed",
+    [CleanupOutcome.REFUSED]: "Kept",
+    [CleanupOutcome.STARTED]: "Began to remove",
+  };
+  const why = candidate?.reasons.length ? `: ${candidate.reasons.join("; ")}` : "";
+  return `${leads[outcome] ?? "Could not remove"} ${candidate?.path}${why}`;
+}
+
+function RemoveDialog({ candidate: { id, path, branch, sizeBytes } }: { candidate: Candidate }) {
+  const remove = () =>
+    act(async () => {
+      const [action] = (await client(CleanupService).removeWorktrees({ ids: [id] })).data?.actions ?? [];
+      if (action) notice.set({ text: outcome(action), failed: action.outcome !== CleanupOutcome.REMOVED });
+    }).then(closeDialog);
+  const footer = (
+    <>
+      <Button label="Cancel" keys="n" onPress={closeDialog} />
+      <GuardedAction subject={id} tone="destroy" label="Remove" keys="y" onPress={remove} />
+    </>
+  );
+  return (
+    <Dialog title="Remove this worktree?" footer={footer}>
+      <Facts
+        facts={[
+          ["Path", path],
+          ["Branch", branch ?? "detached"],
+          ["Frees", words.bytes(sizeBytes)],
+        ]}
+      />
+      <p>It is checked again first, and removed only if no work would be lost. Its branch is kept.</p>
+    </Dialog>
+  );
+}
+
+function CandidateRow({ candidate }: { candidate: Candidate }) {
+  const { id, path, branch, ready, reasons, sizeBytes, activeAt } = candidate;
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the row is where the keyboard's cursor rests
+    <li class="with-action" data-row={id} tabIndex={0}>
+      <div class="stack">
+        <div class="meta">
+          <b class="clip">{visible(branch ?? "detached")}</b>
+          <Tag tone={ready ? "good" : undefined}>{ready ? "ready" : "not ready"}</Tag>
+          <span class="clip">
+            {sizeBytes !== undefined && `${words.bytes(sizeBytes)} · `}idle <Age at={activeAt} />
+          </span>
+        </div>
+        <p class="path">{visible(path)}</p>
+        {reasons.length > 0 && <p class="note">{visible(words.capital(reasons.join("; ")))}</p>}
+      </div>
+      {ready && (
+        <Action
+          tone="danger"
+          label="Remove"
+          keys="Shift+K"
+          onPress={() => dialog.set(<RemoveDialog candidate={candidate} />)}
+        />
+      )}
+    </li>
+  );
+}
+
+function Candidates({ view: { candidates, histories, actions } }: { view: CleanupView }) {
+  return (
+    <ul class="list">
+      {candidates.length === 0 && <li class="note">No worktree has been left behind.</li>}
+      {candidates.map((candidate) => (
+        <CandidateRow key={candidate.id} candidate={candidate} />
+      ))}
+      {histories.length > 0 && (
+        <li class="note">
+          Agent histories, never removed:{" "}
+          {histories.map(({ agent, sizeBytes }) => `${agent} ${words.bytes(sizeBytes)}`).join(" · ")}
+        </li>
+      )}
+      {actions.length > 0 && (
+        <li>
+          <details>
+            <summary>Recent removals</summary>
+            {actions.map((action, index) => (
+              <p key={index} class="note">
+                <Age at={action.at} /> ago: {visible(outcome(action))}
+              </p>
+            ))}
+          </details>
+        </li>
+      )}
+    </ul>
+  );
+}
+
+export function Cleanup({ machine }: { machine: string | undefined }) {
+  const watch = useWatch(CleanupService.method.watchCleanup, { query: { machine } });
+  const ready = watch.response?.data?.readyBytes;
+  return (
+    <Panel
+      title="Cleanup"
+      aside={
+        <span class="note">{ready ? `${words.bytes(ready)} can be freed` : "worktrees that were left behind"}</span>
+      }
+    >
+      <Loaded watch={watch} what="worktrees">
+        {(view) => <Candidates view={view} />}
+      </Loaded>
+    </Panel>
+  );
+}

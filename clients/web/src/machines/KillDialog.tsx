@@ -1,0 +1,111 @@
+import { useEffect, useState } from "preact/hooks";
+import { GuardedAction } from "../approval/GuardedAction";
+import { client } from "../connection";
+import { type Killed, type KillPlan, type MachineProcess, MachineService } from "../gen/driga/v1/machine_service_pb";
+import { act, explain, notice } from "../lib/act";
+import * as words from "../lib/words";
+import { Button } from "../ui/controls";
+import { closeDialog, Dialog } from "../ui/Dialog";
+import { Loading } from "../ui/parts";
+import { visible } from "../ui/Visible";
+import { ProcessTable } from "./ProcessTable";
+
+export function PlannedKill({ plan }: { plan: KillPlan }) {
+  return (
+    <>
+      {plan.targets.map(({ id, label, processes, interrupts }) => (
+        <div key={id} class="stack">
+          {interrupts.length > 0 && (
+            <p>
+              Interrupt {words.count(interrupts.length, "turn")} of <b>{visible(label)}</b> through Codex's daemon,
+              which keeps running.
+            </p>
+          )}
+          {processes.length > 0 && (
+            <>
+              <p>
+                Send {plan.force ? "SIGTERM, then SIGKILL," : "SIGTERM"} to <b>{visible(label)}</b>:
+              </p>
+              <ProcessTable processes={processes} />
+            </>
+          )}
+        </div>
+      ))}
+    </>
+  );
+}
+
+function outcome({ interrupted, ended, leftAlone, survivors }: Killed): string {
+  const about = (lead: string, processes: MachineProcess[]) =>
+    processes.length > 0 && `${lead} ${processes.map(({ name, pid }) => `${name} (${pid})`).join(", ")}.`;
+  const sentences = [
+    interrupted.length > 0 && `Interrupted ${words.count(interrupted.length, "turn")}.`,
+    about("Ended", ended),
+    about("Left alone, as the tree changed:", leftAlone),
+    about("Survived:", survivors),
+  ];
+  return sentences.filter(Boolean).join(" ") || "Nothing was left to end.";
+}
+
+interface Props {
+  title: string;
+  verb: string;
+  target: { sessionId: string } | { orphanIds: string[] };
+}
+
+/** Shows the collector's plan, and sends back exactly that plan once it is confirmed. */
+export function KillDialog({ title, verb, target }: Props) {
+  const [force, setForce] = useState(false);
+  const [planned, setPlanned] = useState<{ plan?: KillPlan | undefined; refusal?: string }>({});
+  useEffect(() => {
+    const asking = new AbortController();
+    setPlanned({});
+    client(MachineService)
+      .planKill({ ...target, force }, { signal: asking.signal })
+      .then(
+        ({ data }) => setPlanned({ plan: data }),
+        (error) => asking.signal.aborted || setPlanned({ refusal: explain(error) }),
+      );
+    return () => asking.abort();
+  }, [force]);
+
+  const { plan, refusal } = planned;
+  const kill = (confirmed: KillPlan) =>
+    act(async () => {
+      const { data } = await client(MachineService).kill({ confirmed });
+      if (data) notice.set({ text: outcome(data), failed: data.survivors.length > 0 });
+    }).then(closeDialog);
+  const footer = (
+    <>
+      <Button label="Cancel" keys="n" onPress={closeDialog} />
+      <GuardedAction
+        subject={`${!!plan}`}
+        tone="destroy"
+        label={verb}
+        keys="y"
+        disabled={!plan}
+        onPress={() => plan && kill(plan)}
+      />
+    </>
+  );
+  return (
+    <Dialog title={title} footer={footer}>
+      {plan && <PlannedKill plan={plan} />}
+      {refusal && (
+        <p class="callout" role="alert">
+          {visible(refusal)}
+        </p>
+      )}
+      {!plan && !refusal && <Loading what="its processes" />}
+      <label class="choice">
+        <input type="checkbox" checked={force} onChange={() => setForce(!force)} />
+        <span>
+          Force
+          <span class="note">
+            Send SIGKILL to what survives SIGTERM. Also needed to stop a session that is mid-turn.
+          </span>
+        </span>
+      </label>
+    </Dialog>
+  );
+}

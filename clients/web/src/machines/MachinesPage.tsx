@@ -1,0 +1,200 @@
+import { useState } from "preact/hooks";
+import { useWatch } from "../connection";
+import {
+  type HealthPoint,
+  type Machine,
+  type MachineHealth,
+  MachineService,
+  type SessionLoad,
+} from "../gen/driga/v1/machine_service_pb";
+import { millis } from "../lib/clock";
+import type { Route } from "../lib/route";
+import * as words from "../lib/words";
+import { Chart } from "../ui/Chart";
+import { Button, Link } from "../ui/controls";
+import { Icon } from "../ui/Icon";
+import { Age, Loaded, Meter, Panel, Stat, Tag } from "../ui/parts";
+import { visible } from "../ui/Visible";
+import { Cleanup } from "./Cleanup";
+import { Orphans } from "./Orphans";
+
+const ROWS_AT_FIRST = 8;
+
+function Space({ label, used, total }: { label: string; used: bigint; total: bigint }) {
+  if (total === 0n) return <Stat label={label} value={words.MISSING} note="none" />;
+  const percent = (Number(used) * 100) / Number(total);
+  return (
+    <Stat
+      label={label}
+      value={words.percent(percent)}
+      note={`${words.bytes(total - used)} free of ${words.bytes(total)}`}
+    >
+      <Meter percent={percent} />
+    </Stat>
+  );
+}
+
+function Health({ health: it }: { health: MachineHealth }) {
+  return (
+    <div class="stats">
+      <Stat
+        label="CPU"
+        value={words.percent(it.cpuPercent)}
+        note={words.phrases(words.count(it.cores, "core"), it.load !== undefined && `load ${it.load.toFixed(2)}`)}
+      >
+        <Meter percent={it.cpuPercent} />
+      </Stat>
+      <Space label="Memory" used={it.memoryTotalBytes - it.memoryAvailableBytes} total={it.memoryTotalBytes} />
+      <Space label="Swap" used={it.swapUsedBytes} total={it.swapTotalBytes} />
+      {it.disks.map(({ path, totalBytes, availableBytes }, index) => (
+        <Space
+          key={path}
+          label={index === 0 ? "Disk" : `Disk at ${path}`}
+          used={totalBytes - availableBytes}
+          total={totalBytes}
+        />
+      ))}
+    </div>
+  );
+}
+
+function History({ points }: { points: HealthPoint[] }) {
+  if (!points.some((point) => point.cpuPercent !== undefined)) {
+    return (
+      <p class="callout">
+        No samples of the last 24 hours yet. A collector that runs as a service records them:{" "}
+        <code>driga service install</code>
+      </p>
+    );
+  }
+  const times = points.map(({ at }) => millis(at) ?? 0);
+  const line = (name: string, of: (point: HealthPoint) => number | undefined) => ({
+    name,
+    values: points.map((point) => of(point) ?? null),
+  });
+  const chart = (title: string, series: ReturnType<typeof line>[]) => (
+    <Panel title={title} aside={<span class="note">last 24 hours</span>}>
+      <Chart
+        kind="lines"
+        label={`${title} in the last 24 hours`}
+        times={times}
+        series={series}
+        format={words.percent}
+        most={100}
+      />
+    </Panel>
+  );
+  return (
+    <div class="columns">
+      {chart("CPU", [line("CPU", (it) => it.cpuPercent)])}
+      {chart("Memory and disk", [
+        line("Memory", (it) => it.memoryPercent),
+        line("Disk", (it) => it.diskPercent),
+        line("Swap", (it) => it.swapPercent),
+      ])}
+    </div>
+  );
+}
+
+function Loads({ loads }: { loads: SessionLoad[] }) {
+  const [showsAll, setShowsAll] = useState(false);
+  return (
+    <Panel title="What each session runs">
+      <table class="table loads">
+        <thead>
+          <tr>
+            <th>Session</th>
+            <th class="from-medium">Project</th>
+            <th class="from-large">Ports</th>
+            <th class="number from-medium">Processes</th>
+            <th class="number">CPU</th>
+            <th class="number">Memory</th>
+          </tr>
+        </thead>
+        <tbody>
+          {loads.slice(0, showsAll ? undefined : ROWS_AT_FIRST).map(({ session, tree }) => (
+            <tr key={session?.id}>
+              <td>
+                <Link to={{ page: "flow", session: session?.id }}>{visible(words.asker(session))}</Link>
+              </td>
+              <td class="from-medium">{visible(words.project(session?.project) ?? words.MISSING)}</td>
+              <td class="from-large">{tree?.ports.join(", ") || words.MISSING}</td>
+              <td class="number from-medium">
+                {words.phrases(`${tree?.processes.length ?? 0}`, !!tree?.mcpServers && `${tree.mcpServers} MCP`)}
+              </td>
+              <td class="number">{words.percent(tree?.cpuPercent)}</td>
+              <td class="number">{words.bytes(tree?.memoryBytes)}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {loads.length > ROWS_AT_FIRST && (
+        <footer>
+          <Button
+            tone="quiet"
+            label={showsAll ? "Show fewer" : `Show all ${loads.length} sessions`}
+            onPress={() => setShowsAll(!showsAll)}
+          />
+        </footer>
+      )}
+    </Panel>
+  );
+}
+
+function MachineSection({
+  machine: { name, local, reachable, health, warnings, history, sessions },
+}: {
+  machine: Machine;
+}) {
+  return (
+    <div class="sections">
+      <h2 class="machine-name">
+        <Icon name="machines" />
+        {visible(name)}
+        <Tag tone={reachable ? undefined : "caution"}>
+          {local ? "this machine" : reachable ? "paired" : "unreachable"}
+        </Tag>
+        {health && (
+          <span class="note">
+            {reachable ? "sampled" : "stale: sampled"} <Age at={health.sampledAt} /> ago
+          </span>
+        )}
+      </h2>
+      {warnings.map((warning) => (
+        <p key={warning} class="callout caution">
+          <Icon name="warning" /> {visible(words.capital(warning))}
+        </p>
+      ))}
+      <div class={`sections ${reachable ? "" : "stale"}`}>
+        {health ? <Health health={health} /> : <p class="callout">It has not been sampled yet.</p>}
+        {(local || history.length > 0) && <History points={history} />}
+        {sessions.length > 0 && <Loads loads={sessions} />}
+      </div>
+    </div>
+  );
+}
+
+export function MachinesPage({ route: { machine } }: { route: Route }) {
+  const watch = useWatch(MachineService.method.watchMachines, { query: { machine, withHistory: true } });
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+    <div class="scrolls" data-pane="first" tabIndex={0}>
+      <div class="page">
+        <h1 class="unseen">Machines</h1>
+        <Loaded watch={watch} what="machines">
+          {({ machines }) => (
+            <div class="sections">
+              {machines.map((it) => (
+                <MachineSection key={it.name} machine={it} />
+              ))}
+            </div>
+          )}
+        </Loaded>
+        <div class="columns">
+          <Orphans machine={machine} />
+          <Cleanup machine={machine} />
+        </div>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,274 @@
+import { useWatch } from "../connection";
+import { type Overlap, OverlapKind } from "../gen/driga/v1/overlap_pb";
+import { type Checkout, ProjectService, type Repository } from "../gen/driga/v1/project_service_pb";
+import { Grouping } from "../gen/driga/v1/usage_pb";
+import { ViewService } from "../gen/driga/v1/view_service_pb";
+import { adjust, go, type Route } from "../lib/route";
+import * as words from "../lib/words";
+import { Clamp } from "../ui/Clamp";
+import { Button } from "../ui/controls";
+import { Find } from "../ui/Find";
+import { Icon } from "../ui/Icon";
+import { Age, Command, Empty, Loaded, Panel, SessionLink, Stat, Tag } from "../ui/parts";
+import { Visible, visible } from "../ui/Visible";
+import { CostByDay, useUsage } from "../usage/days";
+
+function Risks({ project }: { project: Repository }) {
+  return (
+    <>
+      {project.atRisk && <Tag tone="caution">at risk</Tag>}
+      {project.stale && <Tag tone="caution">stale {project.sampledAt && <Age at={project.sampledAt} />}</Tag>}
+    </>
+  );
+}
+
+function CheckoutRow({ checkout: it }: { checkout: Checkout }) {
+  return (
+    <li class="stack">
+      <div class="meta">
+        <Icon name="branch" />
+        <b class="clip">{visible(words.branch(it))}</b>
+        {it.linked && <Tag>worktree</Tag>}
+        {it.locked && <Tag>locked</Tag>}
+        {it.atRisk && <Tag tone="caution">at risk</Tag>}
+        <span class="end">{words.phrases(words.standing(it), words.changes(it))}</span>
+      </div>
+      <p class="path">{visible(it.path)}</p>
+      {it.failure && <p class="caution">{visible(it.failure)}</p>}
+      {it.atRisk && <p class="caution">It has uncommitted or unpushed work, and no live session.</p>}
+      {it.sessions.length > 0 && (
+        <div class="chips">
+          {it.sessions.map((session) => (
+            <SessionLink key={session.id} session={session} />
+          ))}
+        </div>
+      )}
+      {it.commits.length + it.changed.length > 0 && (
+        <details>
+          <summary>
+            {words.phrases(
+              it.changed.length > 0 && words.count(it.changed.length, "changed file"),
+              it.commits.length > 0 && words.count(it.commits.length, "recent commit"),
+            )}
+          </summary>
+          <div class="stack">
+            <Clamp>
+              <ul class="paths">
+                {it.changed.map((path) => (
+                  <li key={path}>{visible(path)}</li>
+                ))}
+              </ul>
+            </Clamp>
+            {it.commits.map(({ id, subject, at }) => (
+              <p key={id} class="meta">
+                <code>{id.slice(0, 8)}</code>
+                <span class="clip">{visible(subject ?? "")}</span>
+                <span class="end">
+                  <Age at={at} />
+                </span>
+              </p>
+            ))}
+          </div>
+        </details>
+      )}
+    </li>
+  );
+}
+
+function OverlapRow({ overlap: { kind, path, sides } }: { overlap: Overlap }) {
+  const isNow = kind === OverlapKind.SAME_CHECKOUT;
+  return (
+    <li class="stack">
+      <div class="meta">
+        <Icon name="warning" />
+        <code class="clip">{visible(path)}</code>
+        <Tag tone="caution">{isNow ? "same file" : "will merge"}</Tag>
+      </div>
+      <p class="note">
+        {isNow
+          ? "Live sessions write to this very file, so one can undo another's work."
+          : `Changed in ${words.count(sides.length, "worktree")}, which will meet at merge.`}
+      </p>
+      <div class="chips">
+        {sides.flatMap((side) => side.sessions.map((session) => <SessionLink key={session.id} session={session} />))}
+      </div>
+    </li>
+  );
+}
+
+function ProjectDetail({
+  project: listed,
+  overlaps,
+  machine,
+}: {
+  project: Repository;
+  overlaps: Overlap[];
+  machine: string;
+}) {
+  const detailed = useWatch(ProjectService.method.watchProjects, {
+    query: { project: listed.path, machine, detailed: true },
+  });
+  const project = (detailed.live && detailed.response?.data?.projects[0]) || listed;
+  const usage = useUsage(Grouping.DAY, 30, machine, listed.path);
+  const { summary, spend, checkouts } = project;
+  return (
+    <div class="page">
+      <header class="page-heading">
+        <div>
+          <h2>
+            {visible(project.name)} <Risks project={project} />
+          </h2>
+          <p class="path">{visible(words.phrases(project.machine, project.path))}</p>
+        </div>
+        <span class="narrow-only">
+          <Button bare icon="close" label="Back to the projects" onPress={() => go({ project: undefined })} />
+        </span>
+      </header>
+      <div class="stats">
+        <Stat label="Live sessions" value={`${checkouts.flatMap((it) => it.sessions).length}`} />
+        <Stat label="Sessions in 30 days" value={words.exact(project.recentSessions)} />
+        <Stat label="Cost in 30 days" value={words.cost(spend)} />
+        <Stat label="Tokens in 30 days" value={words.amount(words.total(spend?.tokens))} />
+      </div>
+      {summary && (
+        <Panel
+          title="Summary"
+          aside={
+            <span class="note">
+              written by a model <Age at={summary.writtenAt} /> ago
+            </span>
+          }
+        >
+          <p class="padded unparsed">
+            <Visible text={summary.text} />
+          </p>
+        </Panel>
+      )}
+      {overlaps.length > 0 && (
+        <Panel title="Overlaps">
+          <ul class="list">
+            {overlaps.map((overlap) => (
+              <OverlapRow key={`${overlap.kind} ${overlap.path}`} overlap={overlap} />
+            ))}
+          </ul>
+        </Panel>
+      )}
+      <Panel title="Checkouts and worktrees">
+        <ul class="list">
+          {checkouts.map((checkout) => (
+            <CheckoutRow key={checkout.path} checkout={checkout} />
+          ))}
+        </ul>
+      </Panel>
+      <Panel title="Cost by day">
+        <Loaded watch={usage} what="usage">
+          {(view) => <CostByDay view={view} days={30} />}
+        </Loaded>
+      </Panel>
+    </div>
+  );
+}
+
+/** Two machines can have a project at the same path, so the address names both. */
+const idOf = ({ machine, path }: Repository) => `${machine}:${path}`;
+
+export function ProjectsPage({ route }: { route: Route }) {
+  const query = { machine: route.machine };
+  const projects = useWatch(ProjectService.method.watchProjects, { query });
+  const overlaps = useWatch(ViewService.method.watchOverlaps, { query }).response?.data?.overlaps ?? [];
+  const overlapsOf = ({ path }: Repository) => overlaps.filter(({ project }) => project?.path === path);
+  const find = route.find?.toLowerCase() ?? "";
+
+  const draw = ({ projects: all }: { projects: Repository[] }) => {
+    if (all.length === 0) {
+      return (
+        <Empty icon="projects" title="No projects yet">
+          A Git repository appears here once an agent has worked in it. To look at one now, run this in it:
+          <Command text="driga projects show ." />
+        </Empty>
+      );
+    }
+    const shown = all.filter(({ path, name }) => `${name} ${path}`.toLowerCase().includes(find));
+    const chosen = all.find((it) => idOf(it) === route.project);
+    const current = chosen ?? shown[0];
+    const hasPeers = all.some(({ machine }) => machine !== all[0]?.machine);
+    const row = (project: Repository) => {
+      const { checkouts, summary } = project;
+      const [id, live, shared] = [
+        idOf(project),
+        checkouts.flatMap((it) => it.sessions).length,
+        overlapsOf(project).length,
+      ];
+      const worktrees = checkouts.filter((it) => it.linked).length;
+      const cursor = { oncursorarrived: () => adjust({ project: id }) };
+      return (
+        <button
+          key={id}
+          type="button"
+          class="project"
+          data-row={id}
+          tabIndex={project === current ? 0 : -1}
+          aria-current={project === current || undefined}
+          onClick={() => go({ project: id })}
+          {...cursor}
+        >
+          <span class="meta">
+            <b class="clip">{visible(project.name)}</b>
+            {hasPeers && <Tag>{visible(project.machine)}</Tag>}
+            <Risks project={project} />
+            {shared > 0 && <Tag tone="caution">{words.count(shared, "overlap")}</Tag>}
+            <span class="end">{words.cost(project.spend)}</span>
+          </span>
+          <span class="note clip">
+            {visible(
+              words.phrases(
+                live > 0 && `${live} live`,
+                checkouts[0] && words.branch(checkouts[0]),
+                worktrees > 0 && words.count(worktrees, "worktree"),
+                checkouts[0] && words.changes(checkouts[0]),
+              ),
+            )}
+          </span>
+          {summary && (
+            <span class="note clip">
+              <Age at={summary.writtenAt} /> ago: {visible(summary.text)}
+            </span>
+          )}
+        </button>
+      );
+    };
+    return (
+      <div class={`projects ${chosen ? "with-detail" : ""}`}>
+        <div class="project-list">
+          <header class="toolbar">
+            <h2>{words.count(all.length, "project")}</h2>
+            <Find what="projects" value={route.find} />
+          </header>
+          <div class="scrolls" data-pane="first">
+            {shown.map(row)}
+            {shown.length === 0 && <Empty icon="search" title="No project matches" />}
+          </div>
+        </div>
+        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
+        <div class="scrolls project-detail" tabIndex={0}>
+          {current && (
+            <ProjectDetail
+              key={idOf(current)}
+              project={current}
+              overlaps={overlapsOf(current)}
+              machine={hasPeers ? current.machine : (route.machine ?? "all")}
+            />
+          )}
+        </div>
+      </div>
+    );
+  };
+  return (
+    <>
+      <h1 class="unseen">Projects</h1>
+      <Loaded watch={projects} what="projects">
+        {draw}
+      </Loaded>
+    </>
+  );
+}

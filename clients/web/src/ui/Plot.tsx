@@ -1,0 +1,132 @@
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import { DAY, hourAndMinute, monthAndDay } from "../lib/clock";
+import { useWidth } from "../lib/size";
+import { MISSING } from "../lib/words";
+import type { ChartProps } from "./Chart";
+
+const HEIGHT = 200;
+const darkness = matchMedia("(prefers-color-scheme: dark)");
+
+/** Bars are stacked by drawing the running totals, the tallest first. */
+function columns({ kind, times, series }: ChartProps): uPlot.AlignedData {
+  const upTo = (last: number) =>
+    times.map((_, at) => series.slice(0, last + 1).reduce((sum, it) => sum + (it.values[at] ?? 0), 0));
+  return [times, ...series.map((it, index) => (kind === "days" ? upTo(index) : it.values)).reverse()];
+}
+
+function options(props: ChartProps, element: HTMLElement, onCursor: (plot: uPlot) => void): uPlot.Options {
+  const style = getComputedStyle(element);
+  const colour = (name: string) => style.getPropertyValue(`--${name}`).trim();
+  const axis = { stroke: colour("muted"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
+  const isDays = props.kind === "days";
+  const margin = isDays ? DAY / 2 : 0;
+  const drawn = props.series.map((_, index): uPlot.Series => {
+    const stroke = colour(`series-${index}`);
+    if (isDays)
+      return {
+        fill: stroke,
+        width: 0,
+        points: { show: false },
+        paths: uPlot.paths.bars?.({ size: [0.7, 36] }) as uPlot.Series.PathBuilder,
+      };
+    // A sample with a gap on both sides has no line, so it gets a dot.
+    const alone = (plot: uPlot, at: number) => {
+      const values = [...(plot.data[at] ?? [])];
+      return values.flatMap((value, it) =>
+        value != null && values[it - 1] == null && values[it + 1] == null ? [it] : [],
+      );
+    };
+    return { stroke, width: 1.75, fill: `${stroke}1a`, points: { show: false, filter: alone, size: 5, fill: stroke } };
+  });
+  return {
+    width: element.clientWidth,
+    height: HEIGHT,
+    ms: 1,
+    padding: [10, 16, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
+    scales: {
+      x: { range: ({ data: [times] }) => [(times[0] ?? 0) - margin, (times[times.length - 1] ?? 0) + margin] },
+      y: { range: (_, __, most) => [0, props.most ?? (most ? most * 1.1 : 1)] },
+    },
+    axes: [
+      {
+        ...axis,
+        size: 28,
+        space: 64,
+        grid: { show: !isDays, stroke: colour("line"), width: 1 },
+        values: (_, ticks) => ticks.map(isDays ? monthAndDay : hourAndMinute),
+        ...(isDays && { incrs: [1, 2, 3, 7, 14, 28].map((days) => days * DAY) }),
+      },
+      {
+        ...axis,
+        size: 56,
+        space: 36,
+        grid: { stroke: colour("line"), width: 1 },
+        values: (_, ticks) => ticks.map(props.format),
+      },
+    ],
+    series: [{}, ...drawn.reverse()],
+    hooks: { setCursor: [onCursor] },
+  };
+}
+
+export function Plot(props: ChartProps) {
+  const { label, kind, times, series, format } = props;
+  const [ref, width = 0] = useWidth();
+  const plot = useRef<uPlot>(null);
+  const [isDark, setDark] = useState(darkness.matches);
+  const [cursor, setCursor] = useState<{ at: number; left: number }>();
+
+  useEffect(() => {
+    const follow = () => setDark(darkness.matches);
+    darkness.addEventListener("change", follow);
+    return () => darkness.removeEventListener("change", follow);
+  }, []);
+  useLayoutEffect(() => {
+    if (!ref.current) return;
+    const onCursor = ({ cursor: { idx, left = 0 }, over }: uPlot) =>
+      setCursor(idx == null ? undefined : { at: idx, left: left + over.offsetLeft });
+    const made = new uPlot(options(props, ref.current, onCursor), columns(props), ref.current);
+    plot.current = made;
+    return () => made.destroy();
+  }, [isDark, label, series.length]);
+  useLayoutEffect(() => plot.current?.setData(columns(props)), [times, series]);
+  useLayoutEffect(() => {
+    if (width > 0) plot.current?.setSize({ width, height: HEIGHT });
+  }, [width]);
+
+  const time = cursor && times[cursor.at];
+  return (
+    <figure class="chart">
+      <div ref={ref} role="img" aria-label={label} />
+      {cursor && time !== undefined && (
+        <div
+          class={`tooltip ${cursor.left > width / 2 ? "leftward" : ""}`}
+          style={{ left: `${cursor.left}px`, top: "12px" }}
+        >
+          <strong>{kind === "days" ? monthAndDay(time) : `${monthAndDay(time)}, ${hourAndMinute(time)}`}</strong>
+          {series.map(({ name, values }, index) => {
+            const value = values[cursor.at];
+            return (
+              <div key={name}>
+                <i class={`swatch series-${index}`} />
+                {name}
+                <b>{value != null ? format(value) : kind === "days" ? MISSING : "not sampled"}</b>
+              </div>
+            );
+          })}
+        </div>
+      )}
+      <figcaption class="legend">
+        {series.map(({ name }, index) => (
+          <span key={name}>
+            <i class={`swatch series-${index}`} />
+            {name}
+          </span>
+        ))}
+      </figcaption>
+    </figure>
+  );
+}

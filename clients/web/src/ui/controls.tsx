@@ -1,0 +1,124 @@
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useState } from "preact/hooks";
+import { go, href, type Route } from "../lib/route";
+import { Icon, type IconName } from "./Icon";
+
+/** False around data that may be out of date. Nothing there can be acted on. */
+export const Live = createContext(true);
+
+export interface ButtonProps {
+  /** Its name for screen readers, and its text unless it is `bare`. */
+  label: string;
+  onPress: () => unknown;
+  icon?: IconName;
+  /** Shows the icon alone. */
+  bare?: boolean;
+  tone?: "primary" | "attention" | "danger" | "destroy" | "quiet";
+  /** As in `aria-keyshortcuts`. */
+  keys?: string | undefined;
+  pressed?: boolean;
+  disabled?: boolean;
+  /** Ignores presses, and yet keeps the focus. */
+  held?: boolean;
+}
+
+const keyCap = (keys: string) =>
+  keys.split(" ")[0]?.replace("Shift+", "").replace("Enter", "⏎").replace("Escape", "Esc");
+
+export function Button({ label, onPress, icon, bare, tone, keys, pressed, disabled, held }: ButtonProps) {
+  return (
+    <button
+      type="button"
+      class={`button ${tone ?? (bare ? "quiet" : "")} ${bare ? "bare" : ""}`}
+      aria-label={bare ? label : undefined}
+      title={bare ? (keys ? `${label} (${keyCap(keys)})` : label) : undefined}
+      aria-keyshortcuts={keys}
+      aria-pressed={pressed}
+      aria-disabled={held || undefined}
+      disabled={disabled}
+      onClick={() => held || onPress()}
+    >
+      {icon && <Icon name={icon} />}
+      {!bare && <span>{label}</span>}
+      {!bare && keys && <Key name={keyCap(keys)} />}
+    </button>
+  );
+}
+
+/** Drawn by the style sheet, so that it is no part of a control's name or text. */
+export function Key({ name }: { name: string | undefined }) {
+  // biome-ignore lint/a11y/noAriaHiddenOnFocusable: a kbd takes no focus
+  return <kbd data-key={name} aria-hidden="true" />;
+}
+
+/** A button that asks the collector to do something: never on stale data, and once at a time. */
+export function Action(props: ButtonProps) {
+  const live = useContext(Live);
+  const [busy, setBusy] = useState(false);
+  const press = async () => {
+    setBusy(true);
+    try {
+      await props.onPress();
+    } finally {
+      setBusy(false);
+    }
+  };
+  return <Button {...props} onPress={press} disabled={!live || !!props.disabled} held={busy || !!props.held} />;
+}
+
+interface LinkProps {
+  to: Partial<Route>;
+  children: ComponentChildren;
+  class?: string;
+  current?: boolean;
+  keys?: string | undefined;
+}
+
+export function Link({ to, children, current, keys, class: style }: LinkProps) {
+  const follow = (event: MouseEvent) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(to);
+  };
+  return (
+    <a
+      href={href(to)}
+      class={style}
+      aria-current={current ? "page" : undefined}
+      aria-keyshortcuts={keys}
+      onClick={follow}
+    >
+      {children}
+    </a>
+  );
+}
+
+interface SwitchProps<T> {
+  label: string;
+  options: readonly (readonly [T, string])[];
+  value: T;
+  onChange: (value: T) => void;
+  /** Moves to the next option. */
+  keys?: string;
+  disabled?: boolean;
+}
+
+/** One choice among a few. */
+export function Switch<T>({ label, options, value, onChange, keys, disabled }: SwitchProps<T>) {
+  const next = (options.findIndex(([option]) => option === value) + 1) % options.length;
+  return (
+    <fieldset class="switch" aria-label={label} disabled={disabled}>
+      {options.map(([option, text], index) => (
+        <button
+          key={text}
+          type="button"
+          aria-pressed={option === value}
+          aria-keyshortcuts={index === next ? keys : undefined}
+          onClick={() => onChange(option)}
+        >
+          {text}
+        </button>
+      ))}
+    </fieldset>
+  );
+}
