@@ -1,5 +1,6 @@
 //! Prints processes, each under its parent.
 
+use driga_connect::machine_words::{self, percent, ports};
 use driga_connect::words;
 use driga_proto::text::bytes;
 use driga_proto::time;
@@ -26,22 +27,13 @@ pub fn print<'a>(ui: &mut Ui, trees: impl IntoIterator<Item = (Span, &'a [Machin
 }
 
 fn row(process: &MachineProcess) -> Row {
-    let (indent, kind) = ("  ".repeat(process.depth as usize), if process.mcp_server { " (MCP)" } else { "" });
     Row::Cells(vec![
         span(DIM, process.pid.to_string()),
-        span(PLAIN, format!("{indent}{}{kind}", process.name)),
+        span(PLAIN, machine_words::process(process)),
         span(PLAIN, words::age(process.started_at, time::now())),
         span(PLAIN, percent(process.cpu_percent)),
         span(PLAIN, process.memory_bytes.map(bytes).unwrap_or_default()),
         span(PLAIN, ports(&process.ports)),
         span(DIM, process.arguments.as_deref().unwrap_or_default()),
     ])
-}
-
-pub fn percent(share: Option<f64>) -> String {
-    share.map(|share| format!("{share:.0}%")).unwrap_or_default()
-}
-
-pub fn ports(ports: &[u32]) -> String {
-    ports.iter().map(|port| format!(":{port}")).collect::<Vec<_>>().join(" ")
 }

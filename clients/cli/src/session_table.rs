@@ -1,5 +1,6 @@
 //! Sessions as rows, for `agents` and `summary`.
 
+use driga_connect::session_words::{self, detail, is_marked, twigs};
 use driga_connect::words;
 use driga_proto::text::count;
 use driga_proto::time::Millis;
@@ -53,20 +54,8 @@ fn fold(sessions: &[Session], most_finished: usize, now: Millis) -> Vec<Row> {
                 shown.push(session)
             }
         }
-        for (index, session) in shown.iter().enumerate() {
-            // A level goes on if a later row is at it before any is above it.
-            let goes_on = |level: u32| {
-                let next = shown[index + 1..].iter().map(|later| later.depth).find(|&depth| depth <= level);
-                next.map_or(level == 1 && folded > 0, |depth| depth == level)
-            };
-            let twig = |level| match (level == session.depth, goes_on(level)) {
-                (true, true) => "├ ",
-                (true, false) => "└ ",
-                (false, true) => "│ ",
-                (false, false) => "  ",
-            };
-            rows.push(row(session, &(1..=session.depth).map(twig).collect::<String>(), now));
-        }
+        let depths: Vec<_> = shown.iter().map(|session| session.depth).chain((folded > 0).then_some(1)).collect();
+        rows.extend(shown.iter().zip(twigs(&depths)).map(|(session, twigs)| row(session, &twigs, now)));
         if folded > 0 {
             let note = span(DIM, format!("└ {}", count(folded, "more finished worker")));
             rows.push(Row::Cells([vec![Span::default(); 4], vec![note]].concat()));
@@ -102,23 +91,7 @@ fn row(session: &Session, tree: &str, now: Millis) -> Row {
 }
 
 pub fn state(session: &Session) -> Span {
-    let mark = if is_marked(session) { "~" } else { "" };
-    span(state_style(session.state()), format!("{} {}{mark}", words::shape(session), words::state(session.state())))
-}
-
-/// `stalled?` and `unknown` already say that they are unsure.
-fn is_marked(session: &Session) -> bool {
-    session.inferred && !matches!(session.state(), State::Stalled | State::Unknown)
-}
-
-fn detail(session: &Session) -> String {
-    let reason = words::reason(session.reason());
-    match (session.background.first(), reason, &session.tool) {
-        (Some(call), ..) => format!("& {}", call.command.as_ref().unwrap_or(&call.tool)),
-        (None, Some("permission"), Some(tool)) => format!("permission: {tool}"),
-        (None, Some(reason), _) => reason.into(),
-        (None, None, tool) => tool.clone().unwrap_or_default(),
-    }
+    span(state_style(session.state()), session_words::state(session))
 }
 
 pub fn counts(counts: Option<StateCounts>) -> Vec<Span> {

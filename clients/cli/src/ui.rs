@@ -6,7 +6,7 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use driga_connect::width::{truncate, width, wrap};
-use driga_connect::{Connection, words};
+use driga_connect::{Connection, Tone, words};
 use driga_proto::json::to_json;
 use driga_proto::paths::Paths;
 use driga_proto::text::visible;
@@ -22,14 +22,19 @@ pub const CAUTION: Style = AnsiColor::Yellow.on_default();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const DANGER: Style = AnsiColor::Red.on_default().bold();
 
-pub fn state_style(state: State) -> Style {
-    match state {
-        State::Waiting => ACCENT,
-        State::Failed | State::Stalled | State::Dead => CAUTION,
-        State::Working => GOOD,
-        State::Idle => PLAIN,
-        State::Ended | State::Unknown | State::Unspecified => DIM,
+pub fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => PLAIN,
+        Tone::Bold => BOLD,
+        Tone::Dim => DIM,
+        Tone::Accent => ACCENT,
+        Tone::Caution => CAUTION,
+        Tone::Good => GOOD,
     }
+}
+
+pub fn state_style(state: State) -> Style {
+    style(state.into())
 }
 
 /// Text in one style, with nothing in it that a terminal would obey.

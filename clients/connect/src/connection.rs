@@ -152,7 +152,7 @@ pub fn drigad() -> PathBuf {
 }
 
 /// Only a status made on this side, from a broken connection, has a source.
-fn is_lost(status: &Status) -> bool {
+pub fn is_lost(status: &Status) -> bool {
     status.source().is_some() || status.code() == Code::Unavailable
 }
 

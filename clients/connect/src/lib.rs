@@ -1,11 +1,18 @@
 //! What every Driga client shares: reaching a collector, and wording its answers for people.
 
+pub mod columns;
 mod connection;
 pub mod git_words;
+pub mod inbox_words;
+pub mod machine_words;
 mod output;
 pub mod queries;
+pub mod session_words;
+mod tone;
+pub mod tool_input;
 pub mod width;
 pub mod words;
 
-pub use self::connection::{Connection, drigad};
+pub use self::connection::{Connection, drigad, is_lost};
 pub use self::output::reader_gone;
+pub use self::tone::Tone;

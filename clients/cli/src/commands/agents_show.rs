@@ -1,5 +1,5 @@
 use anyhow::Result;
-use driga_connect::words;
+use driga_connect::{session_words, words};
 use driga_proto::text::count;
 use driga_proto::time::{self, Millis};
 use driga_proto::v1::{Call, GetSessionRequest, Session, SessionQuery, SessionView, State, Telemetry, Timing};
@@ -24,9 +24,7 @@ pub async fn run(id: String, ui: &mut Ui) -> Result<()> {
         if !view.files_changed.is_empty() {
             heading(ui, "Files changed");
             for path in &view.files_changed {
-                let below = session.cwd.as_ref().and_then(|cwd| path.strip_prefix(cwd.as_str())?.strip_prefix('/'));
-                let shown = below.map_or_else(|| ui.paths.abbreviate(path), Into::into);
-                ui.hanging(&[span(PLAIN, "  ")], PLAIN, &shown);
+                ui.hanging(&[span(PLAIN, "  ")], PLAIN, &session_words::file(&session, path, &ui.paths));
             }
             note_if(ui, view.files_changed_cut, "More were changed than Driga keeps.");
         }
@@ -56,14 +54,9 @@ fn note_if(ui: &mut Ui, applies: bool, note: &str) {
 
 fn print_activity(ui: &mut Ui, view: &SessionView, session: &Session) {
     let is_waiting = session.state() == State::Waiting;
-    let calls = if is_waiting {
-        "Asking"
-    } else if session.live {
-        "Pending"
-    } else {
-        "Left unfinished"
-    };
-    for (title, calls) in [(calls, &view.pending_calls), ("In the background", &session.background)] {
+    for (title, calls) in
+        [(session_words::pending(session), &view.pending_calls), ("In the background", &session.background)]
+    {
         if !calls.is_empty() {
             heading(ui, title);
             calls.iter().for_each(|call| print_call(ui, call, is_waiting));
@@ -95,47 +88,11 @@ fn print_evidence(ui: &mut Ui, session: &Session, now: Millis) {
 }
 
 fn print_facts(ui: &mut Ui, view: &SessionView, session: &Session, now: Millis) {
-    let join = |parts: Vec<Option<String>>| Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "));
-    let labelled = |label: &str, value: Option<String>| value.map(|value| format!("{label} {value}"));
-    let context = session.context_tokens.map(|used| match session.context_window {
-        Some(window) => format!("{}, {} of {}", words::context(session), words::amount(used), words::amount(window)),
-        None => format!("{} tokens", words::amount(used)),
-    });
-    let tokens = session.tokens.map(|tokens| {
-        let [input, output, read, written] =
-            [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write].map(words::exact);
-        format!("{input} in · {output} out · {read} cache read · {written} cache write")
-    });
-    let (pid, host) = (session.pid.map(|pid| pid.to_string()), session.host_pid.map(|pid| pid.to_string()));
-    let directory = session.cwd.as_ref().map(|cwd| ui.paths.abbreviate(cwd));
-    let transcript = view.transcripts.first().map(|path| ui.paths.abbreviate(path));
-
     heading(ui, "Session");
-    field(ui, "id", join(vec![Some(session.id.clone()), session.native_id.clone()]));
-    field(ui, "agent", join(vec![Some(session.agent.clone()), session.agent_version.clone(), session.role.clone()]));
-    field(ui, "lead", session.parent_id.clone());
-    field(ui, "forked from", session.forked_from_id.clone());
-    field(ui, "model", session.model.clone());
-    field(
-        ui,
-        "project",
-        join(vec![
-            session.project.as_ref().map(|_| words::project(session.project.as_ref())),
-            session.branch.clone(),
-            directory,
-        ]),
-    );
-    field(
-        ui,
-        "process",
-        join(vec![pid, labelled("runs in", host), session.tty.clone(), labelled("tmux", session.pane.clone())]),
-    );
-    field(ui, "started", session.started_at.map(|_| format!("{} ago", words::age(session.started_at, now))));
-    field(ui, "context", context);
-    field(ui, "tokens", tokens);
-    field(ui, "cost", session.cost_usd.map(|_| format!("{}, estimated", words::dollars(session.cost_usd))));
-    field(ui, "last prompt", session.snippets.as_ref().and_then(|snippets| snippets.last_prompt.clone()));
-    field(ui, "transcript", transcript);
+    for (name, value) in session_words::facts(session, &ui.paths, now) {
+        field(ui, name, Some(value));
+    }
+    field(ui, "transcript", view.transcripts.first().map(|path| ui.paths.abbreviate(path)));
 }
 
 fn print_telemetry(ui: &mut Ui, telemetry: &Telemetry) {

@@ -1,16 +1,15 @@
 use anyhow::Result;
+use driga_connect::inbox_words::{self, is_history, is_wait};
 use driga_connect::{queries, words};
 use driga_proto::text::count;
 use driga_proto::time::{self, Millis, timestamp};
-use driga_proto::v1::{
-    AcknowledgeRequest, GetInboxRequest, InboxItem, InboxQuery, InboxView, ItemKind, JumpRequest, Mode,
-};
+use driga_proto::v1::{AcknowledgeRequest, GetInboxRequest, InboxQuery, InboxView, JumpRequest, Mode};
 
 use super::{Scope, jump};
 use crate::ask::ask;
 use crate::prompt_card;
 use crate::table::{self, Column, Row, number, text};
-use crate::ui::{ACCENT, BOLD, CAUTION, DIM, PLAIN, Ui, span};
+use crate::ui::{ACCENT, BOLD, DIM, PLAIN, Ui, span, style};
 
 const COLUMNS: &[Column] = &[
     text("ID"),
@@ -91,8 +90,6 @@ async fn list(Selection { all, since, scope }: Selection, ui: &mut Ui) -> Result
 }
 
 fn print(ui: &mut Ui, view: &InboxView, now: Millis) {
-    let is_history = |item: &InboxItem| item.closed_at.is_some() || item.acknowledged_at.is_some();
-    let is_wait = |item: &InboxItem| matches!(item.kind(), ItemKind::Permission | ItemKind::Question | ItemKind::Plan);
     if view.prompts.is_empty() && !view.items.iter().any(|item| is_wait(item) && !is_history(item)) {
         ui.line(&[span(BOLD, "Nobody needs you.")]);
     } else {
@@ -112,25 +109,16 @@ fn print(ui: &mut Ui, view: &InboxView, now: Millis) {
         let is_new_section = std::mem::replace(&mut section, heading) != heading;
         rows.extend((is_new_section || rows.is_empty()).then(|| Row::Across(span(PLAIN, ""))));
         rows.extend(is_new_section.then(|| Row::Across(span(BOLD, heading))));
-        let (style, plain) = match item.kind() {
-            _ if is_history(item) => (DIM, DIM),
-            ItemKind::Finished => (PLAIN, PLAIN),
-            _ if is_wait(item) => (ACCENT, PLAIN),
-            _ => (CAUTION, PLAIN),
-        };
+        let plain = if is_history(item) { DIM } else { PLAIN };
         let session = item.session.clone().unwrap_or_default();
-        let names = item.session.iter().chain(&item.others).map(|it| words::asker(it, item.worker.as_ref()));
-        let subject = item.call.as_ref().and_then(|call| call.subject.as_deref()).or(item.detail.as_deref());
-        let tool = item.tool.as_deref().filter(|_| item.kind() == ItemKind::Permission && subject.is_none());
-        let detail = [words::reason(item.reason()), tool, subject, item.acknowledged_at.map(|_| "acknowledged")];
         rows.push(Row::Cells(vec![
             span(DIM, &item.id),
-            span(style, format!("{}{}", words::item(item.kind()), if item.inferred { "~" } else { "" })),
+            span(style(inbox_words::tone(item)), inbox_words::kind(item)),
             span(plain, words::age(item.at, now)),
-            span(plain, names.collect::<Vec<_>>().join(" + ")),
+            span(plain, inbox_words::names(item)),
             span(plain, &session.agent),
             span(plain, words::project(session.project.as_ref())),
-            span(plain, detail.into_iter().flatten().collect::<Vec<_>>().join("  ")),
+            span(plain, inbox_words::detail(item)),
         ]));
     }
     table::print(ui, COLUMNS, false, rows);

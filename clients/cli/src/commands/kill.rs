@@ -1,11 +1,11 @@
 //! What `agents kill` and `orphans kill` share.
 
 use anyhow::{Context, Result, ensure};
-use driga_proto::text::count;
-use driga_proto::v1::{KillPlan, KillRequest, Killed, MachineProcess, PlanKillRequest};
+use driga_connect::machine_words::{interruption, names, outcome, signals};
+use driga_proto::v1::{KillPlan, KillRequest, PlanKillRequest};
 
 use crate::ask::ask;
-use crate::ui::{BOLD, CAUTION, PLAIN, Ui, span};
+use crate::ui::{BOLD, PLAIN, Ui, span, style};
 use crate::{confirm, process_tree};
 
 #[derive(clap::Args)]
@@ -33,7 +33,9 @@ pub async fn run(request: PlanKillRequest, Options { yes, force }: Options, ui: 
 
     let request = KillRequest { confirmed: Some(plan) };
     let response = ask(ui, async |connection| connection.machine().kill(request.clone()).await).await?;
-    ui.answer(&response, (&response.envelope, &response.data), |ui, _, killed| print_outcome(ui, killed))?;
+    ui.answer(&response, (&response.envelope, &response.data), |ui, _, killed| {
+        outcome(killed).iter().for_each(|(tone, sentence)| ui.hanging(&[], style(*tone), sentence))
+    })?;
     let survivors = response.data.unwrap_or_default().survivors;
     let advice = if force { "" } else { "; --force sends SIGKILL" };
     ensure!(survivors.is_empty(), "survived: {}{advice}", names(&survivors));
@@ -42,33 +44,12 @@ pub async fn run(request: PlanKillRequest, Options { yes, force }: Options, ui: 
 
 fn print_plan(ui: &mut Ui, plan: &KillPlan) {
     for target in plan.targets.iter().filter(|target| !target.interrupts.is_empty()) {
-        let turns = count(target.interrupts.len(), "turn");
-        let text = format!(
-            "Interrupt {turns} of {} ({}) through Codex's daemon, which keeps running.",
-            target.id, target.label
-        );
-        ui.hanging(&[], PLAIN, &text);
+        ui.hanging(&[], PLAIN, &interruption(target));
     }
     let signalled: Vec<_> = plan.targets.iter().filter(|target| !target.processes.is_empty()).collect();
     if !signalled.is_empty() {
-        ui.line(&[span(PLAIN, if plan.force { "Send SIGTERM, then SIGKILL, to:" } else { "Send SIGTERM to:" })]);
+        ui.line(&[span(PLAIN, signals(plan))]);
         let trees = signalled.iter().map(|it| (span(BOLD, format!("{}  {}", it.id, it.label)), &it.processes[..]));
         process_tree::print(ui, trees);
     }
-}
-
-fn print_outcome(ui: &mut Ui, killed: &Killed) {
-    if !killed.interrupted.is_empty() {
-        ui.hanging(&[], PLAIN, &format!("Interrupted {}.", count(killed.interrupted.len(), "turn")));
-    }
-    if !killed.ended.is_empty() {
-        ui.hanging(&[], PLAIN, &format!("Ended {}.", names(&killed.ended)));
-    }
-    if !killed.left_alone.is_empty() {
-        ui.hanging(&[], CAUTION, &format!("Left alone, as the tree changed: {}.", names(&killed.left_alone)));
-    }
-}
-
-fn names(processes: &[MachineProcess]) -> String {
-    processes.iter().map(|process| format!("{} ({})", process.name, process.pid)).collect::<Vec<_>>().join(", ")
 }

@@ -1,11 +1,12 @@
 use anyhow::Result;
+use driga_connect::machine_words::{figures, sparkline};
 use driga_connect::words;
 use driga_proto::text::{bytes, count};
-use driga_proto::v1::{GetMachinesRequest, HealthPoint, Machine, MachineHealth, MachinesQuery, SessionLoad};
+use driga_proto::v1::{GetMachinesRequest, HealthPoint, Machine, MachinesQuery, SessionLoad};
 
 use super::Scope;
 use crate::ask::ask;
-use crate::process_tree::{self, percent};
+use crate::process_tree;
 use crate::table::{self, Column, Row, number, text};
 use crate::ui::{BOLD, CAUTION, DIM, PLAIN, Span, Ui, span};
 
@@ -20,8 +21,6 @@ const COLUMNS: &[Column] = &[
     number("ORPHANS").dispensable(1),
 ];
 const FIGURES: &[Column] = &[text(""), text(""), text("").dispensable(1)];
-const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-const GAP: char = '·';
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -76,18 +75,6 @@ fn rows(machine: &Machine) -> Vec<Row> {
     [Row::Cells(cells.collect())].into_iter().chain(warnings).collect()
 }
 
-/// CPU, load, memory, swap and disk.
-fn figures(health: &MachineHealth) -> [String; 5] {
-    let share = |used, total| if total == 0 { "none".into() } else { format!("{} / {}", bytes(used), bytes(total)) };
-    [
-        percent(Some(health.cpu_percent)),
-        health.load.map(|load| format!("{load:.2}")).unwrap_or_default(),
-        share(health.memory_total_bytes.saturating_sub(health.memory_available_bytes), health.memory_total_bytes),
-        share(health.swap_used_bytes, health.swap_total_bytes),
-        health.disks.first().map(|disk| format!("{} free", bytes(disk.available_bytes))).unwrap_or_default(),
-    ]
-}
-
 fn show(ui: &mut Ui, machine: &Machine) {
     let cores = machine.health.iter().map(|health| span(PLAIN, count(health.cores, "core")));
     let orphans = (machine.orphans > 0).then(|| span(CAUTION, count(machine.orphans, "orphan")));
@@ -134,9 +121,4 @@ fn heading(load: &SessionLoad) -> Option<Span> {
         session.title.clone(),
     ];
     Some(span(BOLD, parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")))
-}
-
-fn sparkline(values: impl Iterator<Item = Option<f64>>, full: f64) -> String {
-    let bar = |value: f64| BARS[((value / full * BARS.len() as f64) as usize).min(BARS.len() - 1)];
-    values.map(|value| value.map_or(GAP, bar)).collect()
 }

@@ -1,4 +1,5 @@
 use anyhow::Result;
+use driga_connect::machine_words::ports;
 use driga_connect::words;
 use driga_proto::text::bytes;
 use driga_proto::time;
@@ -6,7 +7,6 @@ use driga_proto::v1::{GetOrphansRequest, Orphan, OrphansQuery, PlanKillRequest};
 
 use super::{Scope, kill};
 use crate::ask::ask;
-use crate::process_tree::ports;
 use crate::table::{self, Column, Row, number, text};
 use crate::ui::{BOLD, CAUTION, DIM, PLAIN, Ui, span};
 

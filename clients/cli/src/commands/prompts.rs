@@ -1,7 +1,7 @@
 use anyhow::Result;
-use driga_connect::words;
+use driga_connect::inbox_words;
 use driga_proto::time;
-use driga_proto::v1::{DecideRequest, Decision, GetPromptsRequest, PromptsQuery, Reason};
+use driga_proto::v1::{DecideRequest, Decision, GetPromptsRequest, PromptsQuery};
 
 use super::Scope;
 use crate::ask::ask;
@@ -90,22 +90,6 @@ async fn list(query: PromptsQuery, ui: &mut Ui) -> Result<()> {
 async fn decide(request: DecideRequest, ui: &mut Ui) -> Result<()> {
     let response = ask(ui, async |connection| connection.prompts().decide(request.clone()).await).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, _, decided| {
-        let prompt = decided.prompt.clone().unwrap_or_default();
-        let done = match (decided.decision(), prompt.kind()) {
-            (Decision::Allow, Reason::Plan) => "Approved the plan".into(),
-            (Decision::Deny, Reason::Plan) => "Rejected the plan".into(),
-            (Decision::Deny, Reason::Question) => "Declined the question".into(),
-            (Decision::Allow, _) => format!("Allowed {}", prompt.tool),
-            (Decision::Deny, _) => format!("Denied {}", prompt.tool),
-            _ => format!(
-                "Answered {}",
-                decided.answers.iter().map(|answer| format!("\"{answer}\"")).collect::<Vec<_>>().join(", ")
-            ),
-        };
-        ui.hanging(
-            &[],
-            PLAIN,
-            &format!("{done} for {}.", words::asker(&prompt.session.unwrap_or_default(), prompt.worker.as_ref())),
-        );
+        ui.hanging(&[], PLAIN, &inbox_words::decided(decided))
     })
 }

@@ -1,0 +1,63 @@
+//! Words for inbox items and prompts.
+
+use driga_proto::v1::{Decided, Decision, InboxItem, ItemKind, Prompt, Reason};
+
+use crate::{Tone, words};
+
+pub fn is_history(item: &InboxItem) -> bool {
+    item.closed_at.is_some() || item.acknowledged_at.is_some()
+}
+
+pub fn is_wait(item: &InboxItem) -> bool {
+    matches!(item.kind(), ItemKind::Permission | ItemKind::Question | ItemKind::Plan)
+}
+
+pub fn tone(item: &InboxItem) -> Tone {
+    match item.kind() {
+        _ if is_history(item) => Tone::Dim,
+        ItemKind::Finished => Tone::Plain,
+        _ if is_wait(item) => Tone::Accent,
+        _ => Tone::Caution,
+    }
+}
+
+pub fn kind(item: &InboxItem) -> String {
+    format!("{}{}", words::item(item.kind()), if item.inferred { "~" } else { "" })
+}
+
+pub fn names(item: &InboxItem) -> String {
+    let names = item.session.iter().chain(&item.others).map(|it| words::asker(it, item.worker.as_ref()));
+    names.collect::<Vec<_>>().join(" + ")
+}
+
+pub fn detail(item: &InboxItem) -> String {
+    let subject = item.call.as_ref().and_then(|call| call.subject.as_deref()).or(item.detail.as_deref());
+    let tool = item.tool.as_deref().filter(|_| item.kind() == ItemKind::Permission && subject.is_none());
+    let detail = [words::reason(item.reason()), tool, subject, item.acknowledged_at.map(|_| "acknowledged")];
+    detail.into_iter().flatten().collect::<Vec<_>>().join("  ")
+}
+
+/// What a prompt asks about: a tool, a question or a plan.
+pub fn topic(prompt: &Prompt) -> &str {
+    match prompt.kind() {
+        Reason::Question => "question",
+        Reason::Plan => "plan",
+        _ => &prompt.tool,
+    }
+}
+
+pub fn decided(decided: &Decided) -> String {
+    let prompt = decided.prompt.clone().unwrap_or_default();
+    let done = match (decided.decision(), prompt.kind()) {
+        (Decision::Allow, Reason::Plan) => "Approved the plan".into(),
+        (Decision::Deny, Reason::Plan) => "Rejected the plan".into(),
+        (Decision::Deny, Reason::Question) => "Declined the question".into(),
+        (Decision::Allow, _) => format!("Allowed {}", prompt.tool),
+        (Decision::Deny, _) => format!("Denied {}", prompt.tool),
+        _ => format!(
+            "Answered {}",
+            decided.answers.iter().map(|answer| format!("\"{answer}\"")).collect::<Vec<_>>().join(", ")
+        ),
+    };
+    format!("{done} for {}.", words::asker(&prompt.session.unwrap_or_default(), prompt.worker.as_ref()))
+}

@@ -1,0 +1,64 @@
+//! Words for machines and processes.
+
+use driga_proto::text::{bytes, count};
+use driga_proto::v1::{KillPlan, KillTarget, Killed, MachineHealth, MachineProcess};
+
+use crate::Tone;
+
+pub const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+pub const GAP: char = '·';
+
+pub fn percent(share: Option<f64>) -> String {
+    share.map(|share| format!("{share:.0}%")).unwrap_or_default()
+}
+
+pub fn ports(ports: &[u32]) -> String {
+    ports.iter().map(|port| format!(":{port}")).collect::<Vec<_>>().join(" ")
+}
+
+/// CPU, load, memory, swap and disk.
+pub fn figures(health: &MachineHealth) -> [String; 5] {
+    let share = |used, total| if total == 0 { "none".into() } else { format!("{} / {}", bytes(used), bytes(total)) };
+    [
+        percent(Some(health.cpu_percent)),
+        health.load.map(|load| format!("{load:.2}")).unwrap_or_default(),
+        share(health.memory_total_bytes.saturating_sub(health.memory_available_bytes), health.memory_total_bytes),
+        share(health.swap_used_bytes, health.swap_total_bytes),
+        health.disks.first().map(|disk| format!("{} free", bytes(disk.available_bytes))).unwrap_or_default(),
+    ]
+}
+
+pub fn sparkline(values: impl Iterator<Item = Option<f64>>, full: f64) -> String {
+    let bar = |value: f64| BARS[((value / full * BARS.len() as f64) as usize).min(BARS.len() - 1)];
+    values.map(|value| value.map_or(GAP, bar)).collect()
+}
+
+/// Indented below its parent.
+pub fn process(process: &MachineProcess) -> String {
+    let kind = if process.mcp_server { " (MCP)" } else { "" };
+    format!("{}{}{kind}", "  ".repeat(process.depth.min(40) as usize), process.name)
+}
+
+pub fn names(processes: &[MachineProcess]) -> String {
+    processes.iter().map(|process| format!("{} ({})", process.name, process.pid)).collect::<Vec<_>>().join(", ")
+}
+
+pub fn interruption(target: &KillTarget) -> String {
+    let turns = count(target.interrupts.len(), "turn");
+    format!("Interrupt {turns} of {} ({}) through Codex's daemon, which keeps running.", target.id, target.label)
+}
+
+pub fn signals(plan: &KillPlan) -> &'static str {
+    if plan.force { "Send SIGTERM, then SIGKILL, to:" } else { "Send SIGTERM to:" }
+}
+
+/// What a kill did, apart from its survivors.
+pub fn outcome(Killed { interrupted, ended, left_alone, .. }: &Killed) -> Vec<(Tone, String)> {
+    let sentences = [
+        (!interrupted.is_empty()).then(|| (Tone::Plain, format!("Interrupted {}.", count(interrupted.len(), "turn")))),
+        (!ended.is_empty()).then(|| (Tone::Plain, format!("Ended {}.", names(ended)))),
+        (!left_alone.is_empty())
+            .then(|| (Tone::Caution, format!("Left alone, as the tree changed: {}.", names(left_alone)))),
+    ];
+    sentences.into_iter().flatten().collect()
+}

@@ -1,0 +1,26 @@
+//! What a piece of text means to its reader. Each client picks the colour.
+
+use driga_proto::v1::State;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tone {
+    Plain,
+    Bold,
+    Dim,
+    /// Only for what needs the user.
+    Accent,
+    Caution,
+    Good,
+}
+
+impl From<State> for Tone {
+    fn from(state: State) -> Self {
+        match state {
+            State::Waiting => Self::Accent,
+            State::Failed | State::Stalled | State::Dead => Self::Caution,
+            State::Working => Self::Good,
+            State::Idle => Self::Plain,
+            State::Ended | State::Unknown | State::Unspecified => Self::Dim,
+        }
+    }
+}
