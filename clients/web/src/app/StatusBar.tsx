@@ -49,6 +49,7 @@ export function StatusBar({ connection: { state, demo }, envelope, conversations
         <Button
           tone="quiet"
           icon="warning"
+          keys="!"
           label={words.count(gaps.length, "coverage gap")}
           onPress={() => dialog.set(<Gaps gaps={gaps} />)}
         />

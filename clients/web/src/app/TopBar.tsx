@@ -4,7 +4,7 @@ import type { StateCounts } from "../gen/driga/v1/session_pb";
 import type { Spend } from "../gen/driga/v1/usage_pb";
 import { go, PAGES, type Route } from "../lib/route";
 import * as words from "../lib/words";
-import { Button, Link } from "../ui/controls";
+import { Button, Link, Shortcut } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { visible } from "../ui/Visible";
 
@@ -31,12 +31,7 @@ function MachineSwitch({ machines, chosen = "" }: { machines: MachineBrief[]; ch
           </option>
         ))}
       </select>
-      <button
-        type="button"
-        hidden
-        aria-keyshortcuts="Shift+M"
-        onClick={() => go({ machine: names[names.indexOf(chosen) + 1] })}
-      />
+      <Shortcut keys="Shift+M" onPress={() => go({ machine: names[names.indexOf(chosen) + 1] })} />
     </>
   );
 }

@@ -50,14 +50,16 @@ function Diff({ before, after }: { before: string; after: string }) {
   return <pre class="code diff">{lines}</pre>;
 }
 
-export function ToolInput({ tool, fields }: { tool: string; fields: InputField[] }) {
+export type Field = Pick<InputField, "name" | "value">;
+
+export function ToolInput({ tool, fields }: { tool: string; fields: Field[] }) {
   const only = (name: string) => {
     const found = fields.filter((field) => field.name === name);
     return found.length === 1 ? found[0]?.value : undefined;
   };
   const [before, after] = [only("old_string"), only("new_string")];
   const isEdit = before !== undefined && after !== undefined;
-  const draw = ({ name, value }: InputField) => {
+  const draw = ({ name, value }: Field) => {
     if (isEdit && name === "new_string") return null;
     if (isEdit && name === "old_string") return <Diff before={before} after={after} />;
     if (name === "plan" && tool === "ExitPlanMode") return <Markdown text={value} />;
@@ -71,7 +73,7 @@ export function ToolInput({ tool, fields }: { tool: string; fields: InputField[]
         {isBlock ? (
           <Code text={value} />
         ) : (
-          <span class="field-value">
+          <span class={name === "description" ? "unparsed" : "field-value"}>
             <Visible text={value} />
           </span>
         )}

@@ -42,7 +42,7 @@ export function ActionCard({ conversationId, card, pending }: Props) {
   const isPending = card.status === CardStatus.PENDING;
   const shape = SHAPES[card.status] ?? "idle";
   const tool = visible(card.tool);
-  const keys = (key: string) => (pending[0] === card.id ? `Alt+${key} ${key}` : undefined);
+  const keys = (key: string) => (pending[0] === card.id ? `${key} Alt+${key}` : undefined);
   const decide = (allow: boolean) =>
     act(() => client(ChatService).decideCard({ id: conversationId, cardId: card.id, allow }));
   return (

@@ -12,7 +12,7 @@ export function ChatPage({ route, chats }: { route: Route; chats: Watched<WatchC
       <div class="page narrow">
         <header class="page-heading">
           <h1>Chat</h1>
-          <span class="narrow-only">
+          <span class="without-dock">
             <Button icon="plus" label="Start a conversation" onPress={() => openChat(NEW)} />
           </span>
         </header>

@@ -1,4 +1,4 @@
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { client } from "../connection";
 import { ChatService } from "../gen/driga/v1/chat_service_pb";
 import { explain } from "../lib/act";
@@ -19,6 +19,7 @@ export interface Chip {
 export function Composer({ id, chips, isReplying }: { id: string; chips: Chip[]; isReplying: boolean }) {
   const live = useContext(Live);
   const box = useRef<HTMLTextAreaElement>(null);
+  const titleBox = useRef<HTMLInputElement>(null);
   const draft = usePart(drafts, (all) => all[id] ?? "");
   const [title, setTitle] = useState("");
   const [removed, setRemoved] = useState<string[]>([]);
@@ -28,10 +29,10 @@ export function Composer({ id, chips, isReplying }: { id: string; chips: Chip[];
   const kept = chips.filter((chip) => !removed.includes(keyOf(chip)));
 
   const shouldFocus = useStore(wantsFocus);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!shouldFocus) return;
-    box.current?.focus();
-    wantsFocus.set(false);
+    (shouldFocus === "title" ? titleBox : box).current?.focus();
+    wantsFocus.set(undefined);
   }, [shouldFocus]);
 
   const canSend = live && !isSending && draft.trim() !== "";
@@ -76,6 +77,7 @@ export function Composer({ id, chips, isReplying }: { id: string; chips: Chip[];
       {id === NEW && (
         <input
           type="text"
+          ref={titleBox}
           aria-label="Title"
           placeholder="Title (optional)"
           autocomplete="off"
@@ -103,7 +105,7 @@ export function Composer({ id, chips, isReplying }: { id: string; chips: Chip[];
         <textarea
           ref={box}
           aria-label="Message"
-          placeholder={isReplying ? "Write on: it is queued until the reply ends" : "Ask about your sessions"}
+          placeholder={isReplying ? "Queue a message for after this reply" : "Ask about your sessions"}
           autocomplete="off"
           rows={Math.min(8, Math.max(2, draft.split("\n").length))}
           value={draft}

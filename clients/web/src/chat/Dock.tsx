@@ -12,12 +12,12 @@ import {
 } from "../gen/driga/v1/chat_service_pb";
 import { Mode } from "../gen/driga/v1/envelope_pb";
 import { act, explain } from "../lib/act";
-import { Action, Button, Live } from "../ui/controls";
+import { Action, Button, Live, Shortcut } from "../ui/controls";
 import { Empty, Loaded, Loading, Tag } from "../ui/parts";
 import { visible } from "../ui/Visible";
 import { type Chip, Composer } from "./Composer";
 import { ConversationList, titleOf } from "./ConversationList";
-import { drafts, hideChat, NEW, openChat, setDraft, wantsFocus } from "./state";
+import { type Box, drafts, hideChat, NEW, openChat, setDraft, wantsFocus } from "./state";
 import { Transcript } from "./Transcript";
 import { TrustSwitch } from "./TrustSwitch";
 
@@ -72,7 +72,7 @@ function useDraftRestored(id: string, entries: ChatEntry[]): void {
 function Welcome({ backends, directory }: { backends: ChatBackend[]; directory: boolean }) {
   const suggest = (text: string) => {
     setDraft(NEW, text);
-    wantsFocus.set(true);
+    wantsFocus.set("message");
   };
   return (
     <div class="scrolls welcome">
@@ -110,9 +110,9 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
   const [wantsList, setWantsList] = useState(false);
   const showsList = hasList && wantsList;
   useDraftRestored(id, entries);
-  const choose = (chosen: string) => {
+  const choose = (chosen: string, box?: Box) => {
     setWantsList(false);
-    openChat(chosen);
+    openChat(chosen, box);
   };
   const state = conversation?.state;
   const isBusy = state === ConversationState.REPLYING || state === ConversationState.WAITING;
@@ -142,24 +142,25 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
   };
   return (
     <Live.Provider value={live}>
-      <aside class={`dock ${conversation && !live ? "stale" : ""}`} aria-label="Chat" data-keys>
+      <aside class={`dock ${conversation && !live ? "stale" : ""}`} aria-label="Chat" data-chat>
         <header class="toolbar">
           <h2 class="clip">{showsList ? "Conversations" : id === NEW ? "New conversation" : titleOf(conversation)}</h2>
-          <Button bare icon="plus" label="New" keys="Alt+c" onPress={() => choose(NEW)} />
+          <Button bare icon="plus" label="New" keys="Shift+N" onPress={() => choose(NEW)} />
           {hasList && (
             <Button
               bare
               icon="history"
               label="Conversations"
-              keys="Alt+h"
+              keys="h"
               pressed={showsList}
               onPress={() => setWantsList(!wantsList)}
             />
           )}
           <Button bare icon="close" label="Hide Chat" keys="Escape" onPress={hideChat} />
         </header>
+        <Shortcut keys="Shift+T" onPress={() => choose(NEW, "title")} />
         {showsList ? (
-          <div class="scrolls">
+          <div class="scrolls" data-pane="conversations">
             <Loaded watch={chats} what="conversations">
               {(view) => <ConversationList view={view} current={id} onChoose={choose} />}
             </Loaded>
@@ -178,7 +179,7 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
                       <Action
                         tone="danger"
                         label="Stop"
-                        keys="Alt+s"
+                        keys="s Alt+s"
                         onPress={() => act(() => chat.stopConversation({ id }))}
                       />
                     )}
@@ -186,7 +187,7 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
                       <Action
                         tone="quiet"
                         label="Close"
-                        keys="Alt+w"
+                        keys="Shift+X"
                         onPress={() => act(() => chat.closeConversation({ id }))}
                       />
                     )}

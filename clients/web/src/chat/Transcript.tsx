@@ -7,6 +7,8 @@ import {
   EntryKind,
   EntryState,
 } from "../gen/driga/v1/chat_service_pb";
+import { go, route } from "../lib/route";
+import { Shortcut } from "../ui/controls";
 import { Markdown } from "../ui/Markdown";
 import { SessionLink, Tag } from "../ui/parts";
 import { Visible } from "../ui/Visible";
@@ -95,10 +97,24 @@ export function Transcript({ conversation, entries }: { conversation: Conversati
     ) : (
       <Message key={entry.index} entry={entry} answeredBy={conversation.answeredBy} />
     );
+  const toggleTools = () => {
+    const lists = [...(content.current?.querySelectorAll("details") ?? [])];
+    const open = !lists.every((list) => list.open);
+    for (const list of lists) list.open = open;
+  };
+  const named = [...new Set(entries.flatMap(({ sessions }) => sessions.map(({ id }) => id)))];
+  const select = (step: 1 | -1) => {
+    const at = named.indexOf(route.value.session ?? "");
+    const session = named.at(at < 0 ? Math.min(step, 0) : (at + step) % named.length);
+    if (session) go({ page: "flow", session });
+  };
   const isQuiet = ({ card }: ChatEntry) => card !== undefined && !card.asked;
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
     <div class="scrolls" role="log" aria-label="Messages" tabIndex={0}>
+      <Shortcut keys="t" onPress={toggleTools} />
+      <Shortcut keys="[" onPress={() => select(-1)} />
+      <Shortcut keys="]" onPress={() => select(1)} />
       <div ref={content} class="transcript">
         {turns(entries).map((turn) => {
           const used = turn.filter(isQuiet);

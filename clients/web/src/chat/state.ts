@@ -10,15 +10,16 @@ export const drafts = new Store<Record<string, string>>({});
 export const setDraft = (id: string, text: string) => drafts.set({ ...drafts.value, [id]: text });
 
 /** Set when the user opens the dock, and cleared by the text box as it takes the focus. */
-export const wantsFocus = new Store(false);
+export const wantsFocus = new Store<Box | undefined>(undefined);
+export type Box = "message" | "title";
 
 let lastShown = NEW;
 let opener: Element | null = null;
 
-export function openChat(id = route.value.chat ?? lastShown): void {
+export function openChat(id = route.value.chat ?? lastShown, box: Box = "message"): void {
   if (!document.activeElement?.closest(".dock")) opener = document.activeElement;
   adjust({ chat: id });
-  wantsFocus.set(true);
+  wantsFocus.set(box);
 }
 
 export function hideChat(): void {

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { OverlapKind } from "../gen/driga/v1/overlap_pb";
+import { Reason } from "../gen/driga/v1/session_pb";
 import { memo } from "../lib/memo";
 import { useWidth } from "../lib/size";
 import * as words from "../lib/words";
@@ -7,7 +8,7 @@ import { Button } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Age } from "../ui/parts";
 import { visible } from "../ui/Visible";
-import { type Box, layOut } from "./mapLayout";
+import { type Box, layOut, MOST_WORKERS } from "./mapLayout";
 import { GroupHeading, groupKey, type Look, look, type Row, Spark, selectable, tabStop, type ViewProps } from "./rows";
 
 const at = ({ x, y, width }: Box) => ({ left: `${x}px`, top: `${y}px`, width: `${width}px` });
@@ -23,7 +24,15 @@ const Node = memo((props: Look & Box & { doing: string | undefined; context: str
     <span class="name clip">{visible(props.name)}</span>
     <Spark path={props.activity} />
     <span class="meta clip">
-      <b>{props.state}</b> <Age at={props.since} /> · {visible(words.phrases(props.agent, props.doing))}
+      <b>{props.state}</b> <Age at={props.since} /> ·{" "}
+      {visible(
+        words.phrases(
+          props.staleSince !== undefined && "stale",
+          props.inferred && "inferred",
+          props.agent,
+          props.doing,
+        ),
+      )}
     </span>
     <span class="context" title="Context used">
       {props.context}
@@ -35,16 +44,24 @@ export function FamilyMap({ groups, selected }: ViewProps) {
   const [ref, width] = useWidth();
   const [chosen, setChosen] = useState<Record<string, boolean>>({});
   const isUnfolded = (family: Row[]) =>
-    chosen[family[0]?.session.id ?? ""] ?? family.slice(5).some(({ session }) => session.id === selected);
+    chosen[family[0]?.session.id ?? ""] ??
+    family.slice(MOST_WORKERS + 1).some(({ session }) => session.id === selected);
   if (!width) return <div ref={ref} class="map" />;
 
   const layout = layOut(groups, width, isUnfolded);
+  const foldOnSpace = (event: KeyboardEvent) => {
+    const id = event.key === " " ? (event.target as HTMLElement).dataset.row : undefined;
+    const fold = layout.groups.flatMap(({ folds }) => folds).find(({ leadId }) => leadId === id);
+    if (!fold) return;
+    event.preventDefault();
+    setChosen({ ...chosen, [fold.leadId]: fold.hidden > 0 });
+  };
   const stop = tabStop(
     layout.groups.flatMap(({ nodes }) => nodes.map(({ row }) => row)),
     selected,
   );
   return (
-    <div ref={ref} class="map" style={{ height: `${layout.height}px` }}>
+    <div ref={ref} class="map" style={{ height: `${layout.height}px` }} onKeyDownCapture={foldOnSpace}>
       <svg class="links" width={width} height={layout.height} aria-hidden="true">
         <path class="spawn" d={layout.spawnLinks} />
         {layout.overlapLinks.map(({ path, isNow }, index) => (
@@ -59,7 +76,8 @@ export function FamilyMap({ groups, selected }: ViewProps) {
           {nodes.map(({ row, x, y, width }) => {
             const { id, tool, reason, background, contextTokens } = row.session;
             const doing =
-              tool ?? (background.length > 0 ? `${background.length} in the background` : words.reason(reason));
+              (reason === Reason.PLAN || reason === Reason.QUESTION ? undefined : tool) ??
+              (background.length > 0 ? `${background.length} in the background` : words.reason(reason));
             const context = contextTokens === undefined ? "" : words.context(row.session);
             return (
               <Node

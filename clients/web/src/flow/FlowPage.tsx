@@ -66,7 +66,7 @@ export function FlowPage({ route, flow }: { route: Route; flow: Watched<WatchFlo
           {view === "timeline" && (
             <Switch
               label="Range"
-              keys="t"
+              keys="w"
               options={RANGES.map((it) => [it, words.duration(it * 60_000)] as const)}
               value={minutes}
               onChange={(range) => adjust({ range: `${range}` })}

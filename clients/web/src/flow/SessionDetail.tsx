@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { Code } from "../approval/ToolInput";
+import { Code, type Field, ToolInput } from "../approval/ToolInput";
 import { useWatch } from "../connection";
 import { MachineService } from "../gen/driga/v1/machine_service_pb";
 import {
@@ -33,21 +33,54 @@ function Part({ title, children }: { title: string; children: ComponentChildren 
   );
 }
 
+/** The members of a call's input, when that is a JSON object. */
+function membersOf(input: string): Field[] | undefined {
+  try {
+    const parsed: unknown = JSON.parse(input);
+    if (typeof parsed !== "object" || parsed === null) return undefined;
+    return Object.entries(parsed).map(([name, value]) => ({
+      name,
+      value: typeof value === "string" ? value : JSON.stringify(value),
+    }));
+  } catch {
+    return undefined;
+  }
+}
+
+function CallInput({ call: { tool, command, input } }: { call: Call }) {
+  const text = command ?? input;
+  if (text === undefined) return null;
+  const fields = command === undefined ? membersOf(text) : undefined;
+  return <Clamp>{fields ? <ToolInput tool={tool} fields={fields} /> : <Code text={text} />}</Clamp>;
+}
+
 function Calls({ title, calls }: { title: string; calls: Call[] }) {
   if (calls.length === 0) return null;
   return (
     <Part title={title}>
-      {calls.map((call, index) => (
-        <div key={index} class="stack">
-          <b>{visible(call.tool)}</b>
-          {(call.command ?? call.input) !== undefined && (
-            <Clamp>
-              <Code text={call.command ?? call.input ?? ""} />
-            </Clamp>
-          )}
-          {call.cut && <p class="caution">The input is too large to show whole.</p>}
-        </div>
-      ))}
+      {calls.map((call, index) => {
+        const heading = (
+          <>
+            <b>{visible(call.tool)}</b> {call.command === undefined && visible(call.subject ?? "")}
+          </>
+        );
+        return (
+          <div key={index} class="call">
+            {call.command === undefined && call.input !== undefined ? (
+              <details>
+                <summary>{heading}</summary>
+                <CallInput call={call} />
+              </details>
+            ) : (
+              <div class="stack">
+                <p>{heading}</p>
+                <CallInput call={call} />
+              </div>
+            )}
+            {call.cut && <p class="caution">The input is too large to show whole.</p>}
+          </div>
+        );
+      })}
     </Part>
   );
 }

@@ -57,7 +57,15 @@ const Line = memo((props: Look & Record<"project" | "context" | "tokens" | "cost
           <Origin machine={props.machine} staleSince={props.staleSince} />
         </button>
       </td>
-      <td class={`state is-${props.shape}`}>{props.state}</td>
+      <td class={`state is-${props.shape}`}>
+        {props.state}
+        {props.inferred && (
+          <abbr class="note" title="inferred">
+            {" "}
+            ~
+          </abbr>
+        )}
+      </td>
       <td class="number">
         <Age at={props.since} />
       </td>

@@ -8,7 +8,7 @@ import { Reason, type SessionBrief } from "../gen/driga/v1/session_pb";
 import { go } from "../lib/route";
 import * as words from "../lib/words";
 import { Clamp } from "../ui/Clamp";
-import { Action, Button, Link } from "../ui/controls";
+import { Action, Button, Link, Shortcut } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Age, Origin, Tag } from "../ui/parts";
 import { visible } from "../ui/Visible";
@@ -105,7 +105,7 @@ export function ItemRow({ item }: { item: InboxItem }) {
   );
   const tools = (
     <>
-      {session && <button type="button" hidden aria-keyshortcuts="Enter" onClick={() => go({ session: session.id })} />}
+      {session && <Shortcut keys="Enter" onPress={() => go({ session: session.id })} />}
       {item.canAcknowledge && !item.ackPending && (
         <Action bare icon="finished" label="Acknowledge" keys="x" onPress={() => acknowledge({ ids: [id] })} />
       )}

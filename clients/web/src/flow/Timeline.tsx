@@ -131,7 +131,7 @@ export function Timeline({
             {shape === "stalled" ? "stalled?" : shape}
           </span>
         ))}
-        <span>A gap was not observed</span>
+        <span>blank: not observed</span>
       </p>
       {pointer && (
         <div

@@ -9,7 +9,7 @@ const LINE = NODE + GAP;
 const HEADING = 40;
 const NOTE = 26;
 const INDENT = 24;
-const MOST_WORKERS = 4;
+export const MOST_WORKERS = 4;
 const MOST_NOTES = 3;
 const LANES = 3;
 

@@ -1,4 +1,4 @@
-import { ConnectError } from "@connectrpc/connect";
+import { Code, ConnectError } from "@connectrpc/connect";
 import { Store } from "./store";
 import { capital } from "./words";
 
@@ -12,7 +12,13 @@ export interface Notice {
 
 export const notice = new Store<Notice | undefined>(undefined);
 
-export const explain = (error: unknown) => capital(ConnectError.from(error).rawMessage);
+export function explain(error: unknown): string {
+  const { code, rawMessage } = ConnectError.from(error);
+  if (code === Code.Unimplemented) return "This collector does not offer that. It may be an older release.";
+  // A fetch that fails says only that it did.
+  if (error instanceof ConnectError && error.cause instanceof TypeError) return "The collector did not answer.";
+  return capital(rawMessage);
+}
 
 /** Runs an action, and tells the user what it returns or why it failed. True if it succeeded. */
 export async function act(action: () => Promise<unknown>): Promise<boolean> {

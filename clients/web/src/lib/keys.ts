@@ -4,8 +4,10 @@
 /** Sent from a row when the cursor is moved onto it. */
 export const CURSOR_ARRIVED = "cursorarrived";
 
-/** These act only on the row or pane that has the focus. */
-const FOCUSED_ONLY = new Set(["y", "n", "Shift+N", "x", "Enter"]);
+/** These act only on the row that has the focus. */
+const ROW_KEYS = new Set(["y", "n", "Shift+N", "x", "Enter", "Shift+D"]);
+/** These mean one thing in Chat and another, or nothing, outside it. */
+const CHAT_KEYS = new Set(["y", "n", "m", "h", "s", "t", "[", "]", "Shift+M", "Shift+N", "Shift+T", "Shift+X"]);
 
 export function focusRow(row: HTMLElement | null | undefined): void {
   row?.focus({ preventScroll: true });
@@ -18,14 +20,26 @@ export const rowsOf = (pane: Element | null | undefined) => [
 ];
 
 function move(focused: Element, step: number): void {
-  const pane = focused.closest("[data-pane]") ?? document.querySelector("main [data-pane='first']");
+  const pane = focused.closest("[data-pane]") ?? document.querySelector("[data-pane='first']");
   const rows = rowsOf(pane);
   const at = rows.findIndex((row) => row.contains(focused));
   const resumed = Number.isFinite(step) && at < 0 ? rows.find((row) => row.tabIndex === 0) : undefined;
   focusRow(resumed ?? rows[Math.max(0, Math.min(rows.length - 1, at + step))]);
 }
 
-const STEPS: Record<string, number> = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1, g: -Infinity, "Shift+G": Infinity };
+const STEPS: Record<string, number> = {
+  j: 1,
+  ArrowDown: 1,
+  k: -1,
+  ArrowUp: -1,
+  PageDown: 10,
+  PageUp: -10,
+  g: -Infinity,
+  Home: -Infinity,
+  "Shift+G": Infinity,
+  End: Infinity,
+};
+const ALIASES: Record<string, string> = { ArrowRight: "v", ArrowLeft: "Shift+V" };
 
 function nameOf({ key, code, altKey }: KeyboardEvent): string {
   // On a Mac, Alt changes the character, so the key is named by its place.
@@ -34,18 +48,18 @@ function nameOf({ key, code, altKey }: KeyboardEvent): string {
 }
 
 function control(focused: Element, key: string): HTMLElement | null | undefined {
-  const within = (scope: Element | null) =>
-    scope?.querySelector<HTMLElement>(`[aria-keyshortcuts~="${CSS.escape(key)}"]`);
+  const named = `[aria-keyshortcuts~="${CSS.escape(key)}"]`;
+  const within = (scope: Element | null) => scope?.querySelector<HTMLElement>(named);
   const dialog = document.querySelector("dialog[open]");
   if (dialog) return within(dialog);
-  const row = focused.closest("[data-row]");
-  const scope = focused.closest("[data-keys]");
-  if (FOCUSED_ONLY.has(key)) return within(row ?? scope);
-  const anywhere = document.querySelectorAll<HTMLElement>(`[aria-keyshortcuts~="${CSS.escape(key)}"]`);
-  // A row that has no such control of its own must not reach another session's.
-  if (row && !row.hasAttribute("aria-current") && /^Shift\+[JK]$/.test(key)) return within(row);
-  const shared = [...anywhere].find((it) => !it.closest("[data-row]") && !(key === "m" && !scope?.contains(it)));
-  return within(row) ?? within(scope) ?? shared;
+  const [row, chat] = [focused.closest("[data-row]"), focused.closest("[data-chat]")];
+  if (chat && CHAT_KEYS.has(key)) return within(chat);
+  // A row with no such control of its own must not reach that of another session.
+  const isOthers = row && !row.hasAttribute("aria-current") && ["Shift+J", "Shift+K", "r"].includes(key);
+  if (ROW_KEYS.has(key) || isOthers) return within(row);
+  const outOfReach = CHAT_KEYS.has(key) ? "[data-row], [data-chat]" : "[data-row]";
+  const shared = [...document.querySelectorAll<HTMLElement>(named)].find((it) => !it.closest(outOfReach));
+  return within(row) ?? within(chat) ?? shared;
 }
 
 export function onKey(event: KeyboardEvent): void {
@@ -64,15 +78,15 @@ export function onKey(event: KeyboardEvent): void {
     first?.focus();
     return;
   }
-  const step = STEPS[key];
-  // Outside a list, the arrows scroll as they always do.
-  const scrolls = key.startsWith("Arrow") && focused !== document.body && !focused.matches("[data-row]");
-  if (step !== undefined && !inDialog && !scrolls && !focused.closest("[data-keys]")) {
+  // Away from a row, the arrows and the like do what they always do.
+  const isOnList = focused === document.body || focused.matches("[data-row]");
+  const step = isOnList || /^(.|Shift\+.)$/.test(key) ? STEPS[key] : undefined;
+  if (step !== undefined && !inDialog && (isOnList || !focused.closest("[data-chat]"))) {
     event.preventDefault();
     move(focused, step);
     return;
   }
-  const found = event.repeat ? undefined : control(focused, key);
+  const found = event.repeat ? undefined : control(focused, (isOnList && ALIASES[key]) || key);
   if (!found) return;
   event.preventDefault();
   if (found instanceof HTMLInputElement) found.focus();

@@ -70,7 +70,7 @@ function CandidateRow({ candidate }: { candidate: Candidate }) {
         <Action
           tone="danger"
           label="Remove"
-          keys="Shift+K"
+          keys="Shift+D"
           onPress={() => dialog.set(<RemoveDialog candidate={candidate} />)}
         />
       )}

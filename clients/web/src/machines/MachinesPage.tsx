@@ -1,12 +1,6 @@
 import { useState } from "preact/hooks";
 import { useWatch } from "../connection";
-import {
-  type HealthPoint,
-  type Machine,
-  type MachineHealth,
-  MachineService,
-  type SessionLoad,
-} from "../gen/driga/v1/machine_service_pb";
+import { type HealthPoint, type Machine, type MachineHealth, MachineService } from "../gen/driga/v1/machine_service_pb";
 import { millis } from "../lib/clock";
 import type { Route } from "../lib/route";
 import * as words from "../lib/words";
@@ -19,6 +13,7 @@ import { Cleanup } from "./Cleanup";
 import { Orphans } from "./Orphans";
 
 const ROWS_AT_FIRST = 8;
+const FEWEST_POINTS = 6;
 
 function Space({ label, used, total }: { label: string; used: bigint; total: bigint }) {
   if (total === 0n) return <Stat label={label} value={words.MISSING} note="none" />;
@@ -58,8 +53,9 @@ function Health({ health: it }: { health: MachineHealth }) {
   );
 }
 
-function History({ points }: { points: HealthPoint[] }) {
-  if (!points.some((point) => point.cpuPercent !== undefined)) {
+function History({ history }: { history: HealthPoint[] }) {
+  const first = history.findIndex((point) => point.cpuPercent !== undefined);
+  if (first < 0) {
     return (
       <p class="callout">
         No samples of the last 24 hours yet. A collector that runs as a service records them:{" "}
@@ -67,16 +63,19 @@ function History({ points }: { points: HealthPoint[] }) {
       </p>
     );
   }
+  // A collector that has only just started would otherwise draw a day of nothing.
+  const points = history.slice(Math.max(0, Math.min(first, history.length - FEWEST_POINTS)));
+  const span = `last ${words.count(Math.round(points.length / 2), "hour")}`;
   const times = points.map(({ at }) => millis(at) ?? 0);
   const line = (name: string, of: (point: HealthPoint) => number | undefined) => ({
     name,
     values: points.map((point) => of(point) ?? null),
   });
   const chart = (title: string, series: ReturnType<typeof line>[]) => (
-    <Panel title={title} aside={<span class="note">last 24 hours</span>}>
+    <Panel title={title} aside={<span class="note">{span}, half-hour means</span>}>
       <Chart
         kind="lines"
-        label={`${title} in the last 24 hours`}
+        label={`${title} in the ${span}`}
         times={times}
         series={series}
         format={words.percent}
@@ -96,10 +95,10 @@ function History({ points }: { points: HealthPoint[] }) {
   );
 }
 
-function Loads({ loads }: { loads: SessionLoad[] }) {
+function Loads({ machine: { name, sessions: loads } }: { machine: Machine }) {
   const [showsAll, setShowsAll] = useState(false);
   return (
-    <Panel title="What each session runs">
+    <Panel title={`What each session runs on ${visible(name)}`}>
       <table class="table loads">
         <thead>
           <tr>
@@ -141,11 +140,7 @@ function Loads({ loads }: { loads: SessionLoad[] }) {
   );
 }
 
-function MachineSection({
-  machine: { name, local, reachable, health, warnings, history, sessions },
-}: {
-  machine: Machine;
-}) {
+function MachineSection({ machine: { name, local, reachable, health, warnings, history } }: { machine: Machine }) {
   return (
     <div class="sections">
       <h2 class="machine-name">
@@ -167,8 +162,7 @@ function MachineSection({
       ))}
       <div class={`sections ${reachable ? "" : "stale"}`}>
         {health ? <Health health={health} /> : <p class="callout">It has not been sampled yet.</p>}
-        {(local || history.length > 0) && <History points={history} />}
-        {sessions.length > 0 && <Loads loads={sessions} />}
+        {(local || history.length > 0) && <History history={history} />}
       </div>
     </div>
   );
@@ -192,8 +186,16 @@ export function MachinesPage({ route: { machine } }: { route: Route }) {
         </Loaded>
         <div class="columns">
           <Orphans machine={machine} />
-          <Cleanup machine={machine} />
+          <Cleanup machine={machine} />{" "}
         </div>
+        {watch.response?.data?.machines.map(
+          (it) =>
+            it.sessions.length > 0 && (
+              <div key={it.name} class={watch.live && it.reachable ? "" : "stale"}>
+                <Loads machine={it} />
+              </div>
+            ),
+        )}
       </div>
     </div>
   );

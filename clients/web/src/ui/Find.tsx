@@ -1,6 +1,6 @@
 import { focusRow } from "../lib/keys";
 import { adjust } from "../lib/route";
-import { Key } from "./controls";
+import { Key, Shortcut } from "./controls";
 import { Icon } from "./Icon";
 
 /** The page's filter. Enter goes to the first match, and Escape clears it. */
@@ -28,6 +28,7 @@ export function Find({ what, value }: { what: string; value: string | undefined 
         onKeyDown={onKeyDown}
       />
       <Key name="/" />
+      {value && <Shortcut keys="Escape" onPress={() => adjust({ find: undefined })} />}
     </label>
   );
 }

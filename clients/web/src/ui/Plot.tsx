@@ -64,7 +64,7 @@ function options(props: ChartProps, element: HTMLElement, onCursor: (plot: uPlot
         size: 56,
         space: 36,
         grid: { stroke: colour("line"), width: 1 },
-        values: (_, ticks) => ticks.map(props.format),
+        values: (_, ticks) => ticks.map((tick) => props.format(tick).replace(/\.0+(?=\D*$)/, "")),
       },
     ],
     series: [{}, ...drawn.reverse()],
@@ -119,14 +119,16 @@ export function Plot(props: ChartProps) {
           })}
         </div>
       )}
-      <figcaption class="legend">
-        {series.map(({ name }, index) => (
-          <span key={name}>
-            <i class={`swatch series-${index}`} />
-            {name}
-          </span>
-        ))}
-      </figcaption>
+      {series.length > 1 && (
+        <figcaption class="legend">
+          {series.map(({ name }, index) => (
+            <span key={name}>
+              <i class={`swatch series-${index}`} />
+              {name}
+            </span>
+          ))}
+        </figcaption>
+      )}
     </figure>
   );
 }

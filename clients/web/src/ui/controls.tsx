@@ -98,14 +98,18 @@ interface SwitchProps<T> {
   options: readonly (readonly [T, string])[];
   value: T;
   onChange: (value: T) => void;
-  /** Moves to the next option. */
+  /** Moves to the next option, and with Shift to the one before. */
   keys?: string;
   disabled?: boolean;
 }
 
 /** One choice among a few. */
 export function Switch<T>({ label, options, value, onChange, keys, disabled }: SwitchProps<T>) {
-  const next = (options.findIndex(([option]) => option === value) + 1) % options.length;
+  const at = options.findIndex(([option]) => option === value);
+  const keysOf = (index: number) => {
+    if (index === (at + 1) % options.length) return keys;
+    return keys && at === (index + 1) % options.length ? `Shift+${keys.toUpperCase()}` : undefined;
+  };
   return (
     <fieldset class="switch" aria-label={label} disabled={disabled}>
       {options.map(([option, text], index) => (
@@ -113,7 +117,7 @@ export function Switch<T>({ label, options, value, onChange, keys, disabled }: S
           key={text}
           type="button"
           aria-pressed={option === value}
-          aria-keyshortcuts={index === next ? keys : undefined}
+          aria-keyshortcuts={keysOf(index)}
           onClick={() => onChange(option)}
         >
           {text}
@@ -121,4 +125,9 @@ export function Switch<T>({ label, options, value, onChange, keys, disabled }: S
       ))}
     </fieldset>
   );
+}
+
+/** A key for something that has no button of its own. */
+export function Shortcut({ keys, onPress }: { keys: string; onPress: () => unknown }) {
+  return <button type="button" hidden aria-keyshortcuts={keys} onClick={onPress} />;
 }

@@ -165,7 +165,7 @@ export function UsagePage({ route: { range, machine } }: { route: Route }) {
           <h1>Usage</h1>
           <Switch
             label="Range"
-            keys="t"
+            keys="w"
             options={RANGES.map((it) => [it, `${it} days`] as const)}
             value={days}
             onChange={(it) => go({ range: `${it}` })}
