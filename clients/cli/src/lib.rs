@@ -25,7 +25,7 @@ use self::ui::Ui;
 
 /// Shows which of your coding agents needs you.
 ///
-/// With no command, prints the summary. Nothing needs setting up first.
+/// With no command, opens `top` on a terminal and otherwise prints the summary. Nothing needs setting up first.
 #[derive(Parser)]
 #[command(name = "driga", version, max_term_width = 100)]
 struct Cli {
@@ -39,6 +39,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch and answer your sessions in a terminal UI
+    Top(Scope),
     /// Who needs you, what else is running, and today's spend
     Summary(summary::Args),
     /// The counts on one line, for tmux or a shell prompt
@@ -110,7 +112,12 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
-    match command.unwrap_or(Command::Summary(summary::Args::default())) {
+    let bare = || match commands::top::is_possible(ui) {
+        true => Command::Top(Scope::default()),
+        false => Command::Summary(summary::Args::default()),
+    };
+    match command.unwrap_or_else(bare) {
+        Command::Top(scope) => commands::top::run(scope, ui).await?,
         Command::Summary(args) => summary::run(args, ui).await?,
         Command::Agents(args) => agents::run(args, ui).await?,
         Command::Status(scope) => status::run(scope, ui).await?,

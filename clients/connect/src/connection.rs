@@ -107,6 +107,10 @@ impl Connection {
         WebServiceClient::new(self.channel.clone())
     }
 
+    pub fn is_private(&self) -> bool {
+        self.private.is_some()
+    }
+
     pub fn channel(&self) -> Channel {
         self.channel.clone()
     }

@@ -19,6 +19,7 @@ pub mod prompts;
 pub mod service;
 pub mod status;
 pub mod summary;
+pub mod top;
 pub mod usage;
 pub mod wait;
 pub mod watch;

@@ -1,0 +1,226 @@
+//! The key map. Dispatch, the hints and the help all read this one table.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use crate::state::Tab;
+
+/// Where a key applies.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    /// Also while text is being typed.
+    Always,
+    Anywhere,
+    Shelf,
+    Flow,
+    Machines,
+    Typing,
+    Chat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Show(Tab),
+    NextPane,
+    PreviousPane,
+    Down,
+    Up,
+    PageDown,
+    PageUp,
+    First,
+    Last,
+    Open,
+    Back,
+    Filter,
+    Jump,
+    CopyResume,
+    Stop,
+    Chat,
+    Machine,
+    Gaps,
+    GoPrivate,
+    Help,
+    Repaint,
+    Suspend,
+    Quit,
+    Allow,
+    Deny,
+    DenyWithReason,
+    Acknowledge,
+    AcknowledgeAll,
+    History,
+    NextView,
+    PreviousView,
+    Toggle,
+    Window,
+    Sort,
+    Reverse,
+    Remove,
+    Send,
+    NewLine,
+    Trust,
+    NewConversation,
+    Title,
+    StopConversation,
+    CloseConversation,
+    Tools,
+    NextReference,
+    PreviousReference,
+    LeaveChat,
+}
+
+pub struct Binding {
+    pub keys: &'static [&'static str],
+    pub action: Action,
+    pub help: &'static str,
+}
+
+const fn bind(keys: &'static [&'static str], action: Action, help: &'static str) -> Binding {
+    Binding { keys, action, help }
+}
+
+/// Each place, its heading in the help, and its keys.
+pub const MAP: &[(Place, &str, &[Binding])] = &[
+    (
+        Place::Shelf,
+        "Needs you",
+        &[
+            bind(&["y"], Action::Allow, "allow the prompt, once"),
+            bind(&["n"], Action::Deny, "deny it"),
+            bind(&["N"], Action::DenyWithReason, "deny it with a reason"),
+            bind(&["x"], Action::Acknowledge, "acknowledge the item"),
+            bind(&["X"], Action::AcknowledgeAll, "acknowledge all but the waits"),
+        ],
+    ),
+    (
+        Place::Flow,
+        "Flow",
+        &[
+            bind(&["v", "→"], Action::NextView, "next view: Map, Timeline, Sessions"),
+            bind(&["V", "←"], Action::PreviousView, "previous view"),
+            bind(&["space"], Action::Toggle, "fold or unfold a family"),
+            bind(&["w"], Action::Window, "Timeline: 15, 60 or 240 minutes"),
+            bind(&["s"], Action::Sort, "Sessions: sort by the next column"),
+            bind(&["S"], Action::Reverse, "Sessions: reverse the order"),
+            bind(&["h"], Action::History, "the inbox's history"),
+        ],
+    ),
+    (
+        Place::Anywhere,
+        "Anywhere",
+        &[
+            bind(&["0", "alt+0"], Action::Show(Tab::Flow), "Flow"),
+            bind(&["1", "alt+1"], Action::Show(Tab::Projects), "Projects"),
+            bind(&["2", "alt+2"], Action::Show(Tab::Machines), "Machines"),
+            bind(&["tab"], Action::NextPane, "next pane, Needs you first"),
+            bind(&["shift+tab"], Action::PreviousPane, "previous pane"),
+            bind(&["j", "↓"], Action::Down, "down"),
+            bind(&["k", "↑"], Action::Up, "up"),
+            bind(&["pgdn", "ctrl+d"], Action::PageDown, "a page down"),
+            bind(&["pgup", "ctrl+u"], Action::PageUp, "a page up"),
+            bind(&["g", "home"], Action::First, "the top"),
+            bind(&["G", "end"], Action::Last, "the bottom"),
+            bind(&["enter"], Action::Open, "open in full, or answer a question"),
+            bind(&["esc"], Action::Back, "close, or clear the filter"),
+            bind(&["/"], Action::Filter, "filter"),
+            bind(&["J"], Action::Jump, "jump to the session's terminal"),
+            bind(&["r"], Action::CopyResume, "copy its resume command"),
+            bind(&["K"], Action::Stop, "stop it, or an orphan; asks first"),
+            bind(&["c"], Action::Chat, "Chat about the selection"),
+            bind(&["M"], Action::Machine, "choose a machine"),
+            bind(&["!"], Action::Gaps, "coverage gaps"),
+            bind(&["R"], Action::GoPrivate, "go on without a lost collector"),
+            bind(&["?"], Action::Help, "this help"),
+            bind(&["q"], Action::Quit, "quit"),
+        ],
+    ),
+    (Place::Machines, "Machines", &[bind(&["D"], Action::Remove, "remove a worktree; asks first")]),
+    (
+        Place::Typing,
+        "Chat, typing",
+        &[
+            bind(&["enter"], Action::Send, "send"),
+            bind(&["alt+enter", "shift+enter", "ctrl+j"], Action::NewLine, "add a line"),
+            bind(&["tab"], Action::NextPane, "navigate"),
+            bind(&["esc"], Action::Back, "hide, and keep the draft"),
+            bind(&["alt+y"], Action::Allow, "allow the oldest card"),
+            bind(&["alt+n"], Action::Deny, "deny it"),
+            bind(&["alt+s"], Action::StopConversation, "stop"),
+            bind(&["alt+0"], Action::Show(Tab::Flow), "Flow"),
+            bind(&["alt+1"], Action::Show(Tab::Projects), "Projects"),
+            bind(&["alt+2"], Action::Show(Tab::Machines), "Machines"),
+            bind(&["pgup"], Action::PageUp, "scroll back"),
+            bind(&["pgdn"], Action::PageDown, "scroll on"),
+        ],
+    ),
+    (
+        Place::Chat,
+        "Chat, navigating",
+        &[
+            bind(&["y", "alt+y"], Action::Allow, "allow the oldest card"),
+            bind(&["n", "alt+n"], Action::Deny, "deny it"),
+            bind(&["enter"], Action::Open, "open it in full"),
+            bind(&["tab"], Action::NextPane, "type"),
+            bind(&["m"], Action::Trust, "change the trust mode"),
+            bind(&["t"], Action::Tools, "unfold Tools used"),
+            bind(&["["], Action::PreviousReference, "select a session that a reply names"),
+            bind(&["]"], Action::NextReference, "select the next one"),
+            bind(&["N"], Action::NewConversation, "new conversation"),
+            bind(&["T"], Action::Title, "new conversation with a title"),
+            bind(&["h"], Action::History, "history"),
+            bind(&["s"], Action::StopConversation, "stop"),
+            bind(&["X"], Action::CloseConversation, "close the conversation"),
+            bind(&["←"], Action::LeaveChat, "leave the panel open, and go back"),
+        ],
+    ),
+    (
+        Place::Always,
+        "Terminal",
+        &[
+            bind(&["ctrl+l"], Action::Repaint, "draw again"),
+            bind(&["ctrl+z"], Action::Suspend, "suspend"),
+            bind(&["ctrl+c"], Action::Quit, "quit"),
+        ],
+    ),
+];
+
+fn bindings(places: &[Place]) -> impl Iterator<Item = &'static Binding> {
+    places.iter().flat_map(|place| MAP.iter().filter(move |(it, ..)| it == place)).flat_map(|(.., bindings)| *bindings)
+}
+
+/// The first of the places to bind the key decides.
+pub fn action(places: &[Place], key: KeyEvent) -> Option<Action> {
+    let name = name(key)?;
+    bindings(places).find(|binding| binding.keys.contains(&name.as_str())).map(|binding| binding.action)
+}
+
+/// The key to show in a hint.
+pub fn label(places: &[Place], action: Action) -> Option<&'static str> {
+    bindings(places).find(|binding| binding.action == action).map(|binding| binding.keys[0])
+}
+
+fn name(key: KeyEvent) -> Option<String> {
+    let held = |modifier, name| if key.modifiers.contains(modifier) { name } else { "" };
+    if key.modifiers.intersects(KeyModifiers::SUPER | KeyModifiers::HYPER | KeyModifiers::META) {
+        return None;
+    }
+    let mut bytes = [0; 4];
+    let base = match key.code {
+        KeyCode::Char(' ') => "space",
+        KeyCode::Char(character) => character.encode_utf8(&mut bytes),
+        KeyCode::Enter if key.modifiers.contains(KeyModifiers::SHIFT) => "shift+enter",
+        KeyCode::Enter => "enter",
+        KeyCode::Esc => "esc",
+        KeyCode::Tab => "tab",
+        KeyCode::BackTab => "shift+tab",
+        KeyCode::Up => "↑",
+        KeyCode::Down => "↓",
+        KeyCode::Left => "←",
+        KeyCode::Right => "→",
+        KeyCode::PageUp => "pgup",
+        KeyCode::PageDown => "pgdn",
+        KeyCode::Home => "home",
+        KeyCode::End => "end",
+        _ => return None,
+    };
+    Some([held(KeyModifiers::CONTROL, "ctrl+"), held(KeyModifiers::ALT, "alt+"), base].concat())
+}

@@ -1,0 +1,154 @@
+//! The calls that act, and what each comes to.
+
+use std::sync::Arc;
+
+use driga_connect::{Connection, Tone, inbox_words, machine_words, words};
+use driga_proto::text::{count, is_unsafe};
+use driga_proto::v1::*;
+use tonic::{Code, Status};
+
+use super::Update;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    Attend(bool),
+    Decide(DecideRequest),
+    Acknowledge(AcknowledgeRequest),
+    Jump(JumpRequest),
+    ResumeCommand(String),
+    PlanKill(PlanKillRequest),
+    Kill(KillPlan),
+    Remove(RemoveWorktreesRequest),
+    Start(StartConversationRequest),
+    Send(SendMessageRequest),
+    SetTrust(SetTrustRequest),
+    DecideCard(DecideCardRequest),
+    StopConversation(String),
+    CloseConversation(String),
+}
+
+pub async fn answer(collector: Arc<Connection>, viewer_id: String, request: Request) -> Vec<Update> {
+    let status = match call(&collector, viewer_id, request.clone()).await {
+        Ok(updates) => return updates,
+        Err(_) if matches!(request, Request::Attend(_)) => return Vec::new(),
+        Err(status) => status,
+    };
+    let why = collector.explain(status).await.to_string();
+    match request {
+        Request::Start(StartConversationRequest { text, .. }) | Request::Send(SendMessageRequest { text, .. }) => {
+            vec![Update::Unsent { text, why }]
+        }
+        _ => notice(Tone::Caution, why),
+    }
+}
+
+fn notice(tone: Tone, text: impl Into<String>) -> Vec<Update> {
+    vec![Update::Notice(tone, text.into())]
+}
+
+async fn call(collector: &Connection, viewer_id: String, request: Request) -> Result<Vec<Update>, Status> {
+    Ok(match request {
+        Request::Attend(attending) => {
+            collector.prompts().report_attention(ReportAttentionRequest { viewer_id, attending }).await?;
+            Vec::new()
+        }
+        Request::Decide(request) => {
+            let decided = collector.prompts().decide(request).await?.into_inner().data.unwrap_or_default();
+            notice(Tone::Good, inbox_words::decided(&decided))
+        }
+        Request::Acknowledge(request) => {
+            let done = collector.inbox().acknowledge(request).await?.into_inner().data.unwrap_or_default();
+            match done.items.iter().any(|item| item.ack_pending) {
+                true => notice(Tone::Caution, "Ack pending: it is sent when its machine answers."),
+                false => notice(Tone::Good, format!("Acknowledged {}.", count(done.items.len(), "item"))),
+            }
+        }
+        Request::Jump(request) => jump(collector, request).await?,
+        Request::ResumeCommand(id) => {
+            let answer = collector.views().get_session(GetSessionRequest { query: Some(SessionQuery { id }) }).await?;
+            match answer.into_inner().data.and_then(|view| view.resume_command) {
+                Some(command) if !command.contains(is_unsafe) => vec![Update::ResumeCommand(command)],
+                Some(_) => notice(Tone::Caution, "Not copied: the command has characters that a terminal would obey."),
+                None => notice(Tone::Caution, "This session has no resume command."),
+            }
+        }
+        Request::PlanKill(request) => match plan_kill(collector, request.clone()).await {
+            Ok(plan) => vec![Update::KillPlanned(plan, None)],
+            // Of all refusals, force lifts only that of a session which is mid-turn.
+            Err(refusal) if refusal.code() == Code::FailedPrecondition && request.session_id.is_some() => {
+                let plan = plan_kill(collector, PlanKillRequest { force: true, ..request }).await?;
+                vec![Update::KillPlanned(plan, Some("It is in the middle of a turn.".into()))]
+            }
+            Err(status) => return Err(status),
+        },
+        Request::Kill(plan) => kill(collector, plan).await?,
+        Request::Remove(request) => {
+            let removals = collector.cleanup().remove_worktrees(request).await?.into_inner().data.unwrap_or_default();
+            removals.actions.into_iter().map(removal).collect()
+        }
+        Request::Start(request) => {
+            let answer = collector.chat().start_conversation(request).await?.into_inner();
+            vec![Update::Sent(answer.conversation.unwrap_or_default())]
+        }
+        Request::Send(request) => {
+            let answer = collector.chat().send_message(request).await?.into_inner();
+            vec![Update::Sent(answer.conversation.unwrap_or_default())]
+        }
+        // The conversation's watch shows what these did.
+        Request::SetTrust(request) => collector.chat().set_trust(request).await.map(|_| Vec::new())?,
+        Request::DecideCard(request) => collector.chat().decide_card(request).await.map(|_| Vec::new())?,
+        Request::StopConversation(id) => {
+            collector.chat().stop_conversation(StopConversationRequest { id }).await?;
+            notice(Tone::Plain, "Stopped Chat.")
+        }
+        Request::CloseConversation(id) => {
+            collector.chat().close_conversation(CloseConversationRequest { id }).await?;
+            notice(Tone::Plain, "Closed the conversation.")
+        }
+    })
+}
+
+async fn jump(collector: &Connection, request: JumpRequest) -> Result<Vec<Update>, Status> {
+    let [tmux, tmux_pane] = ["TMUX", "TMUX_PANE"].map(|name| std::env::var(name).ok());
+    let answer = collector.inbox().jump(JumpRequest { tmux, tmux_pane, ..request }).await?;
+    let jump = answer.into_inner().data.unwrap_or_default();
+    let name = words::asker(&jump.session.unwrap_or_default(), None);
+    Ok(match (jump.jumped, jump.attach_command) {
+        (_, Some(command)) => notice(Tone::Caution, format!("No terminal shows it. Attach with: {command}")),
+        (true, None) => notice(Tone::Plain, format!("{name}: {}", jump.message)),
+        (false, None) => notice(Tone::Caution, format!("Cannot jump to {name}: {}", jump.message)),
+    })
+}
+
+async fn plan_kill(collector: &Connection, request: PlanKillRequest) -> Result<KillPlan, Status> {
+    Ok(collector.machine().plan_kill(request).await?.into_inner().data.unwrap_or_default())
+}
+
+async fn kill(collector: &Connection, plan: KillPlan) -> Result<Vec<Update>, Status> {
+    let answer = collector.machine().kill(KillRequest { confirmed: Some(plan.clone()) }).await?;
+    let killed = answer.into_inner().data.unwrap_or_default();
+    if killed.survivors.is_empty() {
+        let sentences: Vec<_> = machine_words::outcome(&killed).into_iter().map(|(_, sentence)| sentence).collect();
+        return Ok(notice(if killed.left_alone.is_empty() { Tone::Good } else { Tone::Caution }, sentences.join(" ")));
+    }
+    let survivors = format!("Survived: {}.", machine_words::names(&killed.survivors));
+    if !plan.force {
+        let ids =
+            |is_session| plan.targets.iter().filter(move |it| it.is_session == is_session).map(|it| it.id.clone());
+        let request = PlanKillRequest { orphan_ids: ids(false).collect(), session_id: ids(true).next(), force: true };
+        if let Ok(forced) = plan_kill(collector, request).await {
+            return Ok(vec![Update::KillPlanned(forced, Some(survivors))]);
+        }
+    }
+    Ok(notice(Tone::Caution, survivors))
+}
+
+fn removal(action: CleanupAction) -> Update {
+    let Candidate { path, reasons, .. } = action.candidate.clone().unwrap_or_default();
+    match action.outcome() {
+        CleanupOutcome::WouldRemove => Update::RemovalPlanned(action.into()),
+        CleanupOutcome::Removed => Update::Notice(Tone::Good, format!("Removed {path}")),
+        CleanupOutcome::Refused => Update::Notice(Tone::Caution, format!("Kept it: {}", reasons.join("; "))),
+        _ => Update::Notice(Tone::Caution, format!("Could not remove it: {}", reasons.join("; "))),
+    }
+}

@@ -1,0 +1,203 @@
+//! Follows one of the collector's watches.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use driga_connect::{Connection, is_lost, queries};
+use driga_proto::time::{self, DAY, timestamp};
+use driga_proto::v1::*;
+use tokio::sync::mpsc::Sender;
+use tokio::time::sleep;
+use tonic::{Response, Status, Streaming};
+
+use super::Update;
+
+/// How often mere token counts redraw the screen.
+const PACE_MS: u32 = 2000;
+/// A cursor that is only passing over a row asks nothing about it.
+const DWELL: Duration = Duration::from_millis(60);
+const PROCESSES_EVERY: Duration = Duration::from_secs(30);
+const RETRY_AFTER: Duration = Duration::from_secs(5);
+const HISTORY_DAYS: i64 = 7;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scope {
+    pub project: Option<String>,
+    pub machine: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Watch {
+    Flow,
+    Inbox,
+    History,
+    /// Keeps this viewer open for `ReportAttention`. The prompts themselves come with the inbox.
+    Attention,
+    Session(String),
+    /// Asked for now and then, since a watch would have every process surveyed all the time.
+    Processes(String),
+    Projects,
+    Project {
+        path: String,
+        machine: String,
+    },
+    Overlaps,
+    Usage,
+    Machines,
+    Orphans,
+    Cleanup,
+    Conversations,
+    Conversation(String),
+}
+
+#[derive(Debug)]
+pub enum Data {
+    Flow(FlowView),
+    Inbox(InboxView),
+    Session(Box<SessionView>),
+    Processes(MachinesView),
+    Projects(ProjectsView),
+    Project(ProjectsView),
+    Overlaps(OverlapsView),
+    Usage(UsageView),
+    Machines(MachinesView),
+    Orphans(OrphansView),
+    Cleanup(CleanupView),
+    Conversations(ConversationsView),
+    /// The first answer of a watch has every entry.
+    Conversation {
+        change: WatchConversationResponse,
+        is_first: bool,
+    },
+}
+
+pub struct Follower {
+    pub connection: Arc<Connection>,
+    pub watch: Watch,
+    pub scope: Scope,
+    pub viewer_id: String,
+    pub updates: Sender<Update>,
+}
+
+impl Follower {
+    pub async fn run(self) {
+        loop {
+            let status = self.follow().await.err().unwrap_or_else(|| Status::unavailable("the watch ended"));
+            // One watch speaks for the connection.
+            let update = match (is_lost(&status), &self.watch) {
+                (true, Watch::Flow) => Some(Update::Lost(self.connection.explain(status).await.to_string())),
+                (true, _) => None,
+                (false, watch) => {
+                    Some(Update::Failed(watch.clone(), self.connection.explain(status).await.to_string()))
+                }
+            };
+            if let Some(update) = update {
+                let _ = self.updates.send(update).await;
+            }
+            sleep(RETRY_AFTER).await;
+        }
+    }
+
+    async fn follow(&self) -> Result<(), Status> {
+        let (collector, Scope { project, machine }) = (&self.connection, self.scope.clone());
+        match &self.watch {
+            Watch::Flow => {
+                let query = Some(FlowQuery { project, machine, time_zone: queries::time_zone() });
+                let stream = collector.flow().watch_flow(WatchFlowRequest { query, pace_ms: PACE_MS }).await?;
+                self.pass_on(stream, |it| (it.envelope, it.data.map(Data::Flow))).await
+            }
+            Watch::Inbox | Watch::History => {
+                let all = self.watch == Watch::History;
+                let since = all.then(|| timestamp(time::now() - HISTORY_DAYS * DAY));
+                let query = Some(InboxQuery { all, since, project, machine });
+                let stream = collector.inbox().watch_inbox(WatchInboxRequest { query }).await?;
+                self.pass_on(stream, |it| (it.envelope, it.data.map(Data::Inbox))).await
+            }
+            Watch::Attention => {
+                let request = WatchPromptsRequest { query: None, viewer_id: Some(self.viewer_id.clone()) };
+                self.pass_on(collector.prompts().watch_prompts(request).await?, |_| (None, None)).await
+            }
+            Watch::Session(id) => {
+                sleep(DWELL).await;
+                let query = Some(SessionQuery { id: id.clone() });
+                let stream = collector.views().watch_session(WatchSessionRequest { query }).await?;
+                self.pass_on(stream, |it| (None, it.data.map(|view| Data::Session(view.into())))).await
+            }
+            Watch::Processes(_) => loop {
+                sleep(4 * DWELL).await;
+                let query = Some(MachinesQuery { project: None, machine: machine.clone(), with_history: false });
+                let answer = collector.machine().get_machines(GetMachinesRequest { query }).await?.into_inner();
+                self.send(None, answer.data.map(Data::Processes)).await;
+                sleep(PROCESSES_EVERY).await;
+            },
+            Watch::Projects => {
+                let query = Some(ProjectsQuery { project, machine, detailed: false });
+                let stream = collector.projects().watch_projects(WatchProjectsRequest { query }).await?;
+                self.pass_on(stream, |it| (it.envelope, it.data.map(Data::Projects))).await
+            }
+            Watch::Project { path, machine } => {
+                sleep(DWELL).await;
+                let query =
+                    ProjectsQuery { project: Some(path.clone()), machine: Some(machine.clone()), detailed: true };
+                let stream = collector.projects().watch_projects(WatchProjectsRequest { query: Some(query) }).await?;
+                self.pass_on(stream, |it| (None, it.data.map(Data::Project))).await
+            }
+            Watch::Overlaps => {
+                let query = Some(OverlapsQuery { project, machine });
+                let stream = collector.views().watch_overlaps(WatchOverlapsRequest { query }).await?;
+                self.pass_on(stream, |it| (it.envelope, it.data.map(Data::Overlaps))).await
+            }
+            Watch::Usage => {
+                let query =
+                    Some(UsageQuery { project, machine, time_zone: queries::time_zone(), ..Default::default() });
+                let stream = collector.views().watch_usage(WatchUsageRequest { query }).await?;
+                self.pass_on(stream, |it| (it.envelope, it.data.map(Data::Usage))).await
+            }
+            Watch::Machines => {
+                let query = Some(MachinesQuery { project, machine, with_history: true });
+                let stream = collector.machine().watch_machines(WatchMachinesRequest { query }).await?;
+                self.pass_on(stream, |it| (it.envelope, it.data.map(Data::Machines))).await
+            }
+            Watch::Orphans => {
+                let query = Some(OrphansQuery { project, machine });
+                let stream = collector.machine().watch_orphans(WatchOrphansRequest { query }).await?;
+                self.pass_on(stream, |it| (it.envelope, it.data.map(Data::Orphans))).await
+            }
+            Watch::Cleanup => {
+                let query = Some(CleanupQuery { project, machine });
+                let stream = collector.cleanup().watch_cleanup(WatchCleanupRequest { query }).await?;
+                self.pass_on(stream, |it| (it.envelope, it.data.map(Data::Cleanup))).await
+            }
+            Watch::Conversations => {
+                let stream = collector.chat().watch_conversations(WatchConversationsRequest::default()).await?;
+                self.pass_on(stream, |it| (None, it.data.map(Data::Conversations))).await
+            }
+            Watch::Conversation(id) => {
+                let request = WatchConversationRequest { id: id.clone(), cursor: String::new() };
+                let (stream, mut is_first) = (collector.chat().watch_conversation(request).await?, true);
+                let open =
+                    |change| (None, Some(Data::Conversation { change, is_first: std::mem::take(&mut is_first) }));
+                self.pass_on(stream, open).await
+            }
+        }
+    }
+
+    async fn pass_on<T>(
+        &self,
+        stream: Response<Streaming<T>>,
+        mut open: impl FnMut(T) -> (Option<Envelope>, Option<Data>),
+    ) -> Result<(), Status> {
+        let mut stream = stream.into_inner();
+        while let Some(message) = stream.message().await? {
+            let (envelope, data) = open(message);
+            self.send(envelope, data).await;
+        }
+        Ok(())
+    }
+
+    async fn send(&self, envelope: Option<Envelope>, data: Option<Data>) {
+        if let Some(data) = data {
+            let _ = self.updates.send(Update::Snapshot(self.watch.clone(), envelope, data.into())).await;
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! What is known and what is selected. Nothing here does I/O, and the time is passed in.
+
+mod actions;
+mod chat;
+mod clock;
+mod dialog;
+mod flow_rows;
+mod guard;
+mod input;
+mod list;
+mod rows;
+mod selection;
+mod update;
+
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
+
+use driga_connect::Tone;
+use driga_proto::paths::Paths;
+use driga_proto::time::Millis;
+use driga_proto::v1::*;
+use ratatui::layout::Rect;
+
+pub use self::actions::WINDOWS;
+pub use self::chat::{Chat, trust_name};
+pub use self::clock::Clock;
+pub use self::dialog::{Confirmation, Dialog, Entry, Menu, Picker, Purpose, Subject};
+pub use self::flow_rows::{MOST_OVERLAPS, Sort};
+pub use self::guard::{Guard, Offer};
+pub use self::list::{Item, List, Scroll};
+use crate::Options;
+use crate::keys::Action;
+use crate::link::{Request, Scope, Watch};
+use crate::view::Memo;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tab {
+    Flow,
+    Projects,
+    Machines,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum View {
+    Map,
+    Timeline,
+    Sessions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pane {
+    Sessions,
+    Shelf,
+    Projects,
+    Overlaps,
+    Machines,
+    Loads,
+    Orphans,
+    Cleanup,
+    Detail,
+}
+
+/// What the main loop is to do.
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Ask(Request),
+    Copy(String),
+    GoPrivate,
+    Repaint,
+    Suspend,
+    Quit,
+}
+
+/// What a click on part of the screen means.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Key(Action),
+    View(View),
+    Sort(Sort),
+    Pane(Pane),
+    Row(Pane, usize),
+    Chat,
+    Reference(String),
+    Choice(usize),
+}
+
+/// What a picture holds that input depends on.
+#[derive(Default)]
+pub struct Marks {
+    /// Later ones are on top.
+    pub targets: Vec<(Rect, Target)>,
+    pub offers: Vec<Offer>,
+}
+
+/// The newest snapshot of each watch.
+#[derive(Default)]
+pub struct Known {
+    pub flow: Option<FlowView>,
+    pub inbox: Option<InboxView>,
+    pub session: Option<SessionView>,
+    pub processes: Option<MachinesView>,
+    pub projects: Option<ProjectsView>,
+    pub project: Option<ProjectsView>,
+    pub overlaps: Option<OverlapsView>,
+    pub usage: Option<UsageView>,
+    pub machines: Option<MachinesView>,
+    pub orphans: Option<OrphansView>,
+    pub cleanup: Option<CleanupView>,
+    pub envelopes: HashMap<Watch, Envelope>,
+    pub failures: HashMap<Watch, String>,
+    pub heard_at: Option<Millis>,
+    /// Why the collector is gone, while it is.
+    pub lost: Option<String>,
+}
+
+pub struct Notice {
+    pub tone: Tone,
+    pub text: String,
+    pub until: Millis,
+}
+
+pub struct App {
+    pub paths: Paths,
+    pub is_demo: bool,
+    pub scope: Scope,
+    pub known: Known,
+    pub tab: Tab,
+    pub view: View,
+    /// Keeps its place while Chat has the keys.
+    pub pane: Pane,
+    /// The list whose selection the detail pane describes.
+    pub leading: Pane,
+    pub window_minutes: Millis,
+    pub sort: Sort,
+    pub is_reversed: bool,
+    pub shows_history: bool,
+    pub filter: String,
+    pub detail: Scroll,
+    pub dialog: Option<Dialog>,
+    pub chat: Chat,
+    pub notice: Option<Notice>,
+    pub guard: Guard,
+    pub clock: Clock,
+    pub memo: Memo,
+    pub effects: Vec<Effect>,
+    /// Whether the last picture had room for the detail pane, and for anything beside Chat.
+    pub has_detail: Cell<bool>,
+    pub has_room_beside_chat: Cell<bool>,
+    lists: [List; Pane::Detail as usize],
+    /// Leads whose family is folded the other way from what its size gives.
+    toggled: HashSet<String>,
+    targets: Vec<(Rect, Target)>,
+    attended_at: Option<Millis>,
+}
+
+impl App {
+    pub fn new(paths: Paths, Options { demo, project, machine }: Options, now: Millis) -> Self {
+        Self {
+            paths,
+            is_demo: demo,
+            scope: Scope { project, machine },
+            known: Known::default(),
+            tab: Tab::Flow,
+            view: View::Map,
+            pane: Pane::Sessions,
+            leading: Pane::Sessions,
+            window_minutes: 60,
+            sort: Sort::State,
+            is_reversed: false,
+            shows_history: false,
+            filter: String::new(),
+            detail: Scroll::default(),
+            dialog: None,
+            chat: Chat::default(),
+            notice: None,
+            guard: Guard::default(),
+            clock: Clock::new(now),
+            memo: Memo::default(),
+            effects: Vec::new(),
+            has_detail: Cell::new(false),
+            has_room_beside_chat: Cell::new(false),
+            lists: Default::default(),
+            toggled: HashSet::new(),
+            targets: Vec::new(),
+            attended_at: None,
+        }
+    }
+
+    /// Those that the screen needs now.
+    pub fn watches(&self) -> Vec<Watch> {
+        let inbox = if self.shows_history { Watch::History } else { Watch::Inbox };
+        let mut watches = vec![Watch::Flow, inbox, Watch::Attention, Watch::Conversations];
+        match self.tab {
+            Tab::Flow => {}
+            Tab::Projects => watches.extend([Watch::Projects, Watch::Overlaps, Watch::Usage]),
+            Tab::Machines => watches.extend([Watch::Machines, Watch::Orphans, Watch::Cleanup]),
+        }
+        let subject = match &self.dialog {
+            Some(Dialog::Reader(subject, _)) => Some(subject.clone()),
+            _ => self.detail_subject().filter(|_| self.has_detail.get()),
+        };
+        match subject {
+            Some(Subject::Session(id)) => watches.extend([Watch::Session(id.clone()), Watch::Processes(id)]),
+            Some(Subject::Item(_)) => watches.extend(self.session_id().map(Watch::Session)),
+            Some(Subject::Project { path, machine }) => watches.push(Watch::Project { path, machine }),
+            _ => {}
+        }
+        watches.extend(self.chat.current.as_ref().map(|conversation| Watch::Conversation(conversation.id.clone())));
+        watches
+    }
+
+    /// Takes note of a picture that has reached the terminal.
+    pub fn shown(&mut self, marks: Marks, now: Millis) {
+        self.targets = marks.targets;
+        self.guard.shown(marks.offers, now);
+        if self.pane == Pane::Detail && !self.has_detail.get() {
+            self.pane = self.leading;
+        }
+    }
+
+    pub fn list(&self, pane: Pane) -> &List {
+        &self.lists[if pane == Pane::Detail { self.leading } else { pane } as usize]
+    }
+
+    fn list_mut(&mut self, pane: Pane) -> &mut List {
+        &mut self.lists[if pane == Pane::Detail { self.leading } else { pane } as usize]
+    }
+
+    pub fn is_focused(&self, pane: Pane) -> bool {
+        self.pane == pane && !self.chat.has_keys
+    }
+
+    pub fn mode(&self) -> Option<Mode> {
+        self.known.envelopes.get(&Watch::Flow).map(Envelope::mode)
+    }
+
+    /// Of everything on this tab, each once.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        for envelope in self.watches().iter().filter_map(|watch| self.known.envelopes.get(watch)) {
+            let version = driga_connect::Connection::version_mismatch(envelope);
+            let version = version.map(|message| Gap { source: "collector".into(), message, fix: String::new() });
+            for gap in envelope.gaps.iter().cloned().chain(version) {
+                if !gaps.contains(&gap) {
+                    gaps.push(gap);
+                }
+            }
+        }
+        gaps
+    }
+
+    fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        let lasts = if tone == Tone::Caution { 10_000 } else { 4000 };
+        self.notice = Some(Notice { tone, text: text.into(), until: self.clock.now + lasts });
+    }
+
+    fn ask(&mut self, request: Request) {
+        match self.known.lost {
+            Some(_) => self.say(Tone::Caution, "Not sent: the collector is not connected."),
+            None => self.effects.push(Effect::Ask(request)),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Makes each list's rows from its snapshot, in the collector's order.
+
+use driga_connect::inbox_words::is_history;
+use driga_connect::words;
+
+use super::list::{Item, Row};
+use super::{App, Pane};
+
+impl App {
+    /// Needed whenever a snapshot changes, since rows point into it.
+    pub(super) fn refresh(&mut self, pane: Pane) {
+        let rows = match pane {
+            Pane::Sessions => self.flow_rows(self.list(pane).selected_id()),
+            Pane::Shelf => self.shelf_rows(),
+            Pane::Projects => self.project_rows(),
+            Pane::Overlaps => {
+                let overlaps = self.known.overlaps.iter().flat_map(|view| &view.overlaps).enumerate();
+                let rows = overlaps.map(|(index, it)| {
+                    (index, format!("{} {} {}", it.kind, words::project(it.project.as_ref()), it.path))
+                });
+                rows.filter(|(_, id)| self.matches(|| id.clone()))
+                    .map(|(at, id)| Row::new(id, Item::Overlap(at)))
+                    .collect()
+            }
+            Pane::Machines => {
+                let machines = self.known.machines.iter().flat_map(|view| &view.machines).enumerate();
+                machines.map(|(index, machine)| Row::new(&machine.name, Item::Machine(index))).collect()
+            }
+            Pane::Loads => self.load_rows(),
+            Pane::Orphans => {
+                let orphans = self.known.orphans.iter().flat_map(|view| &view.orphans).enumerate();
+                let orphans = orphans.filter(|(_, it)| self.matches(|| format!("{} {} {}", it.name, it.pid, it.cwd())));
+                orphans.map(|(index, orphan)| Row::new(&orphan.id, Item::Orphan(index))).collect()
+            }
+            Pane::Cleanup => {
+                let candidates = self.known.cleanup.iter().flat_map(|view| &view.candidates).enumerate();
+                let candidates = candidates.filter(|(_, it)| self.matches(|| format!("{} {}", it.path, it.branch())));
+                candidates.map(|(index, candidate)| Row::new(&candidate.id, Item::Candidate(index))).collect()
+            }
+            Pane::Detail => return,
+        };
+        let is_attended = self.leading == Pane::Shelf;
+        let list = self.list_mut(pane);
+        list.replace(rows);
+        // A shelf that the user has not moved in stays on what is most pressing.
+        let is_prompt = |item: Option<&Item>| matches!(item, Some(Item::Prompt(_)));
+        let misses_prompt = is_prompt(list.rows.first().map(|row| &row.item)) && !is_prompt(list.selected());
+        if pane == Pane::Shelf && (!is_attended || (!list.is_chosen && misses_prompt)) {
+            list.go_to(0);
+            list.is_chosen = false;
+        }
+    }
+
+    pub(super) fn refresh_all(&mut self) {
+        use Pane::*;
+        for pane in [Sessions, Shelf, Projects, Overlaps, Machines, Loads, Orphans, Cleanup] {
+            self.refresh(pane);
+        }
+    }
+
+    /// Whether the text has every word of the filter.
+    pub(super) fn matches(&self, text: impl FnOnce() -> String) -> bool {
+        self.filter.is_empty() || {
+            let text = text().to_lowercase();
+            self.filter.to_lowercase().split_whitespace().all(|word| text.contains(word))
+        }
+    }
+
+    /// The filter never hides what needs the user.
+    fn shelf_rows(&self) -> Vec<Row> {
+        let Some(inbox) = &self.known.inbox else { return Vec::new() };
+        let prompts = inbox.prompts.iter().enumerate().map(|(index, prompt)| Row::new(&prompt.id, Item::Prompt(index)));
+        let items = inbox.items.iter().enumerate().filter(|(_, item)| match is_history(item) && !item.ack_pending {
+            true => self.shows_history,
+            false => item.prompt_ids.is_empty(),
+        });
+        prompts.chain(items.map(|(index, item)| Row::new(format!("item {}", item.id), Item::Inbox(index)))).collect()
+    }
+
+    fn project_rows(&self) -> Vec<Row> {
+        let mut rows = Vec::new();
+        for (project, it) in self.known.projects.iter().flat_map(|view| &view.projects).enumerate() {
+            let checkouts = || it.checkouts.iter().enumerate();
+            let texts = || checkouts().map(|(_, it)| format!(" {} {}", it.path, it.branch())).collect::<String>();
+            if !self.matches(|| it.name.clone() + &texts()) {
+                continue;
+            }
+            let row =
+                |path: &str, checkout| Row::new(format!("{} {path}", it.machine), Item::Checkout { project, checkout });
+            rows.push(row(&it.path, checkouts().position(|(_, checkout)| !checkout.linked)));
+            rows.extend(checkouts().filter(|(_, it)| it.linked).map(|(index, it)| row(&it.path, Some(index))));
+            rows.extend(it.summary.is_some().then(|| Row::label(Item::Summary(project))));
+        }
+        rows
+    }
+
+    fn load_rows(&self) -> Vec<Row> {
+        let mut rows = Vec::new();
+        for (machine, it) in self.known.machines.iter().flat_map(|view| &view.machines).enumerate() {
+            for (load, session) in
+                it.sessions.iter().enumerate().filter_map(|(at, it)| Some((at, it.session.as_ref()?)))
+            {
+                let text = || {
+                    format!("{} {} {}", words::asker(session, None), words::project(session.project.as_ref()), it.name)
+                };
+                rows.extend(self.matches(text).then(|| Row::new(&session.id, Item::Load { machine, load })));
+            }
+        }
+        rows
+    }
+}

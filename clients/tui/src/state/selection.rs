@@ -1,0 +1,149 @@
+//! Finds what the selection stands for.
+
+use driga_proto::v1::{ChatContext, FlowRow, InboxItem, Prompt, Repository, Session};
+
+use super::{App, Dialog, Item, Pane, Subject, Tab};
+
+impl App {
+    pub fn flow_row(&self, id: &str) -> Option<&FlowRow> {
+        let mut rows = self.known.flow.iter().flat_map(|flow| &flow.groups).flat_map(|group| &group.rows);
+        rows.find(|row| row.session.as_ref().is_some_and(|session| session.id == id))
+    }
+
+    /// The fullest account that there is of it.
+    pub fn session(&self, id: &str) -> Option<&Session> {
+        let watched = self.known.session.as_ref().and_then(|view| view.session.as_ref());
+        watched.filter(|session| session.id == id).or_else(|| self.flow_row(id)?.session.as_ref())
+    }
+
+    pub fn prompt(&self, id: &str) -> Option<&Prompt> {
+        self.known.inbox.as_ref()?.prompts.iter().find(|prompt| prompt.id == id)
+    }
+
+    pub fn item(&self, id: &str) -> Option<&InboxItem> {
+        self.known.inbox.as_ref()?.items.iter().find(|item| item.id == id)
+    }
+
+    pub fn repository(&self, path: &str, machine: &str) -> Option<&Repository> {
+        let mut all = self.known.project.iter().chain(&self.known.projects).flat_map(|view| &view.projects);
+        all.find(|project| project.path == path && project.machine == machine)
+    }
+
+    /// What the keys act on: the thing that is open, or else the selected row.
+    pub fn subject(&self) -> Option<Subject> {
+        match &self.dialog {
+            Some(Dialog::Reader(subject, _)) => return Some(subject.clone()),
+            Some(Dialog::Picker(picker)) => return Some(Subject::Prompt(picker.prompt_id.clone())),
+            _ => {}
+        }
+        let (known, list) = (&self.known, self.list(self.pane));
+        let id = || list.selected_id().map(String::from);
+        Some(match *list.selected()? {
+            Item::Session { .. } | Item::Load { .. } => Subject::Session(id()?),
+            Item::Prompt(_) => Subject::Prompt(id()?),
+            Item::Inbox(index) => Subject::Item(known.inbox.as_ref()?.items[index].id.clone()),
+            Item::Checkout { project, .. } => {
+                let project = &known.projects.as_ref()?.projects[project];
+                Subject::Project { path: project.path.clone(), machine: project.machine.clone() }
+            }
+            Item::Overlap(index) => Subject::Overlap(known.overlaps.as_ref()?.overlaps[index].clone().into()),
+            Item::Orphan(_) => Subject::Orphan(id()?),
+            Item::Candidate(_) => Subject::Candidate(id()?),
+            _ => return None,
+        })
+    }
+
+    pub fn session_id(&self) -> Option<String> {
+        let id = match self.subject() {
+            Some(Subject::Session(id)) => id,
+            Some(Subject::Prompt(id)) => self.prompt(&id)?.session_id.clone(),
+            Some(Subject::Item(id)) => self.item(&id)?.session_id.clone(),
+            _ => return None,
+        };
+        Some(id).filter(|id| !id.is_empty())
+    }
+
+    pub fn detail_subject(&self) -> Option<Subject> {
+        let list = self.list(Pane::Sessions);
+        match (self.tab, list.selected()) {
+            (Tab::Flow, _) if self.leading == Pane::Shelf && self.session_id().is_some() => {
+                self.session_id().map(Subject::Session)
+            }
+            (Tab::Flow, Some(Item::Folded { lead, .. })) => Some(Subject::Session(lead.clone())),
+            (Tab::Flow, _) => list.selected_id().map(|id| Subject::Session(id.into())),
+            (Tab::Projects, _) => {
+                let &Item::Checkout { project, .. } = self.list(Pane::Projects).selected()? else { return None };
+                let project = &self.known.projects.as_ref()?.projects[project];
+                Some(Subject::Project { path: project.path.clone(), machine: project.machine.clone() })
+            }
+            (Tab::Machines, _) => None,
+        }
+    }
+
+    /// Another machine's project is not passed on, since a project becomes Chat's working directory.
+    pub fn chat_context(&self) -> ChatContext {
+        let session_id = self.session_id();
+        let session = session_id.as_ref().and_then(|id| self.session(id));
+        let (project, machine) = match (self.subject(), session) {
+            (Some(Subject::Project { path, machine }), _) => (Some(path), Some(machine)),
+            (_, Some(it)) => (it.project.as_ref().map(|project| project.path.clone()), Some(it.machine.clone())),
+            _ if self.pane == Pane::Machines => (None, self.list(Pane::Machines).selected_id().map(Into::into)),
+            _ => (None, None),
+        };
+        let project = project.filter(|_| !machine.as_ref().is_some_and(|name| self.is_remote(name)));
+        let page = ["flow", "projects", "machines"][self.tab as usize];
+        ChatContext { page: Some(page.into()), session_id, project, machine }
+    }
+
+    pub fn is_remote(&self, machine: &str) -> bool {
+        self.known.flow.iter().flat_map(|flow| &flow.machines).any(|it| it.name == machine && !it.local)
+    }
+
+    pub fn has_peers(&self) -> bool {
+        self.known.flow.as_ref().is_some_and(|flow| flow.machines.len() > 1)
+    }
+
+    /// Those of this tab, in the order that Tab visits them.
+    pub(super) fn panes(&self) -> Vec<Pane> {
+        let has_machines = self.list(Pane::Machines).rows.len() > 1;
+        let panes = match self.tab {
+            Tab::Flow if self.shows_history => vec![Pane::Shelf],
+            Tab::Flow => vec![Pane::Sessions, Pane::Shelf],
+            Tab::Projects => vec![Pane::Projects, Pane::Overlaps],
+            Tab::Machines => [Pane::Loads, Pane::Orphans, Pane::Cleanup]
+                .into_iter()
+                .chain(has_machines.then_some(Pane::Machines))
+                .collect(),
+        };
+        panes.into_iter().chain((self.has_detail.get() && self.tab != Tab::Machines).then_some(Pane::Detail)).collect()
+    }
+
+    pub fn home_pane(&self) -> Pane {
+        self.panes()[0]
+    }
+
+    pub(super) fn focus(&mut self, pane: Pane) {
+        (self.pane, self.chat.has_keys) = (pane, false);
+        if pane != Pane::Detail && self.leading != pane {
+            self.leading = pane;
+            self.detail = Default::default();
+            self.refresh(Pane::Shelf);
+        }
+    }
+
+    /// Shows a session in Flow, even one that was folded or filtered away.
+    pub(super) fn reveal(&mut self, id: &str) {
+        if self.flow_row(id).is_none() {
+            self.dialog = Some(Dialog::reader(Subject::Session(id.into())));
+            return;
+        }
+        let has_keys = self.chat.has_keys && self.has_room_beside_chat.get();
+        (self.tab, self.shows_history, self.filter) = (Tab::Flow, false, String::new());
+        self.refresh_all();
+        self.focus(Pane::Sessions);
+        let rows = self.flow_rows(Some(id));
+        self.list_mut(Pane::Sessions).replace(rows);
+        self.list_mut(Pane::Sessions).select(id);
+        (self.chat.has_keys, self.chat.is_open) = (has_keys, self.chat.is_open && self.has_room_beside_chat.get());
+    }
+}

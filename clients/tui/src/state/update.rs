@@ -1,0 +1,89 @@
+//! Takes in what the collector says.
+
+use driga_connect::Tone;
+use driga_proto::time::Millis;
+
+use super::{App, Confirmation, Dialog, Effect, Pane, Subject};
+use crate::link::{Data, Update, Watch};
+
+impl App {
+    pub fn update(&mut self, update: Update, now: Millis) {
+        self.clock.set(now);
+        match update {
+            Update::Snapshot(watch, envelope, data) if self.watches().contains(&watch) => {
+                if watch == Watch::Flow && self.known.lost.take().is_some() {
+                    self.attended_at = None;
+                    self.say(Tone::Good, "Connected again.");
+                }
+                self.known.heard_at = Some(now);
+                self.known.failures.remove(&watch);
+                self.known.envelopes.extend(envelope.map(|envelope| (watch, envelope)));
+                self.take(*data);
+                self.close_what_is_settled();
+            }
+            Update::Snapshot(..) => {}
+            Update::Failed(watch, why) => {
+                let wanted = self.watches();
+                self.known.failures.insert(watch, why);
+                self.known.failures.retain(|watch, _| wanted.contains(watch));
+            }
+            Update::Lost(why) => {
+                // A quiet collector is current until the moment it goes.
+                if self.known.lost.replace(why).is_none() {
+                    self.known.heard_at = self.known.heard_at.map(|_| now);
+                }
+            }
+            Update::Notice(tone, text) => self.say(tone, text),
+            Update::KillPlanned(plan, warning) => self.confirm(Confirmation::Kill(plan, warning)),
+            Update::RemovalPlanned(action) => {
+                self.confirm(Confirmation::Remove(action.candidate.unwrap_or_default().into()))
+            }
+            Update::ResumeCommand(command) => {
+                self.say(Tone::Good, format!("Copied: {command}"));
+                self.effects.push(Effect::Copy(command));
+            }
+            Update::Sent(conversation) => self.chat.sent(conversation),
+            Update::Unsent { text, why } => self.chat.unsent(&text, why),
+        }
+    }
+
+    fn take(&mut self, data: Data) {
+        let known = &mut self.known;
+        let mut changed: &[Pane] = &[];
+        match data {
+            Data::Flow(view) => (known.flow, changed) = (Some(view), &[Pane::Sessions]),
+            Data::Inbox(view) => (known.inbox, changed) = (Some(view), &[Pane::Shelf]),
+            Data::Session(view) => known.session = Some(*view),
+            Data::Processes(view) => known.processes = Some(view),
+            Data::Projects(view) => (known.projects, changed) = (Some(view), &[Pane::Projects]),
+            Data::Project(view) => known.project = Some(view),
+            Data::Overlaps(view) => (known.overlaps, changed) = (Some(view), &[Pane::Overlaps]),
+            Data::Usage(view) => known.usage = Some(view),
+            Data::Machines(view) => (known.machines, changed) = (Some(view), &[Pane::Machines, Pane::Loads]),
+            Data::Orphans(view) => (known.orphans, changed) = (Some(view), &[Pane::Orphans]),
+            Data::Cleanup(view) => (known.cleanup, changed) = (Some(view), &[Pane::Cleanup]),
+            Data::Conversations(view) => self.chat.take_list(view),
+            Data::Conversation { change, is_first } => self.chat.take_change(change, is_first),
+        }
+        changed.iter().for_each(|&pane| self.refresh(pane));
+        // What is no longer watched would only grow old.
+        let wanted = self.watches();
+        let id = self.known.session.as_ref().and_then(|view| Some(view.session.as_ref()?.id.clone()));
+        self.known.session.take_if(|_| !wanted.contains(&Watch::Session(id.unwrap_or_default())));
+        self.known.project.take_if(|_| !wanted.iter().any(|watch| matches!(watch, Watch::Project { .. })));
+    }
+
+    /// A dialog that is being typed in stays, so that the next letters are not taken for commands.
+    fn close_what_is_settled(&mut self) {
+        let is_settled = match &self.dialog {
+            Some(Dialog::Reader(Subject::Prompt(id), _)) => self.prompt(id).is_none(),
+            Some(Dialog::Picker(picker)) => self.prompt(&picker.prompt_id).is_none() && picker.own.is_none(),
+            Some(Dialog::Reader(Subject::Card(id), _)) => self.chat.pending_card().is_none_or(|card| card.id != *id),
+            _ => false,
+        };
+        if is_settled {
+            self.dialog = None;
+            self.say(Tone::Plain, "That is no longer waiting.");
+        }
+    }
+}

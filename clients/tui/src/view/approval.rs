@@ -1,0 +1,157 @@
+//! What awaits approval, in full: a prompt's input, a card, or the processes of a kill.
+
+use driga_connect::{inbox_words, machine_words, tool_input, words};
+use driga_proto::text::bytes;
+use driga_proto::v1::*;
+
+use super::doc::Doc;
+use super::markdown;
+use super::table::{Table, number, text};
+use super::text::*;
+use crate::state::{App, trust_name};
+
+pub fn where_to_answer(session: &Option<SessionBrief>) -> String {
+    match session.as_ref().filter(|session| session.remote) {
+        Some(session) => format!("Answer it on {}.", session.machine),
+        None => "Answer it in its terminal. J goes there.".into(),
+    }
+}
+
+/// What to do about an item, which cannot be allowed or denied.
+pub fn advice(item: &InboxItem) -> String {
+    match inbox_words::is_wait(item) && !inbox_words::is_history(item) {
+        true => where_to_answer(&item.session),
+        false => "This needs no answer.".into(),
+    }
+}
+
+/// Whether one key could approve it.
+pub fn can_allow(prompt: &Prompt) -> bool {
+    prompt.answerable && !prompt.cut && prompt.input.is_some()
+}
+
+pub fn prompt(app: &App, doc: &mut Doc, prompt: &Prompt) {
+    if prompt.input.is_none() {
+        doc.text(DIM, "The input is shown to the user only, not to an agent.");
+    } else if !prompt.questions.is_empty() {
+        for question in &prompt.questions {
+            doc.block(cell(DIM, "│ "), BOLD, &question.text);
+            (0..question.choices.len()).for_each(|index| choice(doc, question, index, "  "));
+        }
+    } else if let [plan, rest @ ..] = &prompt.fields[..]
+        && prompt.kind() == Reason::Plan
+        && plan.name == "plan"
+    {
+        doc.add(markdown::plan(&app.memo, &plan.value, doc.width));
+        input(app, doc, rest, None);
+    } else {
+        input(app, doc, &prompt.fields, prompt.input.as_deref());
+    }
+    if prompt.cut {
+        doc.text(CAUTION, "The input is too large to show whole.");
+    }
+}
+
+pub fn choice(doc: &mut Doc, question: &Question, index: usize, mark: &str) {
+    let Choice { label, description } = &question.choices[index];
+    let lead = vec![span(ACCENT, mark), span(DIM, format!("{}. ", index + 1))];
+    doc.hanging(
+        lead,
+        vec![span(PLAIN, label), span(DIM, if description.is_empty() { "" } else { "  " }), span(DIM, description)],
+    );
+}
+
+/// Input that has no members is shown as it came.
+fn input(app: &App, doc: &mut Doc, fields: &[InputField], whole: Option<&str>) {
+    let whole = whole.filter(|_| fields.is_empty()).map(|it| [InputField { name: "input".into(), value: it.into() }]);
+    let (fields, width) = (whole.as_ref().map_or(fields, |whole| whole), doc.width);
+    doc.add(app.memo.lines((fields, width), || {
+        let lines = tool_input::lay_out(fields, width).into_iter().flatten();
+        lines.map(|line| vec![span(DIM, line.margin), span(tone(line.tone), line.text)]).collect()
+    }));
+}
+
+pub fn call(app: &App, doc: &mut Doc, call: &Call) {
+    let value = call.command.clone().or(call.input.clone()).unwrap_or_default();
+    input(app, doc, &[InputField { name: call.tool.clone(), value }], None);
+    if call.cut {
+        doc.text(CAUTION, "The input is too large to show whole. Read it in the agent's terminal.");
+    }
+}
+
+/// What it would do, and to what.
+pub fn card(app: &App, doc: &mut Doc, card: &Card) {
+    let target = card.target.as_ref();
+    target.iter().for_each(|target| doc.text(BOLD, &target.summary));
+    input(app, doc, &card.fields, card.input.as_deref());
+    if let Some(asked) = target.and_then(|target| target.prompt.as_ref()) {
+        let name = words::asker(&asked.session.clone().unwrap_or_default(), asked.worker.as_ref());
+        doc.spans(vec![
+            span(DIM, "The prompt of "),
+            span(PLAIN, name),
+            span(DIM, format!(": {}", inbox_words::topic(asked))),
+        ]);
+        prompt(app, doc, asked);
+    }
+    target.iter().flat_map(|target| &target.kill).for_each(|plan| kill(app, doc, plan));
+    target
+        .iter()
+        .flat_map(|target| &target.path)
+        .for_each(|path| doc.hanging(cell(DIM, "path "), vec![span(BOLD, path)]));
+    doc.hanging(cell(DIM, "in "), vec![span(DIM, app.paths.abbreviate(&card.directory))]);
+}
+
+/// Its status, and who decided.
+pub fn standing(card: &Card) -> Spans {
+    let (style, shape, status) = match card.status() {
+        CardStatus::Pending | CardStatus::Unspecified => (ACCENT, "◆", "pending"),
+        CardStatus::Running => (GOOD, "●", "running"),
+        CardStatus::Succeeded => (PLAIN, "✓", "succeeded"),
+        CardStatus::Failed => (CAUTION, "✗", "failed"),
+        CardStatus::Denied => (DANGER, "✗", "denied"),
+        CardStatus::Expired => (CAUTION, "✗", "expired"),
+        CardStatus::Interrupted => (CAUTION, "†", "interrupted"),
+    };
+    let decider = match card.decided_by() {
+        Decider::User => "decided by you".into(),
+        Decider::Mode => format!("decided by {}", trust_name(card.trust())),
+        Decider::Stop => "decided by Stop".into(),
+        Decider::Expiry => "unanswered, and so denied".into(),
+        Decider::Unspecified => String::new(),
+    };
+    phrases([span(style.bold(), format!("{shape} {}", card.tool)), span(style.not_bold(), status), span(DIM, decider)])
+}
+
+pub fn kill(app: &App, doc: &mut Doc, plan: &KillPlan) {
+    for target in plan.targets.iter().filter(|target| !target.interrupts.is_empty()) {
+        doc.text(PLAIN, &machine_words::interruption(target));
+    }
+    for (index, target) in plan.targets.iter().filter(|target| !target.processes.is_empty()).enumerate() {
+        if index == 0 {
+            doc.text(PLAIN, machine_words::signals(plan));
+        }
+        doc.spans(vec![span(BOLD, &target.label), span(DIM, format!("  {}", target.id))]);
+        processes(app, doc, &target.processes);
+    }
+}
+
+pub fn processes(app: &App, doc: &mut Doc, processes: &[MachineProcess]) {
+    let columns = [
+        (number(""), processes.iter().map(|it| it.pid.to_string().len()).max().unwrap_or(1)),
+        (text("").shrinks_to(14), 30),
+        (number("").dispensable(2), 3),
+        (number("").dispensable(1), 4),
+        (number(""), 8),
+    ];
+    let table = Table::new(&columns, 1, doc.width.min(80));
+    for process in processes {
+        let extras = format!(" {} {}", machine_words::ports(&process.ports), process.arguments());
+        doc.line(table.row(vec![
+            cell(DIM, process.pid.to_string()),
+            [cell(PLAIN, machine_words::process(process)), cell(DIM, extras.trim_end())].concat(),
+            cell(DIM, app.clock.age(process.started_at)),
+            cell(PLAIN, machine_words::percent(process.cpu_percent)),
+            cell(PLAIN, process.memory_bytes.map(bytes).unwrap_or_default()),
+        ]));
+    }
+}

@@ -1,0 +1,170 @@
+//! The header, the status line, and the banner of a lost collector.
+
+use driga_connect::words;
+use driga_proto::text::count;
+use driga_proto::time::{SECOND, timestamp};
+use driga_proto::v1::Mode;
+use ratatui::layout::{Margin, Rect};
+use ratatui::text::Span;
+
+use super::canvas::Canvas;
+use super::split_right;
+use super::text::*;
+use crate::keys::{self, Action};
+use crate::state::{App, Pane, Tab, Target, View};
+
+/// A watch repeats itself every 15 seconds.
+const OVERDUE: i64 = 20 * SECOND;
+
+pub fn header(app: &App, canvas: &mut Canvas, area: Rect) {
+    let mut rest = area.inner(Margin::new(1, 0));
+    let mut put = |spans: Spans, action: Option<Action>| {
+        let taken = canvas.line(rest, 0, &spans);
+        action.into_iter().for_each(|action| canvas.target(taken, Target::Key(action)));
+        rest = split_right(rest, rest.width.saturating_sub(taken.width + 2)).1;
+    };
+    put(cell(BOLD, "driga"), None);
+    if app.is_demo {
+        put(cell(CAUTION.reversed(), " demo "), None);
+    }
+    for (tab, name) in [(Tab::Flow, "Flow"), (Tab::Projects, "Projects"), (Tab::Machines, "Machines")] {
+        let style = if app.tab == tab { FOCUS.bold().underlined() } else { PLAIN };
+        put(vec![span(DIM, format!("{} ", tab as usize)), span(style, name)], Some(Action::Show(tab)));
+    }
+    let Some(flow) = &app.known.flow else { return };
+    let counts = words::counts(&flow.counts.unwrap_or_default()).into_iter();
+    let is_stale = app.known.lost.is_some();
+    let counts: Spans = counts.map(|(state, text)| span(if is_stale { DIM } else { tone(state) }, text)).collect();
+    let today = flow.today.map(|today| match today.requests {
+        0 => words::dollars(Some(0.0)),
+        _ => words::cost(&today),
+    });
+    let today: Spans =
+        today.map(|cost| span(if is_stale { DIM } else { PLAIN }, format!("{cost} today"))).into_iter().collect();
+    // The cost gives way only to the first count.
+    let room = usize::from(rest.width);
+    let has_room = columns(&today) + 3 + columns(&counts[..counts.len().min(1)]) <= room;
+    let mut line = phrases_within(counts, if has_room { room - columns(&today) - 3 } else { room });
+    line.extend((has_room && !line.is_empty() && !today.is_empty()).then(|| span(DIM, " · ")));
+    line.extend(today.into_iter().filter(|_| has_room));
+    canvas.line_right(rest, 0, &line);
+}
+
+pub fn banner(app: &App, canvas: &mut Canvas, area: Rect) {
+    let age = app.known.heard_at.map(|at| format!(" What is shown is {} old.", app.clock.age(Some(timestamp(at)))));
+    let why = app.known.lost.as_deref().unwrap_or_default();
+    let text = format!(" Reconnecting: {why}.{}", age.unwrap_or_default());
+    let mut line = clip(cell(CAUTION.reversed(), text), area.width.into());
+    line.push(span(CAUTION.reversed(), " ".repeat(usize::from(area.width).saturating_sub(columns(&line)))));
+    canvas.line(area, 0, &line);
+}
+
+pub fn status(app: &App, canvas: &mut Canvas, area: Rect) {
+    let mut rest = area.inner(Margin::new(1, 0));
+    let notice = app.notice.as_ref().filter(|notice| app.clock.now < notice.until);
+    let mut standing = alarms(app);
+    if notice.is_none_or(|notice| columns(&cell(PLAIN, &notice.text)) + 45 < area.width.into()) {
+        standing.extend(facts(app));
+    }
+    while standing.len() > 1 && standing.iter().map(|(it, _)| it.width() + 3).sum::<usize>() > rest.width.into() {
+        standing.pop();
+    }
+    for (index, (phrase, action)) in standing.into_iter().enumerate().rev() {
+        let taken = canvas.line_right(rest, 0, &[span(DIM, if index > 0 { " · " } else { "  " }), phrase]);
+        action.into_iter().for_each(|action| canvas.target(taken, Target::Key(action)));
+        rest.width -= taken.width;
+    }
+    if let Some(notice) = notice {
+        app.clock.changes_at(notice.until);
+        canvas.line(rest, 0, &cell(tone(notice.tone), &notice.text));
+    } else if app.dialog.is_none() {
+        let mut keys = keys_to_hint(app);
+        // The last is the way to all the others.
+        while keys.len() > 1 && columns(&hints(&keys)) > rest.width.into() {
+            keys.remove(keys.len() - 2);
+        }
+        canvas.line(rest, 0, &hints(&keys));
+    }
+}
+
+/// What must show whether or not Chat's panel does.
+fn alarms(app: &App) -> Vec<(Span<'static>, Option<Action>)> {
+    let others = app.chat.list.conversations.iter().filter(|it| Some(&it.id) != app.chat.id().as_ref());
+    let conversations: Vec<_> = app.chat.current.iter().chain(others).collect();
+    let until = conversations.iter().filter_map(|it| it.full_auto_until).max_by_key(|until| until.seconds);
+    let timer = until.map(|until| span(DANGER.reversed(), format!(" Full auto {} ", app.clock.countdown(until))));
+    let waiting = conversations.iter().any(|it| it.pending_cards > 0).then(|| span(ACCENT, "◆ action waiting"));
+    timer.into_iter().chain(waiting).map(|phrase| (phrase, Some(Action::Chat))).collect()
+}
+
+fn facts(app: &App) -> Vec<(Span<'static>, Option<Action>)> {
+    let silent_since = app.known.heard_at.inspect(|at| app.clock.changes_at(at + OVERDUE));
+    let silent_since = silent_since.filter(|at| app.clock.now >= at + OVERDUE).map(timestamp);
+    let mode = match (app.mode(), silent_since) {
+        _ if app.known.lost.is_some() => span(CAUTION, "disconnected · stale"),
+        (None, _) => span(DIM, "connecting"),
+        (_, Some(_)) => span(CAUTION, format!("stale · last heard {} ago", app.clock.age(silent_since))),
+        (Some(mode @ Mode::Collector), None) => span(DIM, words::mode(mode)),
+        (Some(mode), None) => span(DIM, format!("{} · live", words::mode(mode))),
+    };
+    let gaps = app.gaps().len();
+    let machine = app.scope.machine.as_deref().or(app.has_peers().then_some("all"));
+    let facts = [
+        (!app.filter.is_empty()).then(|| (span(FOCUS, format!("/{:.24}", app.filter)), Some(Action::Filter))),
+        app.scope.project.as_ref().map(|it| (span(FOCUS, format!("project {:.24}", app.paths.abbreviate(it))), None)),
+        machine.map(|name| (span(FOCUS, format!("machine {name:.24}")), Some(Action::Machine))),
+        (gaps > 0).then(|| (span(CAUTION, format!("! {}", count(gaps, "gap"))), Some(Action::Gaps))),
+        Some((mode, None)),
+    ];
+    facts.into_iter().flatten().collect()
+}
+
+fn keys_to_hint(app: &App) -> Vec<(&'static str, ratatui::style::Style, &'static str)> {
+    use Action::*;
+    let own: &[_] = match (app.pane, app.view) {
+        _ if app.chat.has_keys && app.chat.is_typing => {
+            &[(Send, "send"), (NextPane, "navigate"), (NewLine, "new line"), (Back, "hide")]
+        }
+        _ if app.chat.has_keys => &[
+            (NextPane, "type"),
+            (Trust, "mode"),
+            (NewConversation, "new"),
+            (History, "history"),
+            (StopConversation, "stop"),
+            (CloseConversation, "close"),
+            (Tools, "tools"),
+        ],
+        _ if app.known.lost.is_some() && !app.is_demo => &[(GoPrivate, "go on without it"), (Quit, "quit")],
+        (Pane::Shelf, _) => &[(Open, "open"), (Jump, "jump"), (History, "history"), (Chat, "chat"), (Back, "back")],
+        (Pane::Sessions, View::Map) => &[
+            (Open, "open"),
+            (NextView, "view"),
+            (Jump, "jump"),
+            (Chat, "chat"),
+            (Filter, "find"),
+            (Toggle, "fold"),
+            (CopyResume, "copy resume"),
+            (Stop, "stop"),
+        ],
+        (Pane::Sessions, View::Timeline) => {
+            &[(Window, "span"), (NextView, "view"), (Open, "open"), (Jump, "jump"), (Chat, "chat"), (Filter, "find")]
+        }
+        (Pane::Sessions, View::Sessions) => &[
+            (Sort, "sort"),
+            (Reverse, "reverse"),
+            (NextView, "view"),
+            (Open, "open"),
+            (Jump, "jump"),
+            (Chat, "chat"),
+            (Filter, "find"),
+        ],
+        (Pane::Loads, _) => {
+            &[(NextPane, "pane"), (Open, "open"), (Stop, "stop"), (Jump, "jump"), (Chat, "chat"), (Filter, "find")]
+        }
+        (Pane::Orphans, _) => &[(NextPane, "pane"), (Stop, "kill"), (Open, "open"), (Chat, "chat")],
+        (Pane::Cleanup, _) => &[(NextPane, "pane"), (Remove, "remove"), (Open, "open"), (Chat, "chat")],
+        _ => &[(NextPane, "pane"), (Open, "open"), (Chat, "chat"), (Filter, "find")],
+    };
+    let all = own.iter().chain(&[(Help, "help")]);
+    all.filter_map(|&(action, what)| Some((keys::label(app.places(), action)?, BOLD, what))).collect()
+}

@@ -1,0 +1,183 @@
+//! The whole text of whatever can be opened.
+
+use driga_connect::{git_words, inbox_words, words};
+use driga_proto::text::{bytes, count};
+use driga_proto::v1::{Candidate, InboxItem, Orphan, Overlap, Prompt, Repository};
+
+use super::doc::Doc;
+use super::text::*;
+use super::{approval, projects, session, shelf};
+use crate::keys;
+use crate::state::{App, Subject};
+
+const MOST_PATHS: usize = 10;
+const HELP_COLUMN: usize = 54;
+
+/// Gives a title and the text.
+pub fn subject(app: &App, subject: &Subject, width: usize) -> (String, Doc) {
+    let mut doc = Doc::new(width);
+    let mut orphans = app.known.orphans.iter().flat_map(|view| &view.orphans);
+    let mut candidates = app.known.cleanup.iter().flat_map(|view| &view.candidates);
+    let title = match subject {
+        Subject::Help => Some(help(&mut doc)),
+        Subject::Gaps => Some(gaps(app, &mut doc)),
+        Subject::Session(id) => Some(session::describe(app, &mut doc, id)),
+        Subject::Prompt(id) => app.prompt(id).map(|it| prompt(app, &mut doc, it)),
+        Subject::Item(id) => app.item(id).map(|it| item(app, &mut doc, it)),
+        Subject::Card(id) => app.chat.pending_cards().find(|card| card.id == *id).map(|card| {
+            doc.spans(approval::standing(card));
+            approval::card(app, &mut doc, card);
+            "Chat wants to act".into()
+        }),
+        Subject::Project { path, machine } => app.repository(path, machine).map(|it| project(app, &mut doc, it)),
+        Subject::Overlap(it) => Some(overlap(app, &mut doc, it)),
+        Subject::Orphan(id) => orphans.find(|it| it.id == *id).map(|it| orphan(app, &mut doc, it)),
+        Subject::Candidate(id) => candidates.find(|it| it.id == *id).map(|it| candidate(app, &mut doc, it)),
+    };
+    if title.is_none() {
+        doc.text(DIM, "This is no longer there.");
+    }
+    (title.unwrap_or("Gone".into()), doc)
+}
+
+fn help(doc: &mut Doc) -> String {
+    let mut sections = Vec::new();
+    for (_, heading, bindings) in keys::MAP {
+        let line = |it: &keys::Binding| {
+            let keys = it.keys.iter().take(2).copied().collect::<Vec<_>>().join(" ");
+            vec![span(FOCUS, format!("{keys:<13} ")), span(PLAIN, it.help)]
+        };
+        sections.push(
+            [cell(BOLD, heading)].into_iter().chain(bindings.iter().map(line)).chain([Vec::new()]).collect::<Vec<_>>(),
+        );
+    }
+    let total: usize = sections.iter().map(Vec::len).sum();
+    let (mut left, mut right) = (Vec::new(), Vec::new());
+    for section in sections {
+        if doc.width < 2 * HELP_COLUMN || left.len() * 2 < total { left.extend(section) } else { right.extend(section) }
+    }
+    left.pop();
+    let mut right = right.into_iter();
+    for line in left {
+        let beside =
+            right.next().map(|beside| [vec![blank(HELP_COLUMN.saturating_sub(columns(&line)))], beside].concat());
+        doc.line([line, beside.unwrap_or_default()].concat());
+    }
+    "Keys".into()
+}
+
+fn gaps(app: &App, doc: &mut Doc) -> String {
+    let gaps = app.gaps();
+    if gaps.is_empty() {
+        doc.text(PLAIN, "Nothing is known to be missing.");
+    }
+    for gap in gaps {
+        doc.field(&gap.source, CAUTION, &gap.message);
+        doc.field("", PLAIN, &gap.fix);
+    }
+    doc.heading("Where Driga looks");
+    for source in app.known.envelopes.get(&crate::link::Watch::Flow).iter().flat_map(|envelope| &envelope.sources) {
+        source.paths.iter().for_each(|path| doc.field(&source.name, PLAIN, &app.paths.abbreviate(path)));
+    }
+    "Coverage gaps".into()
+}
+
+pub fn asker(app: &App, doc: &mut Doc, prompt: &Prompt) -> String {
+    let session = prompt.session.clone().unwrap_or_default();
+    let topic = span(ACCENT, format!("◆ {}", inbox_words::topic(prompt)));
+    doc.spans(phrases([topic, span(PLAIN, shelf::place(&session)), span(DIM, app.clock.age(prompt.asked_at))]));
+    doc.gap();
+    words::asker(&session, prompt.worker.as_ref())
+}
+
+fn prompt(app: &App, doc: &mut Doc, prompt: &Prompt) -> String {
+    let title = asker(app, doc, prompt);
+    approval::prompt(app, doc, prompt);
+    title
+}
+
+fn item(app: &App, doc: &mut Doc, item: &InboxItem) -> String {
+    let place = item.session.as_ref().map(shelf::place).unwrap_or_default();
+    let kind = span(tone(inbox_words::tone(item)), inbox_words::kind(item));
+    let pending = span(CAUTION, if item.ack_pending { "ack pending" } else { "" });
+    doc.spans(phrases([kind, span(PLAIN, place), span(DIM, format!("{} ago", app.clock.age(item.at))), pending]));
+    doc.gap();
+    match &item.call {
+        Some(call) => approval::call(app, doc, call),
+        None => doc.text(PLAIN, &inbox_words::detail(item)),
+    }
+    doc.text(DIM, &approval::advice(item));
+    if app.session(&item.session_id).is_some() {
+        doc.gap();
+        session::describe(app, doc, &item.session_id);
+    }
+    Some(inbox_words::names(item)).filter(|names| !names.is_empty()).unwrap_or("This machine".into())
+}
+
+fn project(app: &App, doc: &mut Doc, project: &Repository) -> String {
+    let sessions = format!("{} in 30 days", count(project.recent_sessions, "session"));
+    let stale = if project.stale { format!("stale {}", app.clock.age(project.sampled_at)) } else { String::new() };
+    doc.spans(phrases([span(PLAIN, sessions), span(PLAIN, projects::cost(project)), span(CAUTION, stale)]));
+    if let Some(summary) = &project.summary {
+        doc.gap();
+        doc.spans(vec![span(BOLD, "Summary"), span(DIM, format!("  {} ago", app.clock.age(summary.written_at)))]);
+        doc.add(super::markdown::reply(&app.memo, &summary.text, doc.width));
+    }
+    for checkout in &project.checkouts {
+        doc.heading(&app.paths.abbreviate(&checkout.path));
+        let upstream = checkout.upstream.as_ref().map(|name| format!(", tracking {name}")).unwrap_or_default();
+        doc.field("branch", PLAIN, &(git_words::branch(checkout) + &upstream));
+        doc.field("commits", PLAIN, &git_words::standing(checkout));
+        doc.field("changes", PLAIN, &git_words::changes(checkout));
+        doc.field(
+            "at risk",
+            CAUTION,
+            if checkout.at_risk { "uncommitted or unpushed, with no live session" } else { "" },
+        );
+        doc.field("unreadable", CAUTION, checkout.failure());
+        let more = checkout.changed.len().checked_sub(MOST_PATHS + 1).map(|more| format!("and {} more", more + 1));
+        let files: Vec<_> = checkout.changed.iter().take(MOST_PATHS).cloned().chain(more).collect();
+        doc.field("files", PLAIN, &files.join(", "));
+        for (index, session) in checkout.sessions.iter().enumerate() {
+            doc.field(if index == 0 { "sessions" } else { "" }, PLAIN, &words::asker(session, None));
+        }
+        for commit in &checkout.commits {
+            let lead = format!("{:.7} {:>3} ", commit.id, app.clock.age(commit.at));
+            doc.hanging(cell(DIM, lead), vec![span(PLAIN, commit.subject())]);
+        }
+    }
+    project.name.clone()
+}
+
+fn overlap(app: &App, doc: &mut Doc, overlap: &Overlap) -> String {
+    doc.spans([projects::overlap_kind(overlap), vec![blank(2), span(BOLD, &overlap.path)]].concat());
+    for side in &overlap.sides {
+        doc.heading(&app.paths.abbreviate(side.checkout.as_deref().unwrap_or("Outside Git")));
+        side.sessions.iter().for_each(|session| doc.field(&session.agent, PLAIN, &words::asker(session, None)));
+        if side.sessions.is_empty() {
+            doc.text(DIM, "no live session");
+        }
+    }
+    "Overlap".into()
+}
+
+fn orphan(app: &App, doc: &mut Doc, orphan: &Orphan) -> String {
+    let session = orphan.session.clone().unwrap_or_default();
+    doc.field("left by", PLAIN, &format!("{} · {} {}", words::asker(&session, None), session.agent, orphan.session_id));
+    doc.field("evidence", PLAIN, &orphan.evidence);
+    doc.field("directory", PLAIN, &app.paths.abbreviate(orphan.cwd()));
+    doc.field("protected", CAUTION, orphan.refusal());
+    doc.heading("Processes");
+    orphan.tree.iter().for_each(|tree| approval::processes(app, doc, &tree.processes));
+    orphan.name.clone()
+}
+
+pub fn candidate(app: &App, doc: &mut Doc, candidate: &Candidate) -> String {
+    doc.field("path", BOLD, &app.paths.abbreviate(&candidate.path));
+    doc.field("repository", PLAIN, &app.paths.abbreviate(&candidate.repository));
+    doc.field("branch", PLAIN, candidate.branch.as_deref().unwrap_or("detached"));
+    doc.field("size", PLAIN, &candidate.size_bytes.map(bytes).unwrap_or_default());
+    doc.field("idle for", PLAIN, &app.clock.age(candidate.active_at));
+    candidate.reasons.iter().for_each(|reason| doc.field("not ready", CAUTION, reason));
+    "Worktree".into()
+}

@@ -1,0 +1,232 @@
+//! The Machines tab: health, what each session costs, orphans and cleanup.
+
+use driga_connect::machine_words::{figures, percent, ports};
+use driga_connect::words;
+use driga_proto::text::{bytes, count};
+use driga_proto::v1::{HealthPoint, Machine};
+use ratatui::layout::{Constraint, Layout, Rect};
+
+use super::canvas::{Canvas, Frame};
+use super::table::{Table, number, text};
+use super::text::*;
+use super::{Emptiness, chart, explain_empty, shelf, split_bottom, split_right, split_top};
+use crate::link::Watch;
+use crate::state::{App, Item, Pane, Target};
+
+const NEARLY_FULL: f64 = 0.9;
+
+pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
+    let machines = app.known.machines.as_ref().map_or(&[][..], |view| &view.machines);
+    let height = usize::from(area.height);
+    let (list, rest) = split_top(area, if machines.len() > 1 { machines.len().min(height / 8).max(1) + 2 } else { 0 });
+    let (charts, rest) = split_top(rest, (usize::from(rest.height) * 3 / 10 + 1).min(13));
+    let leftovers = [Pane::Orphans, Pane::Cleanup].map(|pane| app.list(pane).rows.len()).into_iter().max().unwrap_or(0);
+    let (middle, bottom) = split_bottom(rest, (leftovers.max(2) + 2).min(usize::from(rest.height) * 2 / 5));
+    let (left, right) = split_right(bottom, bottom.width / 2);
+    if !list.is_empty() {
+        paired(app, canvas, list, machines);
+    }
+    let selected = app.list(Pane::Machines).index.and_then(|index| machines.get(index));
+    health(canvas, charts, selected);
+    loads(app, canvas, middle, machines, selected);
+    orphans(app, canvas, left);
+    cleanup(app, canvas, right);
+}
+
+fn pane(app: &App, canvas: &mut Canvas, area: Rect, pane: Pane, title: &str, aside: Spans) -> Rect {
+    canvas.target(area, Target::Pane(pane));
+    canvas.frame(area, Frame { aside, ..Frame::new(cell(BOLD, title), app.is_focused(pane)) })
+}
+
+fn paired(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine]) {
+    let inner = pane(app, canvas, area, Pane::Machines, "Machines", Vec::new());
+    let wanted = [(text("").shrinks_to(10), 20), (text(""), 22), (text("").shrinks_to(10), 20)];
+    let table = Table::new(&wanted, 2, Frame::row_width(area));
+    canvas.list(app, Pane::Machines, inner, &[], |item| {
+        let &Item::Machine(index) = item else { return Vec::new() };
+        let machine = &machines[index];
+        let standing = match (machine.local, machine.reachable, &machine.health) {
+            (true, ..) => cell(DIM, "this machine"),
+            (_, true, _) => cell(GOOD, "reachable"),
+            (.., Some(health)) => cell(CAUTION, format!("unreachable, stale {}", app.clock.age(health.sampled_at))),
+            (.., None) => cell(CAUTION, "unreachable"),
+        };
+        let cpu = machine.health.iter().map(|health| span(PLAIN, format!("{} CPU", percent(Some(health.cpu_percent)))));
+        let warnings = machine.warnings.iter().map(|warning| span(CAUTION, warning));
+        let facts = warnings.chain([span(PLAIN, count(machine.sessions.len(), "session"))]).chain(cpu);
+        table.row(vec![cell(BOLD, &machine.name), standing, phrases(facts)])
+    });
+}
+
+struct Gauge {
+    name: &'static str,
+    share: Option<f64>,
+    figure: String,
+    note: String,
+    pick: fn(&HealthPoint) -> Option<f64>,
+}
+
+fn health(canvas: &mut Canvas, area: Rect, machine: Option<&Machine>) {
+    let health = machine.and_then(|machine| machine.health.as_ref());
+    let [_, load, memory, swap, disk] = health.map(figures).unwrap_or_default();
+    let used = |available: u64, total: u64| (total > 0).then(|| 1.0 - available as f64 / total as f64);
+    let gauges = [
+        Gauge {
+            name: "CPU",
+            share: health.map(|it| it.cpu_percent / 100.0),
+            figure: health.map(|it| count(it.cores, "core")).unwrap_or_default(),
+            note: if load.is_empty() { load } else { format!("load {load}") },
+            pick: |point| point.cpu_percent,
+        },
+        Gauge {
+            name: "Memory",
+            share: health.and_then(|it| used(it.memory_available_bytes, it.memory_total_bytes)),
+            figure: memory,
+            note: if swap.is_empty() { swap } else { format!("swap {swap}") },
+            pick: |point| point.memory_percent,
+        },
+        Gauge {
+            name: "Disk",
+            share: health.and_then(|it| it.disks.first()).and_then(|it| used(it.available_bytes, it.total_bytes)),
+            figure: disk,
+            note: String::new(),
+            pick: |point| point.disk_percent,
+        },
+    ];
+    let areas: [Rect; 3] = area.layout(&Layout::horizontal([Constraint::Fill(1); 3]));
+    gauges.into_iter().zip(areas).for_each(|(it, area)| gauge(canvas, area, it, machine.map_or(&[], |it| &it.history)));
+}
+
+fn gauge(canvas: &mut Canvas, area: Rect, gauge: Gauge, history: &[HealthPoint]) {
+    let style = if gauge.share.is_some_and(|share| share >= NEARLY_FULL) { CAUTION } else { FOCUS };
+    let title =
+        vec![span(BOLD, gauge.name), span(style.bold(), format!(" {}", percent(gauge.share.map(|it| it * 100.0))))];
+    let footnote = if gauge.note.is_empty() { Vec::new() } else { cell(DIM, gauge.note) };
+    let inner = canvas.frame(area, Frame { footnote, ..Frame::new(title, false) });
+    let Some(share) = gauge.share else { return canvas.centred(inner, &[cell(DIM, "No sample")]) };
+    let (width, (now, rest)) = (usize::from(inner.width), split_top(inner, 1));
+    let meter = chart::meter(share, width.saturating_sub(columns(&cell(PLAIN, &gauge.figure)) + 1), style);
+    canvas.line(now, 0, &meter);
+    canvas.line_right(now, 0, &cell(PLAIN, gauge.figure));
+    if history.is_empty() {
+        return canvas.centred(rest, &[cell(DIM, "no history")]);
+    }
+    // A column that covers several points shows the highest.
+    let shares = (0..width).map(|column| {
+        let start = column * history.len() / width;
+        let points = &history[start..((column + 1) * history.len() / width).max(start + 1)];
+        points.iter().filter_map(gauge.pick).reduce(f64::max).map(|percent| percent / 100.0)
+    });
+    let (bars, axis) = split_bottom(rest, usize::from(rest.height > 1));
+    chart::bars(canvas, bars, &shares.collect::<Vec<_>>(), |_| FOCUS);
+    canvas.line(axis, 0, &cell(DIM, "24h ago"));
+    canvas.line_right(axis, 0, &cell(DIM, "now"));
+}
+
+fn loads(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine], selected: Option<&Machine>) {
+    let warnings = selected.iter().flat_map(|it| &it.warnings).map(|warning| span(CAUTION, warning));
+    let name = selected.filter(|_| machines.len() == 1).map(|machine| span(DIM, &machine.name));
+    let inner = pane(app, canvas, area, Pane::Loads, "Cost by session", phrases(warnings.chain(name)));
+    if app.list(Pane::Loads).rows.is_empty() {
+        let (is_known, advice) = (app.known.machines.is_some(), "Each live session's processes show here.");
+        return explain_empty(
+            app,
+            canvas,
+            inner,
+            Emptiness { watch: Watch::Machines, is_known, headline: "No live sessions", advice },
+        );
+    }
+    let wanted = [
+        (text("SESSION").shrinks_to(22), 40),
+        (text("AGENT").dispensable(3), 7),
+        (text("PROJECT").shrinks_to(10).dispensable(1), 22),
+        (number("PROCS").dispensable(4), 5),
+        (text("PORTS").dispensable(5), 12),
+        (number("CPU"), 4),
+        (number("MEMORY"), 8),
+        (text("").dispensable(6), 16),
+        (number("SPEND").dispensable(2), 7),
+    ];
+    let table = Table::new(&wanted, 0, Frame::row_width(area));
+    let all = machines.iter().flat_map(|machine| &machine.sessions);
+    let most = all.filter_map(|load| load.tree.as_ref()?.memory_bytes).max().unwrap_or(0).max(1);
+    let (top, rows) = split_top(inner, 1);
+    canvas.line(top, 0, &table.headings());
+    canvas.list(app, Pane::Loads, rows, &[], |item| {
+        let &Item::Load { machine, load } = item else { return Vec::new() };
+        let load = &machines[machine].sessions[load];
+        let (Some(session), Some(tree)) = (&load.session, &load.tree) else { return Vec::new() };
+        let stale = session.stale_since.map(|since| span(CAUTION, format!("stale {} ", app.clock.age(Some(since)))));
+        table.row(vec![
+            stale.into_iter().chain(cell(PLAIN, words::asker(session, None))).collect(),
+            cell(DIM, &session.agent),
+            cell(PLAIN, shelf::place(session)),
+            cell(DIM, tree.processes.len().to_string()),
+            cell(PLAIN, ports(&tree.ports)),
+            cell(PLAIN, percent(tree.cpu_percent)),
+            cell(PLAIN, tree.memory_bytes.map(bytes).unwrap_or_default()),
+            chart::meter(tree.memory_bytes() as f64 / most as f64, 16, FOCUS),
+            cell(PLAIN, words::dollars(app.session(&session.id).and_then(|session| session.cost_usd))),
+        ])
+    });
+}
+
+fn orphans(app: &App, canvas: &mut Canvas, area: Rect) {
+    let inner = pane(app, canvas, area, Pane::Orphans, "Orphans", Vec::new());
+    let Some(view) = app.known.orphans.as_ref().filter(|_| !app.list(Pane::Orphans).rows.is_empty()) else {
+        let (is_known, advice) = (app.known.orphans.is_some(), "No session left a process behind.");
+        return explain_empty(
+            app,
+            canvas,
+            inner,
+            Emptiness { watch: Watch::Orphans, is_known, headline: "None", advice },
+        );
+    };
+    let wanted = [
+        (text("").shrinks_to(14), 20),
+        (text("").shrinks_to(16).dispensable(2), 30),
+        (number(""), 3),
+        (number("").dispensable(1), 8),
+    ];
+    let table = Table::new(&wanted, 1, Frame::row_width(area));
+    canvas.list(app, Pane::Orphans, inner, &[], |item| {
+        let &Item::Orphan(index) = item else { return Vec::new() };
+        let orphan = &view.orphans[index];
+        let (tree, session) = (orphan.tree.as_ref(), orphan.session.clone().unwrap_or_default());
+        let machine = session.remote.then(|| span(FOCUS, format!("{}:", session.machine)));
+        let ports = tree.map(|tree| ports(&tree.ports)).filter(|ports| !ports.is_empty());
+        let name = [span(CAUTION, &orphan.name), span(DIM, format!(" {}", ports.unwrap_or(orphan.pid.to_string())))];
+        table.row(vec![
+            machine.into_iter().chain(name).collect(),
+            cell(DIM, format!("left by {}", words::asker(&session, None))),
+            cell(DIM, app.clock.age(orphan.started_at)),
+            cell(PLAIN, tree.and_then(|tree| tree.memory_bytes).map(bytes).unwrap_or_default()),
+        ])
+    });
+}
+
+fn cleanup(app: &App, canvas: &mut Canvas, area: Rect) {
+    let ready = app.known.cleanup.iter().filter(|view| view.ready_bytes > 0);
+    let aside = ready.map(|view| span(PLAIN, format!("{} to free", bytes(view.ready_bytes)))).collect();
+    let inner = pane(app, canvas, area, Pane::Cleanup, "Cleanup", aside);
+    let Some(view) = app.known.cleanup.as_ref().filter(|_| !app.list(Pane::Cleanup).rows.is_empty()) else {
+        let (is_known, advice) = (app.known.cleanup.is_some(), "No worktree was left behind.");
+        return explain_empty(
+            app,
+            canvas,
+            inner,
+            Emptiness { watch: Watch::Cleanup, is_known, headline: "None", advice },
+        );
+    };
+    let wanted = [(text("").shrinks_to(12), 24), (text("").shrinks_to(9), 24), (number("").dispensable(1), 8)];
+    let table = Table::new(&wanted, 1, Frame::row_width(area));
+    canvas.list(app, Pane::Cleanup, inner, &[], |item| {
+        let &Item::Candidate(index) = item else { return Vec::new() };
+        let it = &view.candidates[index];
+        table.row(vec![
+            cell(PLAIN, it.path.rsplit('/').next().unwrap_or_default()),
+            if it.ready { cell(GOOD, "✓ ready") } else { cell(DIM, it.reasons.join("; ")) },
+            cell(PLAIN, it.size_bytes.map(bytes).unwrap_or_default()),
+        ])
+    });
+}

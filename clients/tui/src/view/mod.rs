@@ -1,0 +1,114 @@
+//! Draws an `App`. Only the rows that show are laid out.
+
+mod approval;
+mod canvas;
+mod chart;
+mod chat;
+mod chrome;
+mod describe;
+mod dialog;
+mod doc;
+mod flow;
+mod machines;
+mod markdown;
+mod memo;
+mod projects;
+mod session;
+mod shelf;
+mod table;
+mod text;
+mod timeline;
+mod transcript;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+
+pub use self::approval::{advice, where_to_answer};
+use self::canvas::{Canvas, Frame};
+pub use self::memo::Memo;
+use self::text::{BOLD, DIM, span};
+use crate::state::{App, Marks, Pane, Tab, Target};
+
+const COLUMNS_FOR_DETAIL: u16 = 110;
+const COLUMNS_BESIDE_CHAT: u16 = 120;
+const SMALLEST: (u16, u16) = (40, 10);
+
+pub fn draw(app: &App, area: Rect) -> (Buffer, Marks) {
+    let mut canvas = Canvas::new(area);
+    if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+        canvas.message(area, "Too small", &format!("Driga needs {}×{}.", SMALLEST.0, SMALLEST.1));
+        return canvas.finish();
+    }
+    let lengths = [1, u16::from(app.known.lost.is_some())].map(Constraint::Length);
+    let [header, banner, body, status] =
+        area.layout(&Layout::vertical([lengths[0], lengths[1], Constraint::Fill(1), Constraint::Length(1)]));
+    app.has_room_beside_chat.set(area.width >= COLUMNS_BESIDE_CHAT);
+    let chat_width = match (app.chat.is_open, app.has_room_beside_chat.get()) {
+        (false, _) => 0,
+        (true, false) => area.width,
+        (true, true) => (area.width / 5 * 2).min(90),
+    };
+    let (tab, panel) = split_right(body, chat_width);
+    app.has_detail.set(tab.width >= COLUMNS_FOR_DETAIL && !app.shows_history);
+    match app.tab {
+        _ if tab.is_empty() => {}
+        Tab::Flow => flow::draw(app, &mut canvas, tab),
+        Tab::Projects => projects::draw(app, &mut canvas, tab),
+        Tab::Machines => machines::draw(app, &mut canvas, tab),
+    }
+    if app.chat.is_open {
+        chat::draw(app, &mut canvas, panel);
+    }
+    chrome::header(app, &mut canvas, header);
+    if app.known.lost.is_some() {
+        canvas.fade(body);
+        chrome::banner(app, &mut canvas, banner);
+    }
+    chrome::status(app, &mut canvas, status);
+    dialog::draw(app, &mut canvas, body, status);
+    app.memo.sweep();
+    canvas.finish()
+}
+
+fn split_right(area: Rect, width: u16) -> (Rect, Rect) {
+    let left = area.width.saturating_sub(width);
+    (Rect { width: left, ..area }, Rect { x: area.x + left, width: area.width - left, ..area })
+}
+
+fn split_top(area: Rect, height: usize) -> (Rect, Rect) {
+    let top = height.min(area.height.into()) as u16;
+    (Rect { height: top, ..area }, Rect { y: area.y + top, height: area.height - top, ..area })
+}
+
+fn split_bottom(area: Rect, height: usize) -> (Rect, Rect) {
+    split_top(area, usize::from(area.height).saturating_sub(height))
+}
+
+/// Draws the detail pane if there is room for it, and gives what is left.
+fn beside_detail(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
+    let Some(subject) = app.detail_subject().filter(|_| app.has_detail.get()) else { return area };
+    let (rest, pane) = split_right(area, (area.width / 8 * 3).min(84));
+    let (title, doc) = describe::subject(app, &subject, Frame::inside(pane).width.into());
+    canvas.target(pane, Target::Pane(Pane::Detail));
+    let inner = canvas.frame(pane, Frame::new(vec![span(BOLD, title)], app.is_focused(Pane::Detail)));
+    canvas.doc(inner, &doc, &app.detail);
+    rest
+}
+
+/// Says why a pane has no rows.
+fn explain_empty(app: &App, canvas: &mut Canvas, area: Rect, state: Emptiness) {
+    match (app.known.failures.get(&state.watch), state.is_known) {
+        (Some(why), _) => canvas.message(area, "The collector refused", why),
+        (None, false) if app.known.lost.is_some() => canvas.message(area, "No data", "The collector is not connected."),
+        (None, false) => canvas.centred(area, &[vec![span(DIM, "Reading…")]]),
+        (None, true) if !app.filter.is_empty() => canvas.message(area, "Nothing matches", "Esc clears the filter."),
+        (None, true) => canvas.message(area, state.headline, state.advice),
+    }
+}
+
+struct Emptiness<'a> {
+    watch: crate::link::Watch,
+    is_known: bool,
+    headline: &'a str,
+    advice: &'a str,
+}

@@ -1,0 +1,186 @@
+//! The Projects tab: repositories and their worktrees, overlaps, and spend by day.
+
+use driga_connect::{git_words, words};
+use driga_proto::text::count;
+use driga_proto::v1::{Checkout, Overlap, OverlapKind, Repository, UsageView};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use ratatui::layout::Rect;
+
+use super::canvas::{Canvas, Frame};
+use super::table::{Table, number, text};
+use super::text::*;
+use super::{Emptiness, beside_detail, chart, explain_empty, split_bottom, split_right, split_top};
+use crate::link::Watch;
+use crate::state::{App, Item, Pane, Target};
+
+const DAYS: usize = 30;
+
+pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
+    let (top, bottom) = split_bottom(area, usize::from(area.height / 3).clamp(3, 14));
+    let per_day = if area.width >= 140 { 2 } else { 1 };
+    let (left, right) = split_right(bottom, (DAYS as u16 * per_day + 4).min(area.width / 2));
+    let top = beside_detail(app, canvas, top);
+    repositories(app, canvas, top);
+    overlaps(app, canvas, left);
+    spend(app, canvas, right);
+}
+
+pub fn cost(project: &Repository) -> String {
+    project.spend.as_ref().filter(|spend| spend.requests > 0).map(words::cost).unwrap_or_default()
+}
+
+fn repositories(app: &App, canvas: &mut Canvas, area: Rect) {
+    let projects = app.known.projects.as_ref().map_or(&[][..], |view| &view.projects);
+    let at_risk = projects.iter().filter(|project| project.at_risk).count();
+    let mut frame = Frame::new(cell(BOLD, "Repositories"), app.is_focused(Pane::Projects));
+    frame.aside.extend((at_risk > 0).then(|| span(CAUTION, format!("{at_risk} with work at risk"))));
+    canvas.target(area, Target::Pane(Pane::Projects));
+    let inner = canvas.frame(area, frame);
+    if app.list(Pane::Projects).rows.is_empty() {
+        let (is_known, advice) =
+            (app.known.projects.is_some(), "Driga finds them from sessions and from `project_roots`.");
+        return explain_empty(
+            app,
+            canvas,
+            inner,
+            Emptiness { watch: Watch::Projects, is_known, headline: "No repositories", advice },
+        );
+    }
+    let wanted = [
+        (text("PROJECT").shrinks_to(16), 24),
+        (text("BRANCH").shrinks_to(12), 20),
+        (text("STATE").shrinks_to(22), 30),
+        (number("LIVE").dispensable(1), 4),
+        (number("30 DAYS").dispensable(2), 8),
+    ];
+    let table = Table::new(&wanted, 2, Frame::row_width(area));
+    let (top, rows) = split_top(inner, 1);
+    canvas.line(top, 0, &table.headings());
+    canvas.list(app, Pane::Projects, rows, &[], |item| match *item {
+        Item::Checkout { project, checkout } => {
+            let project = &projects[project];
+            table.row(cells(app, project, checkout.map(|index| &project.checkouts[index])))
+        }
+        Item::Summary(project) => projects[project]
+            .summary
+            .iter()
+            .flat_map(|summary| {
+                let age = span(DIM, format!("  summary, {} ago: ", app.clock.age(summary.written_at)));
+                [vec![age], cell(DIM.italic(), summary.text.replace('\n', " "))].concat()
+            })
+            .collect(),
+        _ => Vec::new(),
+    });
+}
+
+fn cells(app: &App, project: &Repository, checkout: Option<&Checkout>) -> Vec<Spans> {
+    let linked = checkout.filter(|checkout| checkout.linked);
+    let name = match linked {
+        Some(it) => {
+            let is_last = project.checkouts.last().is_some_and(|last| last.path == it.path);
+            [cell(DIM, if is_last { "└ " } else { "├ " }), cell(PLAIN, it.path.rsplit('/').next().unwrap_or_default())]
+                .concat()
+        }
+        None if app.is_remote(&project.machine) => {
+            [cell(FOCUS, format!("{}:", project.machine)), cell(BOLD, &project.name)].concat()
+        }
+        None => cell(BOLD, &project.name),
+    };
+    let stale = (project.stale && linked.is_none())
+        .then(|| span(CAUTION, format!("stale {}", app.clock.age(project.sampled_at))));
+    let state = checkout.into_iter().flat_map(|it| {
+        let changes = git_words::changes(it);
+        let risk = span(CAUTION, if it.at_risk { "! at risk" } else { "" });
+        [risk, span(if changes == "clean" { DIM } else { PLAIN }, changes), span(PLAIN, git_words::standing(it))]
+    });
+    let live = checkout.map(|it| it.sessions.len()).filter(|live| *live > 0);
+    vec![
+        name,
+        cell(PLAIN, checkout.map_or("bare".into(), git_words::branch)),
+        phrases(stale.into_iter().chain(state)),
+        cell(GOOD, live.map(|live| live.to_string()).unwrap_or_default()),
+        cell(PLAIN, if linked.is_some() { String::new() } else { cost(project) }),
+    ]
+}
+
+pub fn overlap_kind(overlap: &Overlap) -> Spans {
+    use driga_proto::v1::ItemKind;
+    match overlap.kind() {
+        OverlapKind::AcrossWorktrees => cell(PLAIN, words::item(ItemKind::WorktreeOverlap)),
+        _ => cell(CAUTION, words::item(ItemKind::Overlap)),
+    }
+}
+
+fn overlaps(app: &App, canvas: &mut Canvas, area: Rect) {
+    canvas.target(area, Target::Pane(Pane::Overlaps));
+    let inner = canvas.frame(area, Frame::new(cell(BOLD, "Overlaps"), app.is_focused(Pane::Overlaps)));
+    let Some(view) = app.known.overlaps.as_ref().filter(|_| !app.list(Pane::Overlaps).rows.is_empty()) else {
+        let (is_known, advice) =
+            (app.known.overlaps.is_some(), "No file is changed by two sessions or in two worktrees.");
+        return explain_empty(
+            app,
+            canvas,
+            inner,
+            Emptiness { watch: Watch::Overlaps, is_known, headline: "None", advice },
+        );
+    };
+    let wanted = [(text(""), 12), (text("").shrinks_to(24), 30), (text("").shrinks_to(20).dispensable(1), 30)];
+    let table = Table::new(&wanted, 2, Frame::row_width(area));
+    canvas.list(app, Pane::Overlaps, inner, &[], |item| {
+        let &Item::Overlap(index) = item else { return Vec::new() };
+        let overlap = &view.overlaps[index];
+        let project = overlap.project.as_ref().map(|project| format!("{} ", project.name)).unwrap_or_default();
+        let names: Vec<_> =
+            overlap.sides.iter().flat_map(|side| &side.sessions).map(|it| words::asker(it, None)).collect();
+        table.row(vec![
+            overlap_kind(overlap),
+            [cell(DIM, project), cell(PLAIN, &overlap.path)].concat(),
+            cell(DIM, names.join(" + ")),
+        ])
+    });
+}
+
+fn spend(app: &App, canvas: &mut Canvas, area: Rect) {
+    let usage = app.known.usage.as_ref().filter(|usage| !usage.rows.is_empty());
+    let mut frame = Frame::new(cell(BOLD, "Spend by day"), false);
+    frame.aside.extend(usage.and_then(|usage| usage.total).map(|total| span(PLAIN, words::cost(&total))));
+    frame.footnote.extend(usage.map(|_| span(DIM, "estimated")));
+    let inner = canvas.frame(area, frame);
+    let Some(usage) = usage else {
+        let (is_known, advice) = (app.known.usage.is_some(), "No model requests in 30 days.");
+        return explain_empty(
+            app,
+            canvas,
+            inner,
+            Emptiness { watch: Watch::Usage, is_known, headline: "None", advice },
+        );
+    };
+    let per_day = (usize::from(inner.width) / DAYS).max(1);
+    let costs = daily_costs(app, usage, (usize::from(inner.width) / per_day).min(DAYS));
+    let most = costs.iter().flatten().copied().fold(0.0, f64::max);
+    let shares =
+        costs.iter().flat_map(|cost| vec![cost.map(|cost| if most > 0.0 { cost / most } else { 0.0 }); per_day]);
+    let ((scale, rest), last) = (split_top(inner, 1), costs.len().saturating_sub(1));
+    let (bars, axis) = split_bottom(rest, 1);
+    canvas.line(scale, 0, &cell(DIM, format!("most {}", words::dollars(Some(most)))));
+    chart::bars(
+        canvas,
+        bars,
+        &shares.collect::<Vec<_>>(),
+        |column| if column / per_day == last { GOOD } else { FOCUS },
+    );
+    canvas.line(axis, 0, &cell(DIM, format!("{} ago", count(last, "day"))));
+    canvas.line_right(axis, 0, &cell(DIM, "today"));
+}
+
+/// Up to today. A day with no requests cost nothing, and one with only unpriced ones is not known.
+fn daily_costs(app: &App, usage: &UsageView, days: usize) -> Vec<Option<f64>> {
+    let today =
+        Timestamp::from_millisecond(app.clock.now).unwrap_or_default().to_zoned_datetime(TimeZone::system()).date();
+    let cost = |ago: usize| {
+        let key = today.checked_sub((ago as i32).days()).ok()?.to_string();
+        usage.rows.iter().find(|row| row.key == key).map_or(Some(0.0), |row| row.spend?.cost_usd)
+    };
+    (0..days).rev().map(cost).collect()
+}

@@ -1,0 +1,156 @@
+//! Needs you: prompts, then waits, then what is unread. The selected prompt shows its input.
+
+use driga_connect::{inbox_words, words};
+use driga_proto::text::count;
+use driga_proto::v1::{InboxItem, Mode, Prompt, Reason, SessionBrief};
+use ratatui::layout::Rect;
+
+use super::canvas::{Canvas, Frame};
+use super::doc::Doc;
+use super::table::{Table, number, text};
+use super::text::*;
+use super::{approval, split_top};
+use crate::link::Watch;
+use crate::state::{App, Item, Pane, Target};
+
+const INDENT: usize = 2;
+const KIND_COLUMNS: usize = 13;
+
+/// Takes what it needs from the top of the area, and gives the rest.
+pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
+    let (list, inbox) = (app.list(Pane::Shelf), app.known.inbox.as_ref());
+    let (prompt, item) = match (list.selected(), inbox) {
+        (Some(&Item::Prompt(index)), Some(inbox)) => (Some(&inbox.prompts[index]), None),
+        (Some(&Item::Inbox(index)), Some(inbox)) => (None, Some(&inbox.items[index])),
+        _ => (None, None),
+    };
+    let most =
+        usize::from(if app.shows_history { area.height } else { area.height / 5 * 2 + 1 }).saturating_sub(2).max(1);
+    let mut doc = Doc::new(Frame::row_width(area).saturating_sub(INDENT));
+    if let Some(prompt) = prompt {
+        // A tool's whole name is part of what is approved.
+        if columns(&cell(PLAIN, inbox_words::topic(prompt))) + 2 > KIND_COLUMNS {
+            doc.text(ACCENT, &prompt.tool);
+        }
+        approval::prompt(app, &mut doc, prompt);
+    }
+    let room = most.saturating_sub(list.rows.len().min(3)).max(most.min(3) - 1);
+    let shown = if doc.len() > room { room.saturating_sub(1) } else { doc.len() };
+    let more = (shown < doc.len() && room > 0).then(|| {
+        vec![span(CAUTION, format!("… {}", count(doc.len() - shown, "more line"))), span(DIM, " · enter shows all")]
+    });
+    let below = doc.lines_from(0).take(shown).cloned().chain(more);
+    let below: Vec<_> = below.map(|line| [vec![blank(INDENT)], line].concat()).collect();
+
+    let height = if app.shows_history { most } else { (list.rows.len() + below.len()).clamp(1, most) };
+    let (shelf, rest) = split_top(area, height + 2);
+    canvas.target(shelf, Target::Pane(Pane::Shelf));
+    let inner = canvas.frame(shelf, frame(app, prompt, item));
+    let Some(inbox) = inbox.filter(|_| !list.rows.is_empty()) else {
+        canvas.line(inner, 0, &emptiness(app));
+        return rest;
+    };
+    let wide = |share: u16| usize::from(area.width / share);
+    let wanted = [
+        (text(""), KIND_COLUMNS),
+        (text("").shrinks_to(8).dispensable(1), wide(9).min(22)),
+        (text("").shrinks_to(16), wide(4).min(48)),
+        (text("").shrinks_to(20), 24),
+        (number(""), 3),
+    ];
+    let table = Table::new(&wanted, 3, Frame::row_width(shelf));
+    canvas.list(app, Pane::Shelf, inner, &below, |row| match *row {
+        Item::Prompt(index) => table.row(prompt_cells(app, &inbox.prompts[index], list.selected() == Some(row))),
+        Item::Inbox(index) => table.row(item_cells(app, &inbox.items[index])),
+        _ => Vec::new(),
+    });
+    if let Some(prompt) = prompt.filter(|prompt| approval::can_allow(prompt)) {
+        canvas.offer(&prompt.id, false, shown == doc.len() && !canvas.has_cut && !inner.is_empty());
+    }
+    rest
+}
+
+fn frame(app: &App, prompt: Option<&Prompt>, item: Option<&InboxItem>) -> Frame {
+    let (list, is_focused) = (app.list(Pane::Shelf), app.is_focused(Pane::Shelf));
+    let is_pressing = app.known.inbox.as_ref().is_some_and(|inbox| {
+        let is_waiting = |item| inbox_words::is_wait(item) && !inbox_words::is_history(item);
+        !inbox.prompts.is_empty() || inbox.items.iter().any(is_waiting)
+    });
+    let title = if app.shows_history { "Needs you, and the last 7 days" } else { "Needs you" };
+    let keys: &[_] = match (prompt, item) {
+        (None, None) => &[],
+        _ if !is_focused => &[("tab", BOLD, if prompt.is_some() { "to answer" } else { "to select" })],
+        (Some(prompt), _) => prompt_keys(prompt),
+        (_, Some(item)) if item.can_acknowledge => &[("x", BOLD, "acknowledge"), ("X", BOLD, "all")],
+        _ => &[],
+    };
+    let position =
+        list.index.filter(|_| list.rows.len() > 1).map(|index| format!("{} of {}", index + 1, list.rows.len()));
+    Frame {
+        style: if is_focused { ACCENT.not_bold() } else { DIM },
+        title: cell(if is_pressing { ACCENT } else { BOLD }, title),
+        footer: hints(keys),
+        footnote: position.map(|position| cell(DIM, position)).unwrap_or_default(),
+        ..Frame::default()
+    }
+}
+
+pub fn prompt_keys(prompt: &Prompt) -> &'static [(&'static str, ratatui::style::Style, &'static str)] {
+    match prompt.kind() {
+        _ if !prompt.answerable => &[("J", BOLD, "answer it in its terminal")],
+        Reason::Question => &[("enter", ACCENT, "answer"), ("n", DANGER, "decline"), ("N", DANGER, "with a reason")],
+        Reason::Plan => &[("y", ACCENT, "approve"), ("n", DANGER, "reject"), ("N", DANGER, "with a reason")],
+        _ => &[("y", ACCENT, "allow"), ("n", DANGER, "deny"), ("N", DANGER, "with a reason")],
+    }
+}
+
+fn emptiness(app: &App) -> Spans {
+    let failure = [Watch::Inbox, Watch::History].iter().find_map(|watch| app.known.failures.get(watch));
+    match (failure, &app.known.inbox, app.mode()) {
+        (Some(why), ..) => cell(CAUTION, why),
+        (_, None, _) => cell(DIM, "Reading…"),
+        (.., Some(Mode::Snapshot)) => {
+            vec![span(PLAIN, "Nobody needs you."), span(DIM, " Prompts and completions need `driga service install`.")]
+        }
+        _ => cell(PLAIN, "Nobody needs you."),
+    }
+}
+
+fn prompt_cells(app: &App, prompt: &Prompt, is_open: bool) -> Vec<Spans> {
+    let session = prompt.session.clone().unwrap_or_default();
+    let subject = prompt.questions.first().map(|it| &it.text).or(prompt.fields.first().map(|it| &it.value));
+    let subject = subject.filter(|_| !is_open).map_or("", String::as_str);
+    let topic = inbox_words::topic(prompt);
+    let note = cell(CAUTION, if prompt.answerable { "" } else { "in its terminal  " });
+    vec![
+        cell(ACCENT, format!("◆ {topic}")),
+        cell(PLAIN, place(&session)),
+        cell(BOLD, words::asker(&session, prompt.worker.as_ref())),
+        [note, cell(PLAIN, subject)].concat(),
+        cell(DIM, app.clock.age(prompt.asked_at)),
+    ]
+}
+
+fn item_cells(app: &App, item: &InboxItem) -> Vec<Spans> {
+    let session = item.session.clone().unwrap_or_default();
+    let plain = if inbox_words::is_history(item) || session.stale_since.is_some() { DIM } else { PLAIN };
+    let is_waiting = inbox_words::is_wait(item) && !inbox_words::is_history(item);
+    let notes = [
+        item.ack_pending.then(|| span(CAUTION, "ack pending")),
+        (is_waiting && session.remote).then(|| span(FOCUS, format!("answer on {}", session.machine))),
+        session.stale_since.map(|since| span(CAUTION, format!("stale {}", app.clock.age(Some(since))))),
+    ];
+    vec![
+        cell(tone(inbox_words::tone(item)), inbox_words::kind(item)),
+        cell(plain, if item.session.is_some() { place(&session) } else { String::new() }),
+        cell(if is_waiting { BOLD } else { plain }, inbox_words::names(item)),
+        phrases(notes.into_iter().flatten().chain(cell(plain, inbox_words::detail(item)))),
+        cell(DIM, app.clock.age(item.at)),
+    ]
+}
+
+/// The project, after the machine if that is another.
+pub fn place(session: &SessionBrief) -> String {
+    let project = words::project(session.project.as_ref());
+    if session.remote { format!("{}:{project}", session.machine) } else { project }
+}
