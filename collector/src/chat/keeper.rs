@@ -5,6 +5,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{ChildStdin, ExitCode, ExitStatus, Stdio};
@@ -71,7 +72,10 @@ pub async fn keep(words: Vec<OsString>) -> Result<ExitCode> {
     let mut command = std::process::Command::new(program);
     command.args(arguments).env(MARK, std::process::id().to_string()).stdin(Stdio::piped());
     let mut child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
-    let closed = relay(child.stdin.take().context("it has no input")?);
+    let input = child.stdin.take().context("it has no input")?;
+    // A program that saw its input end would run its turn on, with every call denied.
+    let _held_open = input.as_fd().try_clone_to_owned()?;
+    let closed = relay(input);
 
     let pid = Pid::from_child(&child);
     let mut exited = std::pin::pin!(async {

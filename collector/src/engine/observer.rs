@@ -10,6 +10,7 @@ use driga_proto::v1::{Gap, Mode};
 
 use super::library::Library;
 use crate::capture::Kept;
+use crate::chat::registry::Conversations;
 use crate::config::Config;
 use crate::evidence::{Presence, Transcript};
 use crate::health::Health;
@@ -56,6 +57,7 @@ pub struct Observer {
     pub health: Health,
     pub inbox: Inbox,
     pub prompts: Broker,
+    pub conversations: Conversations,
     pub overlaps: Overlaps,
     pub tallies: Remembered,
     pub otlp: Receiver,
@@ -75,6 +77,7 @@ impl Observer {
             health: Health::default(),
             inbox: Inbox::open(&mut *store, time::now())?,
             prompts: Broker::default(),
+            conversations: Conversations::default(),
             overlaps: Overlaps::default(),
             tallies: Remembered::default(),
             otlp: Receiver::new(config.intake),
@@ -100,6 +103,7 @@ impl Observer {
         if config.capture_text != self.library.policy {
             self.library.store.apply_policy(config.capture_text)?;
             self.library.policy = config.capture_text;
+            self.conversations.restrict(config.capture_text);
         }
         self.library.past_revision += 1;
         self.otlp.configure(config.intake);

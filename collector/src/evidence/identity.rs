@@ -46,6 +46,10 @@ fn short_id(key: i64, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
     formatter.write_str(&(0..ID_LENGTH).map(digit).collect::<String>())
 }
 
+pub fn could_be_id(word: &str) -> bool {
+    word.len() == ID_LENGTH && word.bytes().all(|byte| ALPHABET.contains(&byte))
+}
+
 impl fmt::Display for SessionKey {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         short_id(self.0, formatter)

@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
+use driga_proto::v1::chat_service_server::ChatServiceServer;
 use driga_proto::v1::cleanup_service_server::CleanupServiceServer;
 use driga_proto::v1::flow_service_server::FlowServiceServer;
 use driga_proto::v1::inbox_service_server::InboxServiceServer;
@@ -32,6 +33,7 @@ pub const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 pub fn viewer_routes(services: &Services) -> Routes {
     Routes::new(ViewServiceServer::new(services.clone()))
         .add_service(FlowServiceServer::new(services.clone()))
+        .add_service(ChatServiceServer::new(services.clone()))
         .add_service(InboxServiceServer::new(services.clone()))
         .add_service(MachineServiceServer::new(services.clone()))
         .add_service(ProjectServiceServer::new(services.clone()))
@@ -50,6 +52,7 @@ pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<ViewServiceServer<Services>>().await;
     reporter.set_serving::<FlowServiceServer<Services>>().await;
+    reporter.set_serving::<ChatServiceServer<Services>>().await;
     reporter.set_serving::<InboxServiceServer<Services>>().await;
     reporter.set_serving::<MachineServiceServer<Services>>().await;
     reporter.set_serving::<ProjectServiceServer<Services>>().await;

@@ -15,6 +15,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/003_machine.sql"),
     include_str!("migrations/004_otlp.sql"),
     include_str!("migrations/005_cleanup.sql"),
+    include_str!("migrations/006_chat.sql"),
 ];
 
 pub fn open(path: &Path) -> Result<Connection> {

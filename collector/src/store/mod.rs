@@ -1,5 +1,6 @@
 //! What has been read: each file's digest and cursor, and every model request once.
 
+mod chat;
 mod cleanups;
 mod database;
 mod machine;
@@ -12,12 +13,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driga_proto::time::Millis;
-use driga_proto::v1::{CleanupAction, HealthPoint, MachineHealth};
+use driga_proto::v1::{ChatEntry, CleanupAction, HealthPoint, MachineHealth};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::memory::MemoryStore;
 pub use self::sqlite::SqliteStore;
 use crate::capture::Policy;
+use crate::chat::history::Header;
 use crate::evidence::telemetry::{Event, Totals};
 use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript};
 use crate::inbox::Item;
@@ -112,6 +114,15 @@ pub trait Store: Send {
 
     /// Newest first.
     fn cleanups(&self, _most: u32) -> Result<Vec<CleanupAction>> {
+        Ok(Vec::new())
+    }
+
+    /// Replaces these entries, and leaves the conversation's others.
+    fn put_conversation(&mut self, _header: &Header, _entries: &[ChatEntry]) -> Result<()> {
+        Ok(())
+    }
+
+    fn conversations(&self) -> Result<Vec<(Header, Vec<ChatEntry>)>> {
         Ok(Vec::new())
     }
 

@@ -7,14 +7,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driga_proto::time::{MINUTE, Millis};
-use driga_proto::v1::{CleanupAction, HealthPoint, MachineHealth};
+use driga_proto::v1::{ChatEntry, CleanupAction, HealthPoint, MachineHealth};
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{File, Files, Items, Requests, Spend, Store, database, keep_newest, telemetry};
+use super::{File, Files, Items, Requests, Spend, Store, chat, database, keep_newest, telemetry};
 use crate::capture::Policy;
+use crate::chat::history::{self, Header};
 use crate::evidence::telemetry::{Event, Totals};
 use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript};
 use crate::inbox::Item;
@@ -300,6 +301,7 @@ impl Store for SqliteStore {
             self.file(&path)?;
             self.cached.remove(&path).map(|file| self.write_file(&file.under(policy))).transpose()?;
         }
+        chat::restrict(&self.connection, policy)?;
         self.commit(&FxHashSet::default())?;
         if earlier > Some(policy) {
             self.connection.execute_batch("VACUUM")?;
@@ -316,6 +318,15 @@ impl Store for SqliteStore {
 
     fn cleanups(&self, most: u32) -> Result<Vec<CleanupAction>> {
         super::cleanups::newest(&self.connection, most)
+    }
+
+    fn put_conversation(&mut self, header: &Header, entries: &[ChatEntry]) -> Result<()> {
+        self.begin()?;
+        chat::put(&self.connection, header, entries)
+    }
+
+    fn conversations(&self) -> Result<Vec<(Header, Vec<ChatEntry>)>> {
+        chat::all(&self.connection)
     }
 
     fn has_traces(&self) -> bool {
@@ -348,6 +359,7 @@ impl Store for SqliteStore {
         self.write_files()?;
         self.write("DELETE FROM files WHERE gone AND coalesce(active_at, 0) < ?", [before])?;
         telemetry::prune(&self.connection, before)?;
+        chat::prune(&self.connection, driga_proto::time::now() - history::KEPT_FOR)?;
         // An item younger than `Inbox` looks back would be added again.
         let items_before = before.min(driga_proto::time::now() - crate::inbox::NEWS_FOR);
         self.write("DELETE FROM inbox WHERE at < ? AND NOT is_open", [items_before])?;

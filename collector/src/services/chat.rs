@@ -1,0 +1,168 @@
+//! `ChatService`.
+
+use std::time::Duration;
+
+use driga_proto::text::bytes;
+use driga_proto::time::now;
+use driga_proto::v1::chat_service_server::ChatService;
+use driga_proto::v1::*;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::time::{Instant, sleep, timeout_at};
+use tonic::{Request, Response, Status};
+
+use super::{Answer, HEARTBEAT, Services, Snapshots, caller, get, stopping, watch};
+use crate::caller::Caller;
+use crate::chat::claude::Claude;
+use crate::chat::directory::Bounds;
+use crate::chat::{self, Chat, LONGEST_MESSAGE, Message, prompt, registry};
+use crate::engine::Observer;
+
+/// Each answer holds the whole of a streaming reply, so they come no faster than a screen can show them.
+const STREAMING_PACE: Duration = Duration::from_millis(25);
+
+#[tonic::async_trait]
+impl ChatService for Services {
+    type WatchConversationsStream = Snapshots<WatchConversationsResponse>;
+    type WatchConversationStream = Snapshots<WatchConversationResponse>;
+
+    async fn get_conversations(&self, request: Request<GetConversationsRequest>) -> Answer<GetConversationsResponse> {
+        get!(self, request, GetConversationsResponse)
+    }
+
+    async fn watch_conversations(
+        &self,
+        request: Request<WatchConversationsRequest>,
+    ) -> Answer<Self::WatchConversationsStream> {
+        watch!(self, request, WatchConversationsResponse)
+    }
+
+    async fn watch_conversation(
+        &self,
+        request: Request<WatchConversationRequest>,
+    ) -> Answer<Self::WatchConversationStream> {
+        let chat = self.conversation(caller(&request), &request.get_ref().id).await?;
+        let last = WatchConversationResponse { cursor: request.into_inner().cursor, ..Default::default() };
+        let start = (chat.follow(), last, self.stopping.clone());
+        let answers = stream::try_unfold(start, |(mut changes, last, ending)| async move {
+            let heartbeat_at = Instant::now() + HEARTBEAT;
+            if last.entries.iter().any(|it| it.kind() == EntryKind::Reply && it.state() == EntryState::Streaming) {
+                sleep(STREAMING_PACE).await;
+            }
+            loop {
+                let answer = {
+                    let conversation = changes.borrow_and_update();
+                    let (entries, cursor) = conversation.since(&last.cursor);
+                    WatchConversationResponse { conversation: Some(conversation.summary(now())), entries, cursor }
+                };
+                if !answer.entries.is_empty()
+                    || answer.conversation != last.conversation
+                    || Instant::now() >= heartbeat_at
+                {
+                    return Ok(Some((answer.clone(), (changes, answer, ending))));
+                }
+                let woken = ending.run_until_cancelled(timeout_at(heartbeat_at, changes.changed())).await;
+                if let Ok(Err(_)) = woken.ok_or_else(stopping)? {
+                    return Err(Status::not_found("this conversation is too old to be kept"));
+                }
+            }
+        });
+        Ok(Response::new(answers.boxed()))
+    }
+
+    async fn start_conversation(
+        &self,
+        request: Request<StartConversationRequest>,
+    ) -> Answer<StartConversationResponse> {
+        let (caller, StartConversationRequest { text, title, context }) = (caller(&request), request.into_inner());
+        let context = context.unwrap_or_default();
+        let (_, message) = self.admit(caller, None, text, context.clone()).await?;
+        let (_, chat) = self.act(None, move |observer| registry::start(observer, caller, &title, &context)).await?;
+        chat.send(self, message)?;
+        Ok(Response::new(StartConversationResponse { conversation: Some(chat.summary()) }))
+    }
+
+    async fn send_message(&self, request: Request<SendMessageRequest>) -> Answer<SendMessageResponse> {
+        let (caller, SendMessageRequest { id, text, context }) = (caller(&request), request.into_inner());
+        let (chat, message) = self.admit(caller, Some(id), text, context.unwrap_or_default()).await?;
+        let chat = chat.expect("an id was given");
+        chat.send(self, message)?;
+        Ok(Response::new(SendMessageResponse { conversation: Some(chat.summary()) }))
+    }
+
+    async fn set_trust(&self, request: Request<SetTrustRequest>) -> Answer<SetTrustResponse> {
+        let (caller, request) = (caller(&request), request.into_inner());
+        let (trust, SetTrustRequest { id, confirmed, .. }) = (request.trust(), request);
+        let find = move |it: &mut Observer| Ok((registry::find(it, caller, &id)?, it.config.chat.full_auto.millis()));
+        let (_, (chat, full_auto_for)) = self.act(None, find).await?;
+        match trust {
+            Trust::Unspecified => return Err(Status::invalid_argument("no trust mode was given")),
+            Trust::FullAuto if !confirmed => {
+                return Err(Status::failed_precondition("Full auto runs every call unasked, so it must be confirmed"));
+            }
+            _ => chat.set_trust(&self.engine, trust, full_auto_for)?,
+        }
+        Ok(Response::new(SetTrustResponse { conversation: Some(chat.summary()) }))
+    }
+
+    async fn decide_card(&self, request: Request<DecideCardRequest>) -> Answer<DecideCardResponse> {
+        let chat = self.conversation(caller(&request), &request.get_ref().id).await?;
+        chat.decide(&self.engine, &request.get_ref().card_id, request.get_ref().allow)?;
+        Ok(Response::new(DecideCardResponse { conversation: Some(chat.summary()) }))
+    }
+
+    async fn stop_conversation(&self, request: Request<StopConversationRequest>) -> Answer<StopConversationResponse> {
+        let chat = self.conversation(caller(&request), &request.get_ref().id).await?;
+        chat.stop(&self.engine, false).await;
+        Ok(Response::new(StopConversationResponse { conversation: Some(chat.summary()) }))
+    }
+
+    async fn close_conversation(
+        &self,
+        request: Request<CloseConversationRequest>,
+    ) -> Answer<CloseConversationResponse> {
+        let chat = self.conversation(caller(&request), &request.get_ref().id).await?;
+        chat.stop(&self.engine, true).await;
+        Ok(Response::new(CloseConversationResponse { conversation: Some(chat.summary()) }))
+    }
+}
+
+impl Services {
+    async fn conversation(&self, caller: Caller, id: &str) -> Result<Chat, Status> {
+        let id = id.to_owned();
+        Ok(self.act(None, move |observer| registry::find(observer, caller, &id)).await?.1)
+    }
+
+    /// Refuses a message that could not be answered, while the client still has it as its draft.
+    async fn admit(
+        &self,
+        caller: Caller,
+        id: Option<String>,
+        text: String,
+        context: ChatContext,
+    ) -> Result<(Option<Chat>, Message), Status> {
+        if text.trim().is_empty() {
+            return Err(Status::invalid_argument("the message is empty"));
+        }
+        if text.len() > LONGEST_MESSAGE {
+            return Err(Status::invalid_argument(format!(
+                "a message may hold at most {}",
+                bytes(LONGEST_MESSAGE as u64)
+            )));
+        }
+        let gather = move |observer: &mut Observer| {
+            let chat = id.map(|id| registry::find(observer, caller, &id)).transpose()?;
+            chat.iter().try_for_each(|chat| chat.read(chat::Conversation::require_open))?;
+            let is_cold = !chat.as_ref().is_some_and(|chat| chat.read(chat::Conversation::has_process));
+            if is_cold {
+                registry::make_room(observer, caller)?;
+            }
+            let (context, settings) = (prompt::context(observer, &context)?, observer.config.chat.clone());
+            Ok((chat, Message { text, context, settings, bounds: Bounds::of(observer), is_checked: is_cold }))
+        };
+        let (_, (chat, message)) = self.act(None, gather).await?;
+        if message.is_checked {
+            Claude::find(&message.bounds.home, &message.settings)?.check().await?;
+        }
+        Ok((chat, message))
+    }
+}
