@@ -35,11 +35,12 @@ function Disconnected() {
     <p class="banner" role="alert">
       <Icon name="warning" />
       <span>
-        <b>Disconnected from the collector.</b> What you see is stale{" "}
+        <b>Disconnected from the collector</b>{" "}
         <span aria-hidden="true">
-          by <Age at={since} />
+          for <Age at={since} />
         </span>
-        , and cannot be acted on. Driga reconnects by itself; if the collector has stopped, run <code>driga web</code>.
+        . What you see is stale, and cannot be acted on. Driga reconnects by itself; if the collector has stopped, run{" "}
+        <code>driga web</code>
       </span>
     </p>
   );

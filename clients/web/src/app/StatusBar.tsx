@@ -48,7 +48,6 @@ export function StatusBar({ connection: { state, demo }, envelope, conversations
       {gaps.length > 0 && (
         <Button
           tone="quiet"
-          icon="warning"
           keys="!"
           label={words.count(gaps.length, "coverage gap")}
           onPress={() => dialog.set(<Gaps gaps={gaps} />)}

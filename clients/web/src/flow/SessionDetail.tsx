@@ -59,9 +59,10 @@ function Calls({ title, calls }: { title: string; calls: Call[] }) {
   return (
     <Part title={title}>
       {calls.map((call, index) => {
+        const subject = call.subject ?? membersOf(call.input ?? "")?.find(({ name }) => name === "description")?.value;
         const heading = (
           <>
-            <b>{visible(call.tool)}</b> {call.command === undefined && visible(call.subject ?? "")}
+            <b>{visible(call.tool)}</b> {call.command === undefined && visible(subject ?? "")}
           </>
         );
         return (
@@ -253,9 +254,11 @@ export const SessionDetail = memo((props: Props & { name: string | undefined }) 
   const watch = useWatch(ViewService.method.watchSession, { query: { id: props.id } });
   const session = watch.response?.data?.session;
   const close = () => {
-    if (document.activeElement?.closest(".session-detail"))
-      document.querySelector<HTMLElement>("[data-row][aria-current]")?.focus();
+    const row = document.querySelector<HTMLElement>(".views [aria-current]");
+    const hadFocus = document.activeElement?.matches("body, .session-detail *");
     go({ session: undefined });
+    // In a narrow window the row is hidden until the detail has gone.
+    if (hadFocus) requestAnimationFrame(() => row?.focus());
   };
   return (
     <section class="session-detail" aria-label="Session detail">

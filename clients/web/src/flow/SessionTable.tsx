@@ -29,14 +29,12 @@ const COLUMNS: [name: string, style: string, key: Key][] = [
   ["Cost", "number from-small", (it) => negated(it.costUsd)],
 ];
 
-const collator = new Intl.Collator(undefined, { numeric: true });
-
 /** What is not known comes last, either way round. */
 function sorted(rows: Row[], key: Key, isReversed: boolean): Row[] {
   const keyed = rows.map((row) => ({ row, by: key(row.session) }));
   keyed.sort(({ by: a }, { by: b }) => {
     if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
-    return (typeof a === "string" ? collator.compare(a, String(b)) : a - Number(b)) * (isReversed ? -1 : 1);
+    return (typeof a === "string" ? a.localeCompare(String(b)) : a - Number(b)) * (isReversed ? -1 : 1);
   });
   return keyed.map(({ row }) => row);
 }
@@ -102,11 +100,7 @@ export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort
     const id = name.toLowerCase();
     const isDescending = isReversed !== (style.includes("number") || name === "Activity");
     return (
-      <th
-        key={name}
-        class={`${style} column-${id}`}
-        aria-sort={it === column ? (isDescending ? "descending" : "ascending") : undefined}
-      >
+      <th key={name} class={style} aria-sort={it === column ? (isDescending ? "descending" : "ascending") : undefined}>
         <button
           type="button"
           aria-keyshortcuts={it === next ? "s" : it === column ? "Shift+S" : undefined}

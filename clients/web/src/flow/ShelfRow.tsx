@@ -95,7 +95,11 @@ export function ItemRow({ item }: { item: InboxItem }) {
   const isWait = kind[0] === "waiting" && !past;
   const names = [...(session ? [words.asker(session, item.worker)] : []), ...item.others.map((it) => words.asker(it))];
   const asked = isWait ? (call?.command ?? call?.subject ?? call?.input) : undefined;
-  const detail = words.phrases(words.reason(item.reason), asked === undefined && item.tool, item.detail);
+  const detail = words.phrases(
+    words.reason(item.reason),
+    asked === undefined && item.tool && `Tool: ${item.tool}`,
+    item.detail,
+  );
   const tags = (
     <>
       {item.inferred && <Tag>inferred</Tag>}
@@ -107,7 +111,7 @@ export function ItemRow({ item }: { item: InboxItem }) {
     <>
       {session && <Shortcut keys="Enter" onPress={() => go({ session: session.id })} />}
       {item.canAcknowledge && !item.ackPending && (
-        <Action bare icon="finished" label="Acknowledge" keys="x" onPress={() => acknowledge({ ids: [id] })} />
+        <Action bare icon="archive" label="Acknowledge" keys="x" onPress={() => acknowledge({ ids: [id] })} />
       )}
       <JumpButton id={id} session={session} />
     </>

@@ -7,7 +7,7 @@ export const CURSOR_ARRIVED = "cursorarrived";
 /** These act only on the row that has the focus. */
 const ROW_KEYS = new Set(["y", "n", "Shift+N", "x", "Enter", "Shift+D"]);
 /** These mean one thing in Chat and another, or nothing, outside it. */
-const CHAT_KEYS = new Set(["y", "n", "m", "h", "s", "t", "[", "]", "Shift+M", "Shift+N", "Shift+T", "Shift+X"]);
+const CHAT_KEYS = new Set("y n m h s t [ ] Shift+M Shift+N Shift+T Shift+X Alt+y Alt+n Alt+s".split(" "));
 
 export function focusRow(row: HTMLElement | null | undefined): void {
   row?.focus({ preventScroll: true });
@@ -19,13 +19,18 @@ export const rowsOf = (pane: Element | null | undefined) => [
   ...(pane?.querySelectorAll<HTMLElement>("[data-row]") ?? []),
 ];
 
+const SCROLL_PER_STEP = 60;
+
+/** From outside a list, the cursor goes on from its selection. A page with no rows scrolls. */
 function move(focused: Element, step: number): void {
-  const pane = focused.closest("[data-pane]") ?? document.querySelector("[data-pane='first']");
-  const rows = rowsOf(pane);
-  const at = rows.findIndex((row) => row.contains(focused));
-  const resumed = Number.isFinite(step) && at < 0 ? rows.find((row) => row.tabIndex === 0) : undefined;
-  focusRow(resumed ?? rows[Math.max(0, Math.min(rows.length - 1, at + step))]);
+  const rows = rowsOf(focused.closest("[data-pane]") ?? document.querySelector("[data-pane='first']"));
+  const scroller = rows.length === 0 ? document.querySelector("main .scrolls") : null;
+  scroller?.scrollBy(0, clamp(step * SCROLL_PER_STEP, -scroller.scrollHeight, scroller.scrollHeight));
+  const from = rows.find((row) => row.contains(focused)) ?? rows.find((row) => row.hasAttribute("aria-current"));
+  focusRow(rows[clamp((from ? rows.indexOf(from) : -1) + step, 0, rows.length - 1)]);
 }
+
+const clamp = (value: number, least: number, most: number) => Math.max(least, Math.min(most, value));
 
 const STEPS: Record<string, number> = {
   j: 1,

@@ -15,17 +15,13 @@ export function PlannedKill({ plan }: { plan: KillPlan }) {
     <>
       {plan.targets.map(({ id, label, processes, interrupts }) => (
         <div key={id} class="stack">
+          <b>{visible(label)}</b>
           {interrupts.length > 0 && (
-            <p>
-              Interrupt {words.count(interrupts.length, "turn")} of <b>{visible(label)}</b> through Codex's daemon,
-              which keeps running.
-            </p>
+            <p>Interrupt {words.count(interrupts.length, "turn")} through Codex's daemon, which keeps running.</p>
           )}
           {processes.length > 0 && (
             <>
-              <p>
-                Send {plan.force ? "SIGTERM, then SIGKILL," : "SIGTERM"} to <b>{visible(label)}</b>:
-              </p>
+              <p>Send {plan.force ? "SIGTERM, then SIGKILL," : "SIGTERM"} to:</p>
               <ProcessTable processes={processes} />
             </>
           )}

@@ -72,7 +72,14 @@ function History({ history }: { history: HealthPoint[] }) {
     values: points.map((point) => of(point) ?? null),
   });
   const chart = (title: string, series: ReturnType<typeof line>[]) => (
-    <Panel title={title} aside={<span class="note">{span}, half-hour means</span>}>
+    <Panel
+      title={title}
+      aside={
+        <span class="note">
+          {first === history.length - 1 ? "sampling has just begun" : `${span}, half-hour means`}
+        </span>
+      }
+    >
       <Chart
         kind="lines"
         label={`${title} in the ${span}`}

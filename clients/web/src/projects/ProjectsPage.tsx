@@ -6,12 +6,14 @@ import { ViewService } from "../gen/driga/v1/view_service_pb";
 import { adjust, go, type Route } from "../lib/route";
 import * as words from "../lib/words";
 import { Clamp } from "../ui/Clamp";
-import { Button } from "../ui/controls";
+import { Button, Link } from "../ui/controls";
 import { Find } from "../ui/Find";
 import { Icon } from "../ui/Icon";
 import { Age, Command, Empty, Loaded, Panel, SessionLink, Stat, Tag } from "../ui/parts";
 import { Visible, visible } from "../ui/Visible";
 import { CostByDay, useUsage } from "../usage/days";
+
+const MOST_NAMED = 8;
 
 function Risks({ project }: { project: Repository }) {
   return (
@@ -38,9 +40,14 @@ function CheckoutRow({ checkout: it }: { checkout: Checkout }) {
       {it.atRisk && <p class="caution">It has uncommitted or unpushed work, and no live session.</p>}
       {it.sessions.length > 0 && (
         <div class="chips">
-          {it.sessions.map((session) => (
+          {it.sessions.slice(0, MOST_NAMED).map((session) => (
             <SessionLink key={session.id} session={session} />
           ))}
+          {it.sessions.length > MOST_NAMED && (
+            <Link class="chip" to={{ page: "flow", view: "sessions", find: words.project(it.sessions[0]?.project) }}>
+              and {it.sessions.length - MOST_NAMED} more
+            </Link>
+          )}
         </div>
       )}
       {it.commits.length + it.changed.length > 0 && (
