@@ -6,7 +6,7 @@ import { build } from "esbuild";
 const directory = process.argv[2] ?? "dist";
 const [page, worker] = ["src/main.tsx", "src/connection/worker.ts"];
 
-rmSync(directory, { recursive: true, force: true });
+rmSync(`${directory}/assets`, { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: [page, worker],
   outdir: `${directory}/assets`,

@@ -118,7 +118,7 @@ fn explain(link: &LoginLink, stays: bool, is_demo: bool, ui: &Ui) {
 
 /// A background job that read the terminal would be stopped, and its collector with it.
 fn has_keyboard() -> bool {
-    rustix::termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp())
+    rustix::termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group == rustix::process::getpgrp())
 }
 
 async fn enter() {

@@ -1,0 +1,105 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Page } from "@playwright/test";
+import { approve, button, connection, dock, expect, logIn, say, test } from "./support";
+import { expectAccessible } from "./support/axe";
+import { Claude, prepareRealClaude } from "./support/claude";
+
+const card = (page: Page, about: string) => dock(page).getByRole("article").filter({ hasText: about });
+
+/** Everything that the browser keeps for the page. */
+async function stored(page: Page): Promise<string> {
+  const rest = await page.evaluate(async () => [
+    { ...sessionStorage },
+    await caches.keys(),
+    history.state,
+    location.href,
+  ]);
+  return JSON.stringify([await page.context().storageState({ indexedDB: true }), rest]);
+}
+
+test.beforeEach(({ home }) => prepareRealClaude(home));
+
+test("a conversation streams, asks with cards, and leaves no text in the browser", async ({ home, page }) => {
+  await home.git("init -q -b main");
+  await home.collect();
+  new Claude(home, "Tidy the parser");
+  await logIn(page, home);
+  await page.getByRole("button", { name: "Tidy the parser" }).click();
+  await page.keyboard.press("c");
+  await expect(dock(page).getByRole("list", { name: "Context" })).toContainText(/Flow.*Tidy the parser.*project/);
+  await dock(page).getByRole("textbox", { name: "Title" }).fill("Marmalade title");
+  await say(page, "%tool(mcp__driga__agents {}) %bash(touch allowed) %bash(touch denied) %say(**Marmalade** reply)");
+
+  await expect(card(page, "touch allowed")).toContainText("action waiting");
+  await expect(page).toHaveTitle(/^\(1\)/);
+  await expectAccessible(page);
+  expect(existsSync(join(home.project, "allowed"))).toBe(false);
+  await approve(button(card(page, "touch allowed"), "Allow"));
+  await button(card(page, "touch denied"), "Deny").click();
+  await expect(dock(page).getByRole("strong").filter({ hasText: "Marmalade" })).toBeVisible();
+  await expect(dock(page).getByText("answered by Claude Code")).toBeVisible();
+  expect(["allowed", "denied"].map((name) => existsSync(join(home.project, name)))).toEqual([true, false]);
+
+  const tool = dock(page).getByRole("article", { name: /^Action: .*agents/ });
+  await expect(tool).toBeHidden();
+  await dock(page).getByText("Tools used").click();
+  await expect(tool).toContainText("Tidy the parser");
+
+  await dock(page).getByRole("textbox", { name: "Message" }).fill("Marmalade draft");
+  expect(await stored(page)).toContain("driga.login");
+  expect(await stored(page)).not.toMatch(/marmalade|touch/i);
+  await page.reload();
+  await expect(dock(page).getByRole("heading")).toHaveText("Marmalade title");
+  await expect(dock(page).getByText("answered by Claude Code")).toHaveCount(1);
+});
+
+test("a removed chip is left out, and a reference selects its session", async ({ home, page }) => {
+  await home.collect();
+  new Claude(home, "Tidy the parser");
+  await logIn(page, home);
+  const { id } = (await home.data("agents")).sessions[0];
+  await page.getByRole("button", { name: "Tidy the parser" }).click();
+  await page.keyboard.press("c");
+  await button(dock(page), "Remove the session from the context").click();
+  await say(page, "%say(Noted.)");
+  await expect(dock(page).getByText("Noted.", { exact: true })).toBeVisible();
+  expect(home.read("model")).not.toContain(id);
+  await button(dock(page), "New").click();
+  await page.reload();
+  await expect(dock(page).getByRole("list", { name: "Context" })).toContainText("Tidy the parser");
+  await say(page, "%say(Noted.)");
+  await expect.poll(() => home.read("model")).toContain(id);
+
+  await button(page, "Close the detail").click();
+  await say(page, `%tool(mcp__driga__agents {}) %say(Look at ${id}.)`);
+  await dock(page).getByRole("link", { name: "Tidy the parser" }).click();
+  await expect(page.getByRole("region", { name: "Session detail" })).toContainText(id);
+});
+
+test("Full auto is confirmed, Stop ends it, and a conversation outlasts a restart", async ({ home, page }) => {
+  const collector = await home.collect();
+  await logIn(page, home);
+  await page.getByRole("link", { name: "Chat" }).click();
+  await say(page, "%say(Ready.)");
+  await button(dock(page), "Full auto").click();
+  await expect(button(dock(page), "Confirm")).toHaveAttribute("aria-pressed", "true");
+  await approve(button(page.getByRole("dialog"), "Turn on Full auto"));
+  await expect(dock(page)).toContainText(/\d+.* left/);
+  await expectAccessible(page);
+
+  await say(page, `%bash(touch ${home.project}/unasked) %hang(Half a thought)`);
+  await expect(dock(page).getByText("Half a thought", { exact: true })).toBeVisible();
+  expect(existsSync(join(home.project, "unasked"))).toBe(true);
+  await button(dock(page), "Stop").click();
+  await expect(button(dock(page), "Confirm")).toHaveAttribute("aria-pressed", "true");
+
+  await collector.stop();
+  await expect(button(dock(page), "Close")).toBeDisabled();
+  await home.collect();
+  await expect(connection(page)).toHaveText(/live/);
+  await say(page, "%say(Still here.)");
+  await expect(dock(page).getByText("Still here.", { exact: true })).toHaveCount(1);
+  await button(dock(page), "Close").click();
+  await expect(page.getByRole("list", { name: "Conversations" })).toContainText("closed");
+});

@@ -1,0 +1,89 @@
+import type { Page } from "@playwright/test";
+import { approve, button, expect, logIn, open, shelf, test } from "./support";
+import { expectAccessible } from "./support/axe";
+import { Claude } from "./support/claude";
+import { DRIGA } from "./support/home";
+
+const ADDRESSES = ["/", "/?view=timeline", "/?view=sessions&history=1", "/projects", "/machines", "/usage", "/chat"];
+
+async function check(page: Page) {
+  await expect(page.getByRole("status").filter({ hasText: /^Reading/ })).toHaveCount(0);
+  await expectAccessible(page);
+}
+
+for (const width of [1440, 400]) {
+  test(`every page of the demo is accessible at ${width} px`, async ({ home, page }) => {
+    test.slow();
+    await page.setViewportSize({ width, height: 900 });
+    const origin = await open(page, await home.start(DRIGA, ["demo", "--web"]).firstLine());
+    for (const address of ADDRESSES) {
+      await open(page, origin + address);
+      await check(page);
+    }
+    await open(page, origin);
+    await button(shelf(page), "Open in full").first().click();
+    await check(page);
+    await page.keyboard.press("Escape");
+    await shelf(page).getByRole("link").first().click();
+    await expect(page.getByRole("list", { name: "Evidence" })).toBeVisible();
+    await check(page);
+    await page.keyboard.press("?");
+    await expect(page.getByRole("dialog", { name: "Keys" })).toBeVisible();
+    await check(page);
+  });
+}
+
+test("the empty, stale and logged-out pages are accessible", async ({ home, page }) => {
+  const collector = await home.collect();
+  const origin = await logIn(page, home);
+  for (const address of ["/projects", "/usage", "/"]) {
+    await open(page, origin + address);
+    await check(page);
+  }
+  await new Claude(home, "Asking").ask("Bash", { command: "make" });
+  await expect(button(shelf(page), "Allow")).toBeEnabled();
+  await collector.stop();
+  await expect(page.getByRole("alert")).toBeVisible();
+  await check(page);
+
+  await home.collect();
+  await page.context().clearCookies();
+  await page.reload();
+  await expect(page.getByRole("main")).toContainText("driga web");
+  await check(page);
+});
+
+test("each page has its own address, by key or by link, and Back returns", async ({ home, page }) => {
+  await home.collect();
+  const origin = await logIn(page, home);
+  const isAt = async (name: string, path: string) => {
+    await expect(page).toHaveURL(origin + path);
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
+  };
+  await page.keyboard.press("1");
+  await isAt("Projects", "/projects");
+  await page.getByRole("link", { name: "Usage" }).click();
+  await page.reload();
+  await isAt("Usage", "/usage");
+  await page.goBack();
+  await isAt("Projects", "/projects");
+  await page.goBack();
+  await isAt("Flow", "/");
+});
+
+test("Stop ends a session only once it is confirmed", async ({ home, page }) => {
+  await home.collect();
+  const { process: agent } = new Claude(home, "Resting").finish("Done.");
+  await logIn(page, home);
+  await page.getByRole("button", { name: "Resting" }).click();
+  const dialog = page.getByRole("dialog", { name: "Stop Resting?" });
+  await button(page, "Stop").click();
+  await expect(dialog).toContainText(`${agent.child.pid}`);
+  await button(dialog, "Cancel").click();
+  expect((await home.data("agents")).sessions).toMatchObject([{ state: "idle" }]);
+
+  await button(page, "Stop").click();
+  await approve(button(dialog, "Stop"));
+  await agent.status;
+  expect(agent.child.signalCode).toBe("SIGTERM");
+});

@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { approve, button, expect, logIn, shelf, test } from "./support";
+import { Claude, decisionOf, prepareRealClaude, startRealClaude } from "./support/claude";
+
+test("a real Claude is allowed, denied with a reason, and answered", async ({ home, page }) => {
+  await prepareRealClaude(home);
+  await home.driga("hooks install claude --yes");
+  await home.collect();
+  await logIn(page, home);
+  await startRealClaude(home, "%bash(touch allowed) %bash(touch denied) %ask(Which colour?) %say(Over.)");
+  const asking = (about: string) => shelf(page).getByRole("article").filter({ hasText: about });
+
+  await expect(page).toHaveTitle(/^\(1\)/);
+  await approve(button(asking("touch allowed"), "Allow"));
+  await button(asking("touch denied"), "Give a reason").click();
+  await page.getByRole("textbox", { name: "Reason for denying" }).fill("unwanted");
+  await button(asking("touch denied"), "Deny").click();
+  await asking("Which colour?").getByRole("radio", { name: "Blue" }).check();
+  await approve(button(asking("Which colour?"), "Answer"));
+
+  await button(shelf(page).getByRole("article", { name: /^finished/ }), "Acknowledge").click();
+  await expect(shelf(page).getByRole("article")).toHaveCount(0);
+  await expect(page).toHaveTitle("Flow · Driga");
+  expect(["allowed", "denied"].map((name) => existsSync(join(home.project, name)))).toEqual([true, false]);
+  expect(home.read(".claude/projects")).toContain("Denied from driga: unwanted");
+  expect(home.read(".claude/projects")).toContain('"Which colour?":"Blue"');
+});
+
+test("the keyboard alone allows and denies, and a second press does not reach the next prompt", async ({
+  home,
+  page,
+}) => {
+  await home.collect();
+  const first = await new Claude(home, "First").ask("Bash", { command: "make" });
+  const second = await new Claude(home, "Second").ask("Bash", { command: "make clean" });
+  // The guard's half second then passes only when the test says.
+  await page.clock.install();
+  await logIn(page, home);
+  const rows = shelf(page).getByRole("article");
+  await expect(rows).toHaveCount(2);
+  await page.keyboard.press("Tab");
+  await expect(rows.first()).toBeFocused();
+  await expect(button(rows.first(), "Allow")).toBeEnabled();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await page.clock.runFor(1000);
+  await page.keyboard.press("y");
+  expect(await decisionOf(first)).toEqual({ behavior: "allow" });
+
+  await expect(rows).toHaveCount(1);
+  await expect(rows).toBeFocused();
+  await page.keyboard.press("y");
+  await page.keyboard.press("n");
+  expect(await decisionOf(second)).toMatchObject({ behavior: "deny" });
+});
+
+test("a dialog that Claude hides is held only while the user is in the page", async ({ home, page }) => {
+  await home.collect();
+  const claude = new Claude(home, "Delegating");
+  await logIn(page, home);
+  const reported = () => page.waitForResponse(/ReportAttention/);
+  const offer = (command: string) => claude.offer("Bash", { command }, { agent_id: command });
+  const row = (command: string) => shelf(page).getByRole("article").filter({ hasText: command });
+  const isReleased = async (hook: ReturnType<typeof offer>) =>
+    expect([await hook.status, hook.stdout]).toEqual([0, ""]);
+
+  await isReleased(offer("unattended"));
+  await expect(row("unattended")).toContainText("Answer it in its terminal");
+
+  await Promise.all([reported(), page.keyboard.press("Shift")]);
+  const held = offer("attending");
+  await expect(button(row("attending"), "Allow")).toBeVisible();
+  await page.evaluate(() => dispatchEvent(new Event("blur")));
+  await isReleased(held);
+
+  await Promise.all([reported(), page.keyboard.press("Shift")]);
+  const abandoned = offer("closing");
+  await expect(button(row("closing"), "Allow")).toBeVisible();
+  await page.close();
+  await isReleased(abandoned);
+});
