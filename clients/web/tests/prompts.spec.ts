@@ -32,7 +32,8 @@ test("the keyboard alone allows and denies, and a second press does not reach th
   page,
 }) => {
   await home.collect();
-  const first = await new Claude(home, "First").ask("Bash", { command: "make" });
+  const claude = new Claude(home, "First");
+  const first = await claude.ask("Bash", { command: "make" });
   const second = await new Claude(home, "Second").ask("Bash", { command: "make clean" });
   // The guard's half second then passes only when the test says.
   await page.clock.install();
@@ -47,6 +48,7 @@ test("the keyboard alone allows and denies, and a second press does not reach th
   await page.keyboard.press("y");
   expect(await decisionOf(first)).toEqual({ behavior: "allow" });
 
+  claude.status("busy");
   await expect(rows).toHaveCount(1);
   await expect(rows).toBeFocused();
   await page.keyboard.press("y");

@@ -61,7 +61,8 @@ function Viewer({ connection }: { connection: Connection }) {
   const conversations = chats.response?.data?.conversations ?? [];
   const waiting = (counts?.waiting ?? 0) + conversations.filter(({ pendingCards }) => pendingCards > 0).length;
   const isLost = connection.state === "reconnecting";
-  useBadge(page, waiting, isLost ? "Disconnected" : undefined);
+  // The connection is back a moment before its watches have answered.
+  useBadge(page, waiting, isLost || (counts && !status.live) ? "Disconnected" : undefined);
   // What a dialog asks to confirm may no longer hold once the collector is back.
   useEffect(() => closeDialog, [live]);
 
@@ -81,14 +82,18 @@ function Viewer({ connection }: { connection: Connection }) {
         counts={counts}
         today={flow.response?.data?.today}
         machines={machines.current}
-        live={live}
+        live={status.live}
       />
       {isLost && <Disconnected />}
       <div class={`workspace on-${page} ${route.chat ? "with-chat" : ""}`}>
         <main>{content()}</main>
         {docked && <StillDock id={docked} chats={chats} chips={chips} hasList={page !== "chat"} />}
       </div>
-      <StatusBar connection={connection} envelope={flow.response?.envelope} conversations={conversations} />
+      <StatusBar
+        connection={connection}
+        envelope={flow.live ? flow.response?.envelope : undefined}
+        conversations={conversations}
+      />
       <Toast />
       {useStore(dialog)}
     </Live.Provider>
