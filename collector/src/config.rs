@@ -32,6 +32,7 @@ pub struct Config {
     pub cleanup: Cleanup,
     pub web: Web,
     pub chat: chat::Chat,
+    pub summaries: chat::Summaries,
     pub roots: Roots,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<Signature>,
@@ -55,6 +56,7 @@ impl Default for Config {
             cleanup: Cleanup::default(),
             web: Web::default(),
             chat: chat::Chat::default(),
+            summaries: chat::Summaries::default(),
             roots: Roots::default(),
             signatures: Vec::new(),
             prices: BTreeMap::new(),

@@ -2,6 +2,7 @@
 
 mod actions;
 mod alerts;
+mod ask;
 mod caller;
 mod capture;
 mod chat;

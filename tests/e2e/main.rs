@@ -2,6 +2,7 @@
 //! The ignored ones need the agent CLIs, Python and private namespaces; `tests/run` provides them.
 
 mod alerts;
+mod ask;
 mod bad_input;
 mod cleanup;
 mod cli;
@@ -13,6 +14,7 @@ mod inbox;
 mod jump;
 mod kill;
 mod machines;
+mod mcp;
 mod orphans;
 mod otlp;
 mod otlp_install;

@@ -69,6 +69,8 @@ enum Command {
     Projects(commands::projects::Args),
     /// List worktrees that were left behind, or remove them
     Cleanup(commands::cleanup::Args),
+    /// Ask your `claude` one question about your sessions. It can only read
+    Ask(commands::question::Args),
     /// Serve the views as read-only MCP tools on standard input and output
     Mcp,
     /// Print a login link for the browser client, and open it
@@ -132,6 +134,7 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Orphans(args) => commands::orphans::run(args, ui).await?,
         Command::Projects(args) => commands::projects::run(args, ui).await?,
         Command::Cleanup(args) => commands::cleanup::run(args, ui).await?,
+        Command::Ask(args) => commands::question::run(args, ui).await?,
         Command::Mcp => driga_mcp::serve(ui.paths.clone()).await?,
         Command::Web(args) => commands::web::run(args, ui).await?,
         Command::Demo(args) => commands::demo::run(args, ui).await?,

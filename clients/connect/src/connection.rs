@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use driga_proto::paths::Paths;
 use driga_proto::v1::Envelope;
+use driga_proto::v1::ask_service_client::AskServiceClient;
 use driga_proto::v1::chat_service_client::ChatServiceClient;
 use driga_proto::v1::cleanup_service_client::CleanupServiceClient;
 use driga_proto::v1::flow_service_client::FlowServiceClient;
@@ -77,6 +78,10 @@ impl Connection {
 
     pub fn chat(&self) -> ChatServiceClient<Channel> {
         ChatServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn asks(&self) -> AskServiceClient<Channel> {
+        AskServiceClient::new(self.channel.clone())
     }
 
     pub fn inbox(&self) -> InboxServiceClient<Channel> {

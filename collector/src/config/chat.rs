@@ -17,6 +17,12 @@ pub struct Chat {
     pub full_auto: AtMostMinutes<30>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `enabled`")]
+pub struct Summaries {
+    pub enabled: bool,
+}
+
 /// A length of time that can only be shortened from its default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Duration")]

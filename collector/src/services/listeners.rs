@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
+use driga_proto::v1::ask_service_server::AskServiceServer;
 use driga_proto::v1::chat_service_server::ChatServiceServer;
 use driga_proto::v1::cleanup_service_server::CleanupServiceServer;
 use driga_proto::v1::flow_service_server::FlowServiceServer;
@@ -45,6 +46,7 @@ fn owner_routes(services: &Services) -> Routes {
     viewer_routes(services)
         .add_service(WebServiceServer::new(services.clone()))
         .add_service(ToolServiceServer::new(Tools { services: services.clone(), by_token: false }))
+        .add_service(AskServiceServer::new(services.clone()))
         .add_service(SetupServiceServer::new(services.clone()))
 }
 
@@ -59,6 +61,7 @@ pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<
     reporter.set_serving::<CleanupServiceServer<Services>>().await;
     reporter.set_serving::<PromptServiceServer<Services>>().await;
     reporter.set_serving::<ToolServiceServer<Tools>>().await;
+    reporter.set_serving::<AskServiceServer<Services>>().await;
     reporter.set_serving::<WebServiceServer<Services>>().await;
     reporter.set_serving::<SetupServiceServer<Services>>().await;
     let reflection = || {

@@ -1,5 +1,6 @@
 //! The gRPC services, and the listeners that mount them.
 
+mod ask;
 mod chat;
 mod cleanup;
 mod flow;

@@ -16,6 +16,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/004_otlp.sql"),
     include_str!("migrations/005_cleanup.sql"),
     include_str!("migrations/006_chat.sql"),
+    include_str!("migrations/007_summaries.sql"),
 ];
 
 pub fn open(path: &Path) -> Result<Connection> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use super::{File, Files, Items, Requests, Spend, Store, keep_newest};
+use super::{File, Files, Items, Requests, Spend, Store, Summary, keep_newest};
 use crate::capture::Policy;
 use crate::evidence::{ItemKey, Quota, Request, SessionKey, Transcript};
 use crate::inbox::Item;
@@ -23,6 +23,7 @@ pub struct MemoryStore {
     places: FxHashMap<i64, (SessionKey, usize)>,
     quotas: Vec<Quota>,
     items: FxHashMap<ItemKey, Item>,
+    summaries: FxHashMap<String, Summary>,
 }
 
 #[derive(Default)]
@@ -143,7 +144,17 @@ impl Store for MemoryStore {
         Ok(self.items.values().filter(is_wanted).cloned().collect())
     }
 
+    fn put_summary(&mut self, project: &str, summary: &Summary) -> Result<()> {
+        self.summaries.insert(project.into(), summary.clone());
+        Ok(())
+    }
+
+    fn summary(&self, project: &str) -> Result<Option<Summary>> {
+        Ok(self.summaries.get(project).cloned())
+    }
+
     fn apply_policy(&mut self, policy: Policy) -> Result<()> {
+        self.summaries.retain(|_, summary| summary.needs <= policy);
         self.files.values_mut().for_each(|file| *file = Arc::new(file.under(policy)));
         Ok(())
     }

@@ -6,6 +6,7 @@ mod database;
 mod machine;
 mod memory;
 mod sqlite;
+mod summaries;
 mod telemetry;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::memory::MemoryStore;
 pub use self::sqlite::SqliteStore;
+pub use self::summaries::Summary;
 use crate::capture::Policy;
 use crate::chat::history::Header;
 use crate::evidence::telemetry::{Event, Totals};
@@ -90,6 +92,10 @@ pub trait Store: Send {
     fn put_item(&mut self, item: &Item) -> Result<()>;
     fn item(&self, key: ItemKey) -> Result<Option<Item>>;
     fn items(&self, which: Items) -> Result<Vec<Item>>;
+
+    /// By the repository's path.
+    fn put_summary(&mut self, project: &str, summary: &Summary) -> Result<()>;
+    fn summary(&self, project: &str) -> Result<Option<Summary>>;
 
     fn put_health(&mut self, _sample: &MachineHealth) -> Result<()> {
         Ok(())

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{File, Files, Items, Requests, Spend, Store, chat, database, keep_newest, telemetry};
+use super::{File, Files, Items, Requests, Spend, Store, Summary, chat, database, keep_newest, summaries, telemetry};
 use crate::capture::Policy;
 use crate::chat::history::{self, Header};
 use crate::evidence::telemetry::{Event, Totals};
@@ -296,6 +296,7 @@ impl Store for SqliteStore {
         if earlier == Some(policy) {
             return Ok(());
         }
+        summaries::restrict(&self.connection, policy)?;
         self.commit(&FxHashSet::default())?;
         for path in self.rows("SELECT path FROM files", [], path_in)? {
             self.file(&path)?;
@@ -310,6 +311,14 @@ impl Store for SqliteStore {
         // Last, so that a crash on the way does it all again.
         self.set("capture_text", &policy)?;
         self.commit(&FxHashSet::default())
+    }
+
+    fn put_summary(&mut self, project: &str, summary: &Summary) -> Result<()> {
+        summaries::put(&self.connection, project, summary)
+    }
+
+    fn summary(&self, project: &str) -> Result<Option<Summary>> {
+        summaries::get(&self.connection, project)
     }
 
     fn put_cleanup(&mut self, action: &CleanupAction) -> Result<()> {
@@ -360,6 +369,7 @@ impl Store for SqliteStore {
         self.write("DELETE FROM files WHERE gone AND coalesce(active_at, 0) < ?", [before])?;
         telemetry::prune(&self.connection, before)?;
         chat::prune(&self.connection, driga_proto::time::now() - history::KEPT_FOR)?;
+        summaries::prune(&self.connection, before)?;
         // An item younger than `Inbox` looks back would be added again.
         let items_before = before.min(driga_proto::time::now() - crate::inbox::NEWS_FOR);
         self.write("DELETE FROM inbox WHERE at < ? AND NOT is_open", [items_before])?;

@@ -1,6 +1,7 @@
 //! Chat's actions. Each is first resolved to whole ids on this machine, so that what runs is what was shown.
 
 use driga_proto::text::count;
+use driga_proto::v1::ask_service_server::AskService;
 use driga_proto::v1::cleanup_service_server::CleanupService;
 use driga_proto::v1::inbox_service_server::InboxService;
 use driga_proto::v1::machine_service_server::MachineService;
@@ -12,6 +13,7 @@ use tonic::{Request, Status};
 
 use super::bound::render;
 use super::{Arguments, catalog, request};
+use crate::ask::summaries;
 use crate::caller::Caller;
 use crate::evidence::unique;
 use crate::prompts::input;
@@ -31,6 +33,7 @@ pub struct Prepared {
 pub(super) enum Plan {
     Acknowledge(AcknowledgeRequest),
     Jump(JumpRequest),
+    Summarize(SummarizeRequest),
     Kill(KillRequest),
     Remove(RemoveWorktreesRequest),
     Decide(DecideRequest),
@@ -45,6 +48,7 @@ pub async fn prepare(services: &Services, name: &str, input: &Value) -> Result<P
     let (target, plan) = match tool.name {
         "acknowledge" => acknowledge(services, &arguments).await,
         "jump" => jump(services, &arguments).await,
+        "summarize_projects" => summarize(services, &arguments).await,
         "kill_agent" | "kill_orphans" => kill(services, &arguments).await,
         "remove_worktree" => remove(services, &arguments).await,
         "answer_prompt" => decide(services, &arguments).await,
@@ -61,6 +65,11 @@ impl Prepared {
             Plan::Jump(plan) => {
                 let answer = services.jump(user(plan)).await?.into_inner();
                 (answer.data.iter().any(|it| !it.jumped), render(answer).await?)
+            }
+            Plan::Summarize(plan) => {
+                let answer = services.summarize(user(plan)).await?.into_inner();
+                let mut projects = answer.data.iter().flat_map(|it| &it.projects);
+                (projects.any(|it| it.failure.is_some()), render(answer).await?)
             }
             Plan::Kill(plan) => {
                 let answer = services.kill(user(plan)).await?.into_inner();
@@ -123,6 +132,14 @@ async fn jump(services: &Services, arguments: &Arguments<'_>) -> Resolved {
     let label = title.or(project.map(|project| project.name)).map(|label| format!(" ({label})")).unwrap_or_default();
     let target = summary(format!("Go to the terminal of {agent} session {id}{label}"));
     Ok((target, Plan::Jump(JumpRequest { session_id: Some(id), ..JumpRequest::default() })))
+}
+
+async fn summarize(services: &Services, arguments: &Arguments<'_>) -> Resolved {
+    let wanted = SummarizeRequest { projects: arguments.texts("projects"), all: arguments.flag("all") };
+    let selected = summaries::select(services, Caller::User, &wanted).await?;
+    let (names, projects): (Vec<_>, Vec<_>) = selected.into_iter().map(|it| (it.name, it.path)).unzip();
+    let target = summary(format!("Have a model summarize {}: {}", count(names.len(), "project"), names.join(", ")));
+    Ok((target, Plan::Summarize(SummarizeRequest { projects, all: false })))
 }
 
 async fn kill(services: &Services, arguments: &Arguments<'_>) -> Resolved {

@@ -124,6 +124,12 @@ static TOOLS: &[Tool] = &[
         "Brings the terminal of a session on this machine to the front. Never types.",
         &[SESSION],
     ),
+    tool(
+        "summarize_projects",
+        Class::Auto,
+        "Has a model write a new one-line summary of projects on this machine. Give either projects or all.",
+        &[optional("projects", Kind::Texts, "Names or absolute paths"), optional("all", Kind::Flag, "Every project")],
+    ),
     tool("kill_agent", Class::Asks, "Ends a live session on this machine, with its processes.", &[SESSION, FORCE]),
     tool(
         "kill_orphans",

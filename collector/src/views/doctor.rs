@@ -20,7 +20,7 @@ use crate::store::Files;
 const LOOKS_BACK: Millis = 30 * DAY;
 const UPDATE: &str = "Update Driga; if states or totals look wrong after that, report it";
 
-fn finding(level: Level, subject: &str, message: String, fix: Option<&str>) -> Finding {
+pub fn finding(level: Level, subject: &str, message: String, fix: Option<&str>) -> Finding {
     Finding { level: level.into(), subject: subject.into(), message, fix: fix.map(Into::into) }
 }
 

@@ -51,6 +51,7 @@ impl View for ProjectsQuery {
             let (recent_sessions, sum) =
                 observer.repositories.activity.projects.get(&path).copied().unwrap_or_default();
             let Project { name, path, .. } = project(&path);
+            let summary = observer.library.store.summary(&path)?.as_ref().map(Into::into);
             projects.push(Repository {
                 name,
                 path,
@@ -61,7 +62,7 @@ impl View for ProjectsQuery {
                 spend: Some(sum.into()),
                 stale,
                 sampled_at,
-                summary: None,
+                summary,
             });
         }
         projects.sort_by_cached_key(|it| {

@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use super::{Home, Output, Running, eventually, sessions};
+use super::{Home, Output, Running, eventually, list, sessions, text};
 
 const LAB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab");
 const KEY: &str = "lab-dummy-key";
+const REQUEST_LOG: &str = "requests.jsonl";
 const FIRST_PRESS_AFTER: Duration = Duration::from_millis(500);
 const NEXT_PRESS_AFTER: Duration = Duration::from_secs(3);
 
@@ -39,7 +40,7 @@ impl Lab {
             command.arg(format!("{LAB}/{script}")).stdout(Stdio::piped()).stderr(Stdio::null());
             command
         };
-        let mut claude_model = python("claude_model.py").spawn().unwrap();
+        let mut claude_model = python("claude_model.py").arg("--log").arg(home.join(REQUEST_LOG)).spawn().unwrap();
         let claude_url = BufReader::new(claude_model.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let other_models = python("other_models.py").args(["--port", &address.port().to_string()]).spawn().unwrap();
@@ -47,6 +48,20 @@ impl Lab {
 
         seed(&mut home, &claude_url, &format!("http://{address}"));
         Self { _models: [Running(claude_model), Running(other_models)], home, _turn: turn }
+    }
+
+    /// The bodies of the requests that Claude's model has had.
+    pub fn requests(&self) -> Vec<Value> {
+        let log = fs::read_to_string(self.home.join(REQUEST_LOG)).unwrap_or_default();
+        log.lines().filter_map(|line| Some(serde_json::from_str::<Value>(line).ok()?["body"].take())).collect()
+    }
+
+    /// The text of each tool's result in the newest request.
+    pub fn tool_results(&self) -> Vec<String> {
+        let request = self.requests().pop().unwrap_or_default();
+        let blocks = list(&request["messages"]).iter().flat_map(|message| list(&message["content"]));
+        let words = |it: &Value| it["content"].as_str().unwrap_or(text(&it["content"][0]["text"])).to_owned();
+        blocks.filter(|block| block["type"] == "tool_result").map(words).collect()
     }
 
     pub fn tmux(&self, arguments: &[&str]) -> String {

@@ -4,6 +4,7 @@ pub mod git;
 mod home;
 pub mod hook;
 pub mod lab;
+pub mod mcp;
 mod process;
 mod recording;
 

@@ -3,16 +3,18 @@ use std::process::ExitCode;
 use anyhow::Result;
 use driga_connect::Connection;
 use driga_proto::time::{now, timestamp};
-use driga_proto::v1::{DiagnoseRequest, DiagnoseResponse, Diagnosis, Envelope, Finding, Level, Mode};
+use driga_proto::v1::{CheckChatRequest, DiagnoseRequest, DiagnoseResponse, Diagnosis, Envelope, Finding, Level, Mode};
 
 use crate::ask::ask;
 use crate::ui::{CAUTION, DANGER, DIM, GOOD, PLAIN, Ui, span};
 
 pub async fn run(ui: &mut Ui) -> Result<ExitCode> {
     let asked = ask(ui, async |connection| connection.setup().diagnose(DiagnoseRequest {}).await).await;
+    let chat = if asked.is_ok() { check_chat(ui).await } else { Vec::new() };
     let mut response = asked.unwrap_or_else(|error| unanswered(ui, format!("{error:#}")));
     let mismatch = response.envelope.as_ref().and_then(Connection::version_mismatch);
     let findings = &mut response.data.get_or_insert_default().findings;
+    findings.extend(chat);
     findings.extend(
         mismatch.map(|message| finding(Level::Warning, "collector", message, "Stop the collector and start it again")),
     );
@@ -25,6 +27,20 @@ pub async fn run(ui: &mut Ui) -> Result<ExitCode> {
         ui.footer(&response.envelope.unwrap_or_default(), []);
     }
     Ok(if has_errors { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+async fn check_chat(ui: &Ui) -> Vec<Finding> {
+    match ask(ui, async |connection| connection.asks().check_chat(CheckChatRequest {}).await).await {
+        Ok(checked) => checked.findings,
+        Err(error) => {
+            vec![finding(
+                Level::Note,
+                "chat",
+                format!("not checked: {error:#}"),
+                "Run `driga doctor` in your own terminal",
+            )]
+        }
+    }
 }
 
 fn finding(level: Level, subject: &str, message: String, fix: &str) -> Finding {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use driga_connect::{git_words, queries, words};
 use driga_proto::text::count;
 use driga_proto::time;
-use driga_proto::v1::{Checkout, GetProjectsRequest, GetProjectsResponse, ProjectsQuery, Repository};
+use driga_proto::v1::{Checkout, GetProjectsRequest, GetProjectsResponse, ProjectSummary, ProjectsQuery, Repository};
 
 use super::Scope;
 use crate::ask::ask;
@@ -42,12 +42,15 @@ enum Command {
         #[arg(value_parser = queries::project, default_value = ".")]
         project: String,
     },
+    /// Have your `claude` sum up projects in a line each. Needs `summaries.enabled`
+    Summarize(super::summarize::Args),
 }
 
 pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
     match args.command.unwrap_or(Command::List(args.scope)) {
         Command::List(scope) => list(scope, ui).await,
         Command::Show { project } => show(project, ui).await,
+        Command::Summarize(args) => super::summarize::run(args, ui).await,
     }
 }
 
@@ -64,9 +67,22 @@ async fn list(Scope { project, machine }: Scope, ui: &mut Ui) -> Result<()> {
         } else {
             table::print(ui, COLUMNS, true, view.projects.iter().flat_map(rows).collect());
         }
+        print_summaries(ui, &view.projects);
         let is_any_at_risk = view.projects.iter().any(|project| project.at_risk);
         ui.footer(envelope, is_any_at_risk.then(|| "at risk: uncommitted or unpushed, with no live session".into()));
     })
+}
+
+fn print_summaries(ui: &mut Ui, projects: &[Repository]) {
+    for (name, summary) in projects.iter().filter_map(|it| Some((&it.name, it.summary.as_ref()?))) {
+        ui.line(&[]);
+        ui.phrases([span(BOLD, name), span(DIM, summary_age(summary))]);
+        ui.hanging(&[span(PLAIN, "  ")], PLAIN, &summary.text);
+    }
+}
+
+fn summary_age(summary: &ProjectSummary) -> String {
+    format!("summarized {} ago", words::age(summary.written_at, time::now()))
 }
 
 fn rows(project: &Repository) -> Vec<Row> {
@@ -102,7 +118,9 @@ async fn show(project: String, ui: &mut Ui) -> Result<()> {
             let cost = project.spend.as_ref().filter(|spend| spend.requests > 0).map(words::cost);
             let facts = [sessions].into_iter().chain(cost).map(|fact| span(PLAIN, fact));
             let stale = project.stale.then(|| span(CAUTION, "stale"));
-            ui.phrases([span(BOLD, &project.name)].into_iter().chain(facts).chain(stale));
+            let age = project.summary.as_ref().map(|summary| span(DIM, summary_age(summary)));
+            ui.phrases([span(BOLD, &project.name)].into_iter().chain(facts).chain(stale).chain(age));
+            project.summary.iter().for_each(|summary| ui.hanging(&[], PLAIN, &summary.text));
             project.checkouts.iter().for_each(|checkout| print_checkout(ui, checkout));
         }
         ui.footer(envelope, []);

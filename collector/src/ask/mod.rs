@@ -1,0 +1,58 @@
+//! Single requests to the user's `claude`: a question, a project's summary, and the checks that both can work.
+
+pub mod checks;
+mod facts;
+pub mod question;
+pub mod summaries;
+
+use std::path::PathBuf;
+
+use driga_proto::v1::Envelope;
+use tempfile::TempDir;
+use tonic::Status;
+
+use crate::caller::Caller;
+use crate::chat::backend::{Cause, Failure, Launch, Shape};
+use crate::chat::claude::Claude;
+use crate::chat::run::Run;
+use crate::config::Config;
+use crate::engine::{Need, Observer};
+use crate::services::Services;
+use crate::views::envelope;
+
+/// What a request starts from, once its caller has proved to be the user.
+struct Admitted {
+    envelope: Envelope,
+    config: Config,
+    home: PathBuf,
+}
+
+impl Admitted {
+    async fn new(services: &Services, caller: Caller, to: &'static str) -> Result<Self, Status> {
+        let admit = move |observer: &mut Observer| {
+            caller.require_user(observer, to)?;
+            let (config, home) = (observer.config.clone(), observer.paths.home.clone());
+            Ok(Self { envelope: envelope(observer, Vec::new()), config, home })
+        };
+        services.engine.ask(Need { live: true, is_one_off: true, history: None }, admit).await
+    }
+
+    async fn claude(&self) -> Result<Claude, Failure> {
+        let claude = Claude::find(&self.home, &self.config.chat)?;
+        claude.check().await.map(|_| claude)
+    }
+}
+
+/// Claude tells the model its working directory, so that is an empty one whose name says nothing.
+fn launch(
+    claude: &Claude,
+    instructions: String,
+    tools: Option<PathBuf>,
+    budget_usd: Option<f64>,
+) -> Result<(Run, TempDir), Failure> {
+    // Not `TMPDIR`, which can be below the home directory.
+    let empty = tempfile::Builder::new().prefix("empty-").tempdir_in("/tmp");
+    let empty = empty.map_err(|error| Cause::Other.saying(format!("cannot make a directory in /tmp: {error}")))?;
+    let launch = Launch { directory: empty.path().into(), instructions, tools, shape: Shape::OneShot { budget_usd } };
+    Ok((claude.launch(&launch)?, empty))
+}
