@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 use tonic::Status;
 
-use super::Admitted;
+use super::{Admitted, empty_directory};
 use crate::caller::Caller;
 use crate::chat::backend::{Cause, Failure};
 use crate::chat::claude::{self, Claude};
@@ -38,7 +38,10 @@ pub async fn check(services: &Services, caller: Caller) -> Result<Vec<Finding>, 
 
 async fn program(Admitted { home, config, .. }: &Admitted) -> Finding {
     let check = async {
-        let claude = Claude::find(home, &config.chat)?;
+        // A check must not set Claude up for someone who has never used it.
+        let scratch = (!Claude::has_been_used(home)).then(empty_directory).transpose()?;
+        let config_dir = scratch.as_ref().map(|directory| directory.path().into());
+        let claude = Claude { config_dir, ..Claude::find(home, &config.chat)? };
         Ok(format!("{} {} at {} is logged in", claude::NAME, claude.check().await?, claude.path.display()))
     };
     match check.await {

@@ -5,6 +5,8 @@ mod facts;
 pub mod question;
 pub mod summaries;
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use driga_proto::v1::Envelope;
@@ -50,9 +52,13 @@ fn launch(
     tools: Option<PathBuf>,
     budget_usd: Option<f64>,
 ) -> Result<(Run, TempDir), Failure> {
-    // Not `TMPDIR`, which can be below the home directory.
-    let empty = tempfile::Builder::new().prefix("empty-").tempdir_in("/tmp");
-    let empty = empty.map_err(|error| Cause::Other.saying(format!("cannot make a directory in /tmp: {error}")))?;
+    let empty = empty_directory()?;
     let launch = Launch { directory: empty.path().into(), instructions, tools, shape: Shape::OneShot { budget_usd } };
     Ok((claude.launch(&launch)?, empty))
+}
+
+/// Not in `TMPDIR`, which can be below the home directory.
+fn empty_directory() -> Result<TempDir, Failure> {
+    let empty = tempfile::Builder::new().prefix("empty-").permissions(Permissions::from_mode(0o700)).tempdir_in("/tmp");
+    empty.map_err(|error| Cause::Other.saying(format!("cannot make a directory in /tmp: {error}")))
 }

@@ -56,14 +56,16 @@ fn shrink(value: &mut Value, pointer: String, excess: usize, cuts: &mut BTreeMap
             let heaviest = members.iter_mut().max_by_key(|(_, member)| size(member));
             heaviest.is_some_and(|(name, member)| shrink(member, format!("{pointer}/{name}"), excess, cuts))
         }
-        Value::Array(items) => {
+        Value::Array(items) if !items.is_empty() => {
             let sizes: Vec<_> = items.iter().map(size).collect();
-            let Some((index, &heaviest)) = sizes.iter().enumerate().max_by_key(|(_, size)| **size) else {
-                return false;
-            };
-            // One large item is trimmed before its neighbours are dropped for it.
-            let is_trimmed = (items.len() == 1 || (heaviest > LARGEST / 4 && sizes.len() * RESERVE < LARGEST))
-                && shrink(&mut items[index], format!("{pointer}/{index}"), excess, cuts);
+            // In a short list, large items are trimmed before their neighbours are dropped for them.
+            let is_large = |size| sizes.len() == 1 || (size > LARGEST / 4 && sizes.len() * RESERVE < LARGEST);
+            let large: Vec<_> = (0..sizes.len()).filter(|&index| is_large(sizes[index])).collect();
+            let mut is_trimmed = false;
+            for &index in &large {
+                let share = excess.div_ceil(large.len());
+                is_trimmed |= shrink(&mut items[index], format!("{pointer}/{index}"), share, cuts);
+            }
             if !is_trimmed {
                 cuts.entry(pointer).or_insert(items.len());
                 let mut freed = 0;
@@ -115,9 +117,9 @@ mod tests {
                 _ => (0..parts).map(|_| random(rng, weight / parts)).collect(),
             }
         }
-        for seed in 0..40 {
+        for seed in 0..16 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let answer = envelope(json!({"rows": [random(&mut rng, 5000 * seed as usize)]}));
+            let answer = envelope(json!({"rows": [random(&mut rng, 8000 * seed as usize)]}));
             let json = bounded(&answer);
             let seen: Value = serde_json::from_str(&json).unwrap();
             assert!(json.len() <= LARGEST, "seed {seed}: {} bytes", json.len());

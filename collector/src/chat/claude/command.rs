@@ -45,6 +45,7 @@ impl Claude {
         let path = search_path().into_iter().chain(self.path.parent().map(Into::into));
         command.env("PATH", std::env::join_paths(path).map_err(io::Error::other)?);
         command.current_dir(directory).env("PWD", directory).envs(SWITCHES.iter().map(|name| (name, "1")));
+        command.envs(self.config_dir.iter().map(|directory| ("CLAUDE_CONFIG_DIR", directory)));
         for name in UNSET {
             command.env_remove(name);
         }

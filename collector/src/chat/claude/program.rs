@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use driga_proto::paths::variable;
 use rustix::fs::{Access, access};
 use tokio::io::AsyncReadExt;
 
@@ -33,6 +34,8 @@ const SYSTEM_PLACES: &[&str] = if cfg!(target_os = "macos") { &["/opt/homebrew/b
 #[derive(Clone, Debug)]
 pub struct Claude {
     pub path: PathBuf,
+    /// Takes the place of the user's own directory for settings and state.
+    pub config_dir: Option<PathBuf>,
 }
 
 impl Claude {
@@ -40,7 +43,7 @@ impl Claude {
         let is_program = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
         if let Some(path) = settings.command.as_ref().map(|path| path.expand(home)) {
             let wrong = format!("`chat.command` names {}, which is not a program that can be run", path.display());
-            return is_program(&path).then_some(Self { path }).ok_or(Cause::Missing.saying(wrong));
+            return is_program(&path).then_some(Self { path, config_dir: None }).ok_or(Cause::Missing.saying(wrong));
         }
         let usual = USUAL_PLACES.iter().chain(SYSTEM_PLACES).map(|place| home.join(place));
         let nvm = home.join(".nvm/versions/node").read_dir().into_iter().flatten().flatten();
@@ -49,7 +52,15 @@ impl Claude {
         let places = search_path().into_iter().chain(usual).chain(nvm.into_iter().rev());
         let missing = "`claude` was not found. Install Claude Code, or set `chat.command` to its path";
         let path = places.map(|place| place.join("claude")).find(is_program);
-        path.map(|path| Self { path }).ok_or(Cause::Missing.saying(missing))
+        path.map(|path| Self { path, config_dir: None }).ok_or(Cause::Missing.saying(missing))
+    }
+
+    /// Whether it has any file that could hold a login. Its first run, even to check, makes some.
+    pub fn has_been_used(home: &Path) -> bool {
+        let moved = variable("CLAUDE_CONFIG_DIR");
+        let (state, directory) = (moved.as_deref().unwrap_or(home), moved.clone().unwrap_or(home.join(".claude")));
+        let files = [state.join(".claude.json"), directory.join("settings.json"), directory.join(".credentials.json")];
+        files.iter().any(|file| file.exists())
     }
 
     /// Gives the version, if it is new enough and logged in.
