@@ -2,6 +2,7 @@
 //! The ignored ones need the agent CLIs, Python and private namespaces; `tests/run` provides them.
 
 mod alerts;
+mod api;
 mod ask;
 mod bad_input;
 mod cleanup;
