@@ -43,8 +43,11 @@ export function ActionCard({ conversationId, card, pending }: Props) {
   const shape = SHAPES[card.status] ?? "idle";
   const tool = visible(card.tool);
   const keys = (key: string) => (pending[0] === card.id ? `${key} Alt+${key}` : undefined);
-  const decide = (allow: boolean) =>
-    act(() => client(ChatService).decideCard({ id: conversationId, cardId: card.id, allow }));
+  const decide = (allow: boolean) => {
+    // The buttons are about to go, and the focus must stay in Chat.
+    document.activeElement?.closest<HTMLElement>("[role=log]")?.focus({ preventScroll: true });
+    return act(() => client(ChatService).decideCard({ id: conversationId, cardId: card.id, allow }));
+  };
   return (
     <article class={`card is-${shape}`} aria-label={`Action: ${tool}`}>
       <header class="meta">

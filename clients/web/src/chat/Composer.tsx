@@ -1,6 +1,6 @@
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { client } from "../connection";
-import { ChatService } from "../gen/driga/v1/chat_service_pb";
+import { type ChatEntry, ChatService } from "../gen/driga/v1/chat_service_pb";
 import { explain } from "../lib/act";
 import { adjust } from "../lib/route";
 import { usePart, useStore } from "../lib/store";
@@ -16,7 +16,17 @@ export interface Chip {
   text: string;
 }
 
-export function Composer({ id, chips, isReplying }: { id: string; chips: Chip[]; isReplying: boolean }) {
+interface Props {
+  id: string;
+  chips: Chip[];
+  isReplying: boolean;
+  /** The user's last message, if its turn failed. */
+  failed: ChatEntry | undefined;
+}
+
+const offeredAgain = new Set<string>();
+
+export function Composer({ id, chips, isReplying, failed }: Props) {
   const live = useContext(Live);
   const box = useRef<HTMLTextAreaElement>(null);
   const titleBox = useRef<HTMLInputElement>(null);
@@ -34,6 +44,14 @@ export function Composer({ id, chips, isReplying }: { id: string; chips: Chip[];
     (shouldFocus === "title" ? titleBox : box).current?.focus();
     wantsFocus.set(undefined);
   }, [shouldFocus]);
+
+  // A turn can fail before the call that began it has returned, so this waits for that call to clear the draft.
+  useLayoutEffect(() => {
+    const key = `${id} ${failed?.index}`;
+    if (isSending || !failed?.text || failed.cut || offeredAgain.has(key)) return;
+    offeredAgain.add(key);
+    setDraft(id, [failed.text, drafts.value[id]].filter(Boolean).join("\n"));
+  }, [id, failed, isSending]);
 
   const canSend = live && !isSending && draft.trim() !== "";
   const send = async () => {

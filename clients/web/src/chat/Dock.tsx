@@ -1,4 +1,4 @@
-import { useContext, useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import { client, follow, type Watched } from "../connection";
 import {
   type ChatBackend,
@@ -17,7 +17,7 @@ import { Empty, Loaded, Loading, Tag } from "../ui/parts";
 import { visible } from "../ui/Visible";
 import { type Chip, Composer } from "./Composer";
 import { ConversationList, titleOf } from "./ConversationList";
-import { type Box, drafts, hideChat, NEW, openChat, setDraft, wantsFocus } from "./state";
+import { type Box, hideChat, NEW, openChat, setDraft, wantsFocus } from "./state";
 import { Transcript } from "./Transcript";
 import { TrustSwitch } from "./TrustSwitch";
 
@@ -60,15 +60,6 @@ function useConversation(id: string): Followed {
   return followed?.id === id ? followed : { id, entries: [], live: false };
 }
 
-/** When the last message fails, its text becomes the draft again, unless something else has been typed. */
-function useDraftRestored(id: string, entries: ChatEntry[]): void {
-  const last = entries.findLast(({ kind }) => kind === EntryKind.USER);
-  const failed = last?.state === EntryState.FAILED ? last : undefined;
-  useEffect(() => {
-    if (failed?.text && !failed.cut && !drafts.value[id]) setDraft(id, failed.text);
-  }, [id, failed?.index]);
-}
-
 function Welcome({ backends, directory }: { backends: ChatBackend[]; directory: boolean }) {
   const suggest = (text: string) => {
     setDraft(NEW, text);
@@ -109,7 +100,7 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
   const live = useContext(Live) && (id === NEW || isFollowed);
   const [wantsList, setWantsList] = useState(false);
   const showsList = hasList && wantsList;
-  useDraftRestored(id, entries);
+  const lastSent = entries.findLast(({ kind }) => kind === EntryKind.USER);
   const choose = (chosen: string, box?: Box) => {
     setWantsList(false);
     openChat(chosen, box);
@@ -205,7 +196,12 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
                 <Button label="Start a new conversation" onPress={() => choose(NEW)} />
               </div>
             ) : (
-              <Composer id={id} chips={chips} isReplying={isBusy} />
+              <Composer
+                id={id}
+                chips={chips}
+                isReplying={isBusy}
+                failed={lastSent?.state === EntryState.FAILED ? lastSent : undefined}
+              />
             )}
           </>
         )}

@@ -91,6 +91,14 @@ export function Transcript({ conversation, entries }: { conversation: Conversati
   }, []);
 
   const pending = entries.flatMap(({ card }) => (card?.status === CardStatus.PENDING ? [card.id] : []));
+  // A message just sent is brought into sight, and so is the card that a key would decide.
+  const lastSent = entries.findLast(({ kind }) => kind === EntryKind.USER)?.index;
+  useLayoutEffect(() => {
+    content.current?.scrollIntoView({ block: "end" });
+  }, [lastSent]);
+  useLayoutEffect(() => {
+    content.current?.querySelector(".card.is-waiting")?.scrollIntoView({ block: "nearest" });
+  }, [pending[0]]);
   const draw = (entry: ChatEntry) =>
     entry.card ? (
       <ActionCard key={entry.index} conversationId={conversation.id} card={entry.card} pending={pending} />

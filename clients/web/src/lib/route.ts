@@ -19,10 +19,13 @@ addEventListener("popstate", () => route.set(read()));
 
 export const useRoute = () => useStore(route);
 
-/** Only the machine and the docked conversation carry over to another page. */
+const dockCoversPage = matchMedia("(width < 760px)");
+
+/** Only the machine and the docked conversation carry over to another page, and the dock only if it leaves room. */
 function changed(change: Partial<Route>): Route {
   const { page, machine, chat } = route.value;
-  return { ...(change.page && change.page !== page ? { page, machine, chat } : route.value), ...change };
+  const kept = change.page && change.page !== page ? { page, machine, chat } : route.value;
+  return { ...kept, ...(change.page && dockCoversPage.matches && { chat: undefined }), ...change };
 }
 
 export function href(change: Partial<Route>): string {

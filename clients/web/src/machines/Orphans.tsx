@@ -44,7 +44,9 @@ export function Orphans({ machine }: { machine: string | undefined }) {
       <Loaded watch={watch} what="processes">
         {({ orphans }) =>
           orphans.length === 0 ? (
-            <p class="padded note">No orphans.</p>
+            <ul class="list">
+              <li class="note">No orphans.</li>
+            </ul>
           ) : (
             <ul class="list">
               {orphans.map((orphan) => (
