@@ -183,7 +183,11 @@ export function ProjectsPage({ route }: { route: Route }) {
   const query = { machine: route.machine };
   const projects = useWatch(ProjectService.method.watchProjects, { query });
   const overlaps = useWatch(ViewService.method.watchOverlaps, { query }).response?.data?.overlaps ?? [];
-  const overlapsOf = ({ path }: Repository) => overlaps.filter(({ project }) => project?.path === path);
+  const overlapsOf = ({ path, machine }: Repository) =>
+    overlaps.filter(
+      ({ project, sides }) =>
+        project?.path === path && sides.every(({ sessions }) => sessions.every((it) => it.machine === machine)),
+    );
   const find = route.find?.toLowerCase() ?? "";
 
   const draw = ({ projects: all }: { projects: Repository[] }) => {
