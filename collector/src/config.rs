@@ -67,7 +67,7 @@ impl Default for Config {
 impl Config {
     /// A missing file gives the defaults.
     pub fn load(path: &Path) -> Result<Self> {
-        match fs::read_to_string(path) {
+        match read_bounded(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
             read => read.map_err(Into::into).and_then(|text| Self::parse(&text)),
         }
@@ -264,6 +264,12 @@ impl TryFrom<PathBuf> for UserPath {
         let anchored = path.is_absolute() || path.starts_with("~");
         anchored.then_some(Self(path)).ok_or(r#"expected a path that starts with "/" or "~/""#)
     }
+}
+
+fn read_bounded(path: &Path) -> io::Result<String> {
+    const LARGEST: u64 = 1024 * 1024;
+    let text = io::read_to_string(io::Read::take(fs::File::open(path)?, LARGEST + 1))?;
+    if text.len() as u64 > LARGEST { Err(io::Error::other("it is over 1 MiB")) } else { Ok(text) }
 }
 
 #[cfg(test)]

@@ -4,28 +4,45 @@ use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use driga_proto::paths::Paths;
 use tokio::net::UnixListener;
+use tokio::sync::mpsc;
 
+use crate::engine::Handle;
 use crate::sources::SOURCES;
+
+const CHECK_EVERY: Duration = Duration::from_secs(3);
+/// SQLite takes paths of 512 bytes, with its own names at the end.
+const LONGEST_PATH: usize = 480;
+const LOCK: &str = "driga.lock";
+
+/// A device and an inode, which no other file can have while this one is open.
+pub type Identity = Option<(u64, u64)>;
 
 pub struct DataDir {
     paths: Paths,
     /// The system releases it when the process ends, however it ends.
-    _lock: File,
+    lock: File,
+    socket: Identity,
 }
 
 impl DataDir {
     pub fn hold(paths: &Paths) -> Result<Self> {
         let directory = &paths.data_dir;
         make_private(directory).with_context(|| format!("cannot use {} for data", directory.display()))?;
+        let length = directory.canonicalize()?.as_os_str().len();
+        ensure!(
+            length <= LONGEST_PATH,
+            "the data directory's path is {length} bytes long, and the limit is {LONGEST_PATH}; set DRIGA_DATA_DIR to a shorter one"
+        );
         // Made now, so that they are watched before the first hook writes.
         for source in SOURCES {
             make_private(&directory.join(driga_proto::spool::DIRECTORY).join(source.agent))?;
         }
-        let path = directory.join("driga.lock");
+        let path = directory.join(LOCK);
         let mut lock = OpenOptions::new().append(true).create(true).mode(0o600).open(&path)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
@@ -36,8 +53,33 @@ impl DataDir {
             locked => locked?,
         }
         lock.set_len(0)?;
-        lock.write_all(format!("drigad {}, pid {}\n", driga_proto::VERSION, std::process::id()).as_bytes())?;
-        Ok(Self { paths: paths.clone(), _lock: lock })
+        // Only a courtesy to the next collector, so a full disk may refuse it.
+        let _ = lock.write_all(format!("drigad {}, pid {}\n", driga_proto::VERSION, std::process::id()).as_bytes());
+        Ok(Self { paths: paths.clone(), lock, socket: None })
+    }
+
+    /// Makes again whatever is deleted: the socket, the database or the whole directory. Returns only if it cannot.
+    pub async fn keep(&mut self, listeners: mpsc::Sender<UnixListener>, engine: &Handle) -> Result<()> {
+        let mut database = None;
+        loop {
+            tokio::time::sleep(CHECK_EVERY).await;
+            let held = self.lock.metadata()?;
+            if identity(&self.paths.data_dir.join(LOCK)) != Some((held.dev(), held.ino())) {
+                *self = Self::hold(&self.paths).context("the data directory's lock was deleted")?;
+            }
+            let found = identity(&self.database());
+            if found != std::mem::replace(&mut database, found) || found.is_none() {
+                engine.tell(|observer| observer.check_store());
+            }
+            if !self.is_listening() {
+                crate::log(&format!("drigad: {} was deleted, and is made again", self.paths.socket_name().display()));
+                listeners.send(self.listen()?).await?;
+            }
+        }
+    }
+
+    fn is_listening(&self) -> bool {
+        self.socket.is_some() && identity(&self.paths.socket_name()) == self.socket
     }
 
     pub fn database(&self) -> PathBuf {
@@ -45,7 +87,7 @@ impl DataDir {
     }
 
     /// Holding the lock proves that a socket already there was left by a collector that is gone.
-    pub fn listen(&self) -> Result<UnixListener> {
+    pub fn listen(&mut self) -> Result<UnixListener> {
         let (socket, name) = (self.paths.socket(), self.paths.socket_name());
         let bind = || {
             if let Some(directory) = socket.parent().filter(|_| socket != name) {
@@ -59,7 +101,9 @@ impl DataDir {
             }
             anyhow::Ok(listener)
         };
-        bind().with_context(|| format!("cannot listen on {}", socket.display()))
+        let listener = bind().with_context(|| format!("cannot listen on {}", socket.display()))?;
+        self.socket = identity(&socket);
+        Ok(listener)
     }
 
     fn remove_socket(&self) -> io::Result<()> {
@@ -72,8 +116,15 @@ impl DataDir {
 
 impl Drop for DataDir {
     fn drop(&mut self) {
-        let _ = self.remove_socket();
+        // It may by now be another collector's.
+        if self.socket.is_some() && identity(&self.paths.socket()) == self.socket {
+            let _ = self.remove_socket();
+        }
     }
+}
+
+pub fn identity(path: &Path) -> Identity {
+    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
 /// Anyone can make a name in /tmp first.

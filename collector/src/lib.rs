@@ -88,16 +88,18 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 async fn run_shared() -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let paths = Paths::from_env()?;
-    let data_dir = DataDir::hold(&paths)?;
+    allow_descriptors();
+    let mut data_dir = DataDir::hold(&paths)?;
+    let database = data_dir.database();
     let open = || {
-        let store = SqliteStore::open(&data_dir.database());
-        Ok(Box::new(store.with_context(|| format!("cannot open {}", data_dir.database().display()))?) as _)
+        Ok(Box::new(SqliteStore::open(&database).with_context(|| format!("cannot open {}", database.display()))?) as _)
     };
     let (engine, handle) = Engine::new(paths.clone(), Mode::Collector, open)?;
     tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Collector));
     let services = Services { web: web::Web::kept_in(paths.data_dir.join("web.json")), ..Services::new(handle) };
     services.web.resume(&services);
-    let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, services.clone()));
+    let (rebound, replacements) = tokio::sync::mpsc::channel(1);
+    let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, replacements, services.clone()));
     tokio::spawn(sources::otlp::receive(services.engine.clone()));
     tokio::spawn(services.clone().sample_repositories());
     let mut engine = tokio::task::spawn_blocking(|| engine.run());
@@ -106,13 +108,23 @@ async fn run_shared() -> Result<()> {
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
-        failed = &mut engine => return failed?.with_context(|| format!("cannot keep {}", data_dir.database().display())),
+        failed = &mut engine => return failed?.with_context(|| format!("cannot keep {}", database.display())),
+        failed = data_dir.keep(rebound, &services.engine) => return failed,
         failed = &mut server => return failed?,
     }
     services.stopping.cancel();
     services.engine.stop();
     let (served, stopped) = tokio::join!(server, tokio::time::timeout(std::time::Duration::from_secs(1), engine));
     served?.and(stopped.unwrap_or(Ok(Ok(())))?)
+}
+
+/// Each client and each live session takes one, and macOS allows only 256 unless asked.
+fn allow_descriptors() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    const WANTED: u64 = 4096;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|current| current.max(maximum.map_or(WANTED, |maximum| maximum.min(WANTED))));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
 }
 
 async fn run_private() -> Result<()> {

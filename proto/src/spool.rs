@@ -26,6 +26,12 @@ pub struct Event {
     pub role: Option<String>,
 }
 
+impl Event {
+    pub fn parse(line: &str) -> Option<Self> {
+        serde_json::from_str::<Self>(line).ok().filter(|event| crate::time::is_possible(event.at))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {

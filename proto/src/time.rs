@@ -17,6 +17,10 @@ pub fn now() -> Millis {
     jiff::Timestamp::now().as_millisecond()
 }
 
+pub fn is_possible(time: Millis) -> bool {
+    jiff::Timestamp::from_millisecond(time).is_ok()
+}
+
 pub fn timestamp(time: Millis) -> Timestamp {
     Timestamp { seconds: time.div_euclid(SECOND), nanos: (time.rem_euclid(SECOND) * 1_000_000) as i32 }
 }

@@ -43,7 +43,7 @@ fn copilots_recordings_give_what_hooks_can_show() {
         replay(&home, recording, process.pid());
         let _process = is_live.then_some(process);
         home.in_both_modes(|| assert_eq!(states(&home.json("agents --all")), truth, "{recording}"));
-        assert!(!home.has_stored("touch") && !home.has_stored("[["), "{recording}");
+        assert!(!home.has_stored("touch") && !home.has_stored("[[shell"), "{recording}");
     }
 }
 

@@ -8,6 +8,7 @@ mod bad_input;
 mod cleanup;
 mod cli;
 mod collector;
+mod faults;
 mod flow;
 mod hooks;
 mod hooks_install;

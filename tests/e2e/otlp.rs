@@ -11,9 +11,9 @@ use crate::support::lab::Lab;
 use crate::support::{Home, Output, PATIENCE, Running, assert_contains, eventually, eventually_eq, gaps, sessions};
 
 const RECORDED: &str = include_str!("../recordings/claude-otlp/logs.json");
-const LOGS: &str = "POST /v1/logs HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n";
+pub const LOGS: &str = "POST /v1/logs HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n";
 
-fn free_address() -> SocketAddr {
+pub fn free_address() -> SocketAddr {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
 }
 
@@ -21,11 +21,11 @@ fn turn_on(home: &Home, address: SocketAddr) {
     home.configure(&format!("capture_text = 'snippets'\n[intake]\notlp = true\nlisten = '{address}'"));
 }
 
-fn await_listening(home: &Home, address: SocketAddr) {
+pub fn await_listening(home: &Home, address: SocketAddr) {
     eventually_eq(|| home.json("doctor").to_string().contains(&format!("listening on {address}")), true);
 }
 
-fn receiving(home: &Home) -> (Running, SocketAddr) {
+pub fn receiving(home: &Home) -> (Running, SocketAddr) {
     let address = free_address();
     turn_on(home, address);
     let collector = home.collect();
@@ -52,17 +52,17 @@ fn request(head: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     [format!("{head}Content-Length: {}\r\n\r\n", body.as_ref().len()).as_bytes(), body.as_ref()].concat()
 }
 
-fn post(address: SocketAddr, head: &str, body: impl AsRef<[u8]>) -> (u16, Value) {
+pub fn post(address: SocketAddr, head: &str, body: impl AsRef<[u8]>) -> (u16, Value) {
     reply(send(address, &request(head, body)))
 }
 
-fn gzip(body: impl AsRef<[u8]>) -> Vec<u8> {
+pub fn gzip(body: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(body.as_ref()).unwrap();
     encoder.finish().unwrap()
 }
 
-fn recorded_for(claude: &Claude) -> String {
+pub fn recorded_for(claude: &Claude) -> String {
     RECORDED.replace("06cf36fa-2e48-446a-8af7-a66da5c7fd27", &claude.id)
 }
 

@@ -1,5 +1,7 @@
 //! `driga hook AGENT EVENT PID`, which agents run. Whatever goes wrong, it prints nothing and exits 0.
 
+#[cfg(test)]
+mod fuzz;
 mod payload;
 mod permission;
 mod spool;
@@ -10,19 +12,24 @@ use driga_proto::paths::Paths;
 
 /// A larger payload is drained and ignored.
 const LARGEST_PAYLOAD: u64 = 64 * 1024 * 1024;
+/// The collector takes no larger message.
+const LARGEST_PROMPT: u64 = 4 * 1024 * 1024;
 
 pub fn run(arguments: &[String]) {
     // Someone who types `driga hook` by mistake should not be left waiting.
     if io::stdin().is_terminal() {
         return eprintln!("Agents run `driga hook`. You may want `driga hooks`.");
     }
+    let is_prompt = matches!(arguments, [agent, event, ..] if agent == "claude" && event == "PermissionRequest");
     let mut payload = Vec::new();
-    let _ = io::stdin().take(LARGEST_PAYLOAD).read_to_end(&mut payload);
+    let _ = io::stdin().take(if is_prompt { LARGEST_PROMPT } else { LARGEST_PAYLOAD }).read_to_end(&mut payload);
     // An agent that could not finish writing would report a broken hook.
-    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    if io::copy(&mut io::stdin(), &mut io::sink()).is_ok_and(|surplus| surplus > 0) {
+        return;
+    }
     let ([agent, event, rest @ ..], Ok(paths)) = (arguments, Paths::from_env()) else { return };
 
-    if (agent.as_str(), event.as_str()) == ("claude", "PermissionRequest") {
+    if is_prompt {
         permission::offer(&paths, payload);
     } else if let Some((session, event)) = payload::read(agent, event, &payload) {
         let pid = rest.first().and_then(|pid| pid.parse().ok()).unwrap_or_else(std::os::unix::process::parent_id);

@@ -34,11 +34,15 @@ pub fn acknowledge(observer: &mut Observer, caller: Caller, request: &Acknowledg
         items.extend((!items.contains(&item)).then_some(item));
     }
 
+    let before = items.clone();
     for item in &mut items {
         item.acknowledged_at = item.acknowledged_at.or(Some(time::now()));
         observer.inbox.put(&mut *observer.library.store, item.clone())?;
     }
-    observer.commit()?;
+    if let Err(error) = observer.commit() {
+        before.into_iter().try_for_each(|item| observer.inbox.put(&mut *observer.library.store, item))?;
+        return Err(error);
+    }
     observer.is_dirty = true;
     let waits_left = observer.inbox.unread().filter(|item| item.is_wait()).count() as u32;
     Ok(Acknowledged { items: describe(observer, &items, false)?, waits_left })

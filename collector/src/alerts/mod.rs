@@ -52,7 +52,7 @@ impl Alerts {
                 observer.inbox.put(&mut *observer.library.store, alerted)?;
             }
             // Noted first, so that a crash cannot repeat it.
-            observer.commit()?;
+            observer.save()?;
             self.deliver(&observer.config, &event);
         }
         Ok(())

@@ -116,7 +116,7 @@ fn save(observer: &mut Observer, header: history::Header, entries: &[v1::ChatEnt
     let policy = observer.library.policy;
     let entries: Vec<_> = entries.iter().map(|entry| history::under(entry, policy)).collect();
     let saved = observer.library.store.put_conversation(&header.under(policy), &entries);
-    if let Err(error) = saved.and_then(|()| observer.commit()) {
+    if let Err(error) = saved.and_then(|()| observer.save()) {
         crate::log(&format!("drigad: cannot store a conversation: {error:#}"));
     }
 }

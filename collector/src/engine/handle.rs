@@ -1,5 +1,7 @@
 //! How services reach the engine.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use tokio::sync::{oneshot, watch};
@@ -31,11 +33,13 @@ pub struct Handle {
     turns: watch::Receiver<()>,
     /// How many viewers one of its watches counts for.
     weight: i32,
+    /// Counts the queries that the engine has run.
+    answered: Arc<AtomicU64>,
 }
 
 impl Handle {
     pub(super) fn new(signals: Signals, changes: watch::Receiver<()>, turns: watch::Receiver<()>) -> Self {
-        Self { signals, changes, turns, weight: 1 }
+        Self { signals, changes, turns, weight: 1, answered: Arc::default() }
     }
 
     /// For watches that nobody is looking at. They follow changes, and quicken no sampling.
@@ -48,15 +52,30 @@ impl Handle {
         need: Need,
         query: impl FnOnce(&mut Observer) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, Status> {
-        let (sender, answer) = oneshot::channel();
+        let ((sender, answer), answered) = (oneshot::channel(), self.answered.clone());
         let run = Box::new(move |observer: &mut Observer| {
+            answered.fetch_add(1, Ordering::Relaxed);
             if !sender.is_closed() {
-                let _ = sender.send(query(observer));
+                let _ = sender.send(query(observer).map_err(|error| observer.note_failure(error)));
             }
         });
         self.signals.send(|news| news.queries.push(Query { need, run }));
         let answer = answer.await.map_err(|_| Status::unavailable("the collector is stopping"))?;
         answer.map_err(|error| error.downcast().unwrap_or_else(|error| Status::internal(format!("{error:#}"))))
+    }
+
+    /// Returns once the engine is seen to be at work, however many queries are waiting. False if it has stopped.
+    pub async fn is_alive(&self) -> bool {
+        let before = self.answered.load(Ordering::Relaxed);
+        let has_moved = async {
+            while self.answered.load(Ordering::Relaxed) == before {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        tokio::select! {
+            answer = self.ask(Need::default(), |_| Ok(())) => answer.is_ok(),
+            () = has_moved => true,
+        }
     }
 
     /// Changes something, without waiting.

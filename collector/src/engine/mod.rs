@@ -5,6 +5,7 @@ mod follower;
 mod handle;
 mod library;
 mod observer;
+mod recovery;
 mod signals;
 mod watcher;
 
@@ -23,6 +24,7 @@ use self::handle::Query;
 pub use self::handle::{Handle, Need};
 pub use self::library::Reach;
 pub use self::observer::Observer;
+use self::recovery::Clocks;
 use self::signals::{News, Signals};
 use crate::alerts::Alerts;
 use crate::config::Config;
@@ -30,7 +32,7 @@ use crate::evidence::gap;
 use crate::heap;
 use crate::sources::Waker;
 use crate::sources::reading::file::Stamp;
-use crate::store::Store;
+use crate::store::{Fault, Store};
 
 const fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -90,6 +92,7 @@ pub struct Engine {
     config_stamp: Option<Stamp>,
     config_error: Option<String>,
     wants_processes: bool,
+    clocks: Clocks,
     sampled: Last,
     observed: Last,
     checked: Last,
@@ -122,6 +125,7 @@ impl Engine {
             config_stamp,
             config_error: None,
             wants_processes: false,
+            clocks: Clocks::default(),
             sampled: Last::default(),
             observed: Last::default(),
             checked: Last::default(),
@@ -133,21 +137,30 @@ impl Engine {
         Ok((engine, handle))
     }
 
-    /// Returns when asked to stop, or when the store fails.
+    /// Returns when asked to stop, or when the store fails for good.
     pub fn run(mut self) -> Result<()> {
         loop {
-            let news = self.signals.wait(self.rest());
+            let mut news = self.signals.wait(self.rest());
             if news.stop {
-                return self.observer.commit();
+                return self.observer.library.store.finish();
             }
-            self.step(news)?;
+            news.overflowed |= self.clocks.have_parted();
+            let mut queries = std::mem::take(&mut news.queries);
+            let failure = self.step(news, &mut queries).err().map(Fault::Failed);
+            if let Some(fault) = self.observer.store_fault.take().or(failure) {
+                self.observer.recover(fault)?;
+                self.signals.send(|news| {
+                    news.overflowed = true;
+                    news.queries.splice(..0, queries);
+                });
+            }
         }
     }
 
-    fn step(&mut self, mut news: News) -> Result<()> {
+    /// A step that fails leaves the queries that it has not answered.
+    fn step(&mut self, news: News, queries: &mut Vec<Query>) -> Result<()> {
         self.observer.viewers = self.observer.viewers.saturating_add_signed(news.viewers_change);
-        let mut queries = std::mem::take(&mut news.queries);
-        let mut has_changed = self.catch_up(news, &queries)?;
+        let mut has_changed = self.catch_up(news, queries)?;
 
         // Live views are answered before the history is so much as listed.
         self.answer(queries.extract_if(.., |query| query.need.history.is_none()).collect());
@@ -161,7 +174,7 @@ impl Engine {
         for reach in self.standing_reach().into_iter().chain(queries.iter().filter_map(|query| query.need.history)) {
             self.cover(reach)?;
         }
-        self.parked.append(&mut queries);
+        self.parked.append(queries);
         self.answer_parked();
         let is_importing = self.observer.library.has_backlog(Millis::MIN);
         if is_importing {
@@ -197,7 +210,7 @@ impl Engine {
         let mut restart = news.overflowed;
         if queries.iter().any(|query| query.need.is_one_off) || self.checked.is_older(self.pick(UNWATCHED)) {
             self.checked.mark();
-            restart |= self.reload_config()? || self.follower.as_ref().is_some_and(Follower::has_new_root);
+            restart |= self.reload_config() || self.follower.as_ref().is_some_and(Follower::has_new_root);
         }
         if self.should_follow() && (restart || self.follower.is_none()) {
             self.follower = Some(Follower::start(&self.observer, self.signals.clone()));
@@ -270,18 +283,18 @@ impl Engine {
     }
 
     /// Returns whether the file changed. A mistake leaves the settings as they were.
-    fn reload_config(&mut self) -> Result<bool> {
+    fn reload_config(&mut self) -> bool {
         let stamp = Stamp::at(&self.observer.paths.config);
         if stamp == std::mem::replace(&mut self.config_stamp, stamp) {
-            return Ok(false);
+            return false;
         }
         self.config_error = None;
         match Config::load(&self.observer.paths.config) {
-            Ok(config) => self.observer.reconfigure(config, &self.waker)?,
+            Ok(config) => self.observer.reconfigure(config, &self.waker),
             Err(error) => self.config_error = Some(format!("{error:#}")),
         }
         self.pruned = Last::default();
-        Ok(true)
+        true
     }
 
     fn note_own_gaps(&mut self) {
@@ -292,13 +305,10 @@ impl Engine {
             let fix = "Raise fs.inotify.max_user_watches and max_user_instances, then restart the collector";
             gap("watcher", format!("cannot watch files ({cause}), so Driga polls and changes show late"), fix)
         });
-        let erasure = self.observer.library.store.has_traces().then(|| {
-            let message = "text that the policy no longer allows is still in the database's WAL, because another program is reading it";
-            gap("config", message, "Close that program")
-        });
-        let gaps = config.chain(watcher).chain(erasure).collect();
-        self.observer.has_turned |= self.observer.own_gaps != gaps;
-        self.observer.own_gaps = gaps;
+        let gaps = config.chain(watcher).chain(self.observer.library.store.gaps(&self.observer.paths)).collect();
+        if self.observer.own_gaps != gaps {
+            (self.observer.own_gaps, self.observer.is_dirty) = (gaps, true);
+        }
     }
 
     /// The shared collector keeps the whole history, whether or not anyone asks.
@@ -334,7 +344,7 @@ impl Engine {
         }
         if is_importing || self.committed.is_older(COMMIT) {
             self.committed.mark();
-            self.observer.commit()?;
+            self.observer.save()?;
         }
         Ok(())
     }

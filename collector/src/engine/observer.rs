@@ -14,7 +14,7 @@ use crate::chat::registry::Conversations;
 use crate::config::Config;
 use crate::evidence::{Presence, Transcript};
 use crate::health::Health;
-use crate::inbox::Inbox;
+use crate::inbox::{Inbox, NEWS_FOR};
 use crate::overlaps::{Changes, Overlaps};
 use crate::prompts::Broker;
 use crate::repositories::Repositories;
@@ -23,7 +23,7 @@ use crate::sources::processes::Processes;
 use crate::sources::projects::Projects;
 use crate::sources::{Monitor, Observation, SOURCES, Scene, Source, Waker, unread};
 use crate::state::{self, Clock, Session, Sessions};
-use crate::store::{Files, Store};
+use crate::store::{Fault, Files, Store};
 use crate::views::tally::Remembered;
 
 pub struct Agent {
@@ -53,6 +53,8 @@ pub struct Observer {
     pub sessions: Sessions,
     /// Gaps in the collector itself, which every answer carries.
     pub own_gaps: Vec<Gap>,
+    /// What the engine must mend before it goes on.
+    pub store_fault: Option<Fault>,
     pub viewers: u32,
     pub health: Health,
     pub inbox: Inbox,
@@ -70,12 +72,11 @@ pub struct Observer {
 }
 
 impl Observer {
-    pub fn new(paths: Paths, mode: Mode, config: Config, mut store: Box<dyn Store>, waker: &Waker) -> Result<Self> {
-        store.apply_policy(config.capture_text)?;
-        Ok(Self {
+    pub fn new(paths: Paths, mode: Mode, config: Config, store: Box<dyn Store>, waker: &Waker) -> Result<Self> {
+        let mut observer = Self {
             machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             health: Health::default(),
-            inbox: Inbox::open(&mut *store, time::now())?,
+            inbox: Inbox::default(),
             prompts: Broker::default(),
             conversations: Conversations::default(),
             overlaps: Overlaps::default(),
@@ -92,24 +93,36 @@ impl Observer {
             unread: Observation::default(),
             sessions: Sessions::default(),
             own_gaps: Vec::new(),
+            store_fault: None,
             viewers: 0,
             paths,
             mode,
             config,
-        })
+        };
+        observer.take_up_store().or_else(|error| observer.recover(Fault::Failed(error)))?;
+        Ok(observer)
     }
 
-    pub fn reconfigure(&mut self, config: Config, waker: &Waker) -> Result<()> {
+    /// A turn may have been read, and not yet announced, when the last collector ended.
+    pub(super) fn take_up_store(&mut self) -> Result<()> {
+        let (store, now) = (&mut *self.library.store, time::now());
+        store.apply_policy(self.library.policy)?;
+        self.inbox.take_up(store, now)?;
+        self.library.news = store.transcripts(Files::ActiveSince(now - NEWS_FOR))?;
+        self.library.past_revision += 1;
+        Ok(())
+    }
+
+    pub fn reconfigure(&mut self, config: Config, waker: &Waker) {
         if config.capture_text != self.library.policy {
-            self.library.store.apply_policy(config.capture_text)?;
             self.library.policy = config.capture_text;
             self.conversations.restrict(config.capture_text);
+            self.store_fault = self.library.store.apply_policy(config.capture_text).err().map(Fault::Failed);
         }
         self.library.past_revision += 1;
         self.otlp.configure(config.intake);
         self.processes = Processes::new(&self.paths.home, &config.signatures);
         (self.agents, self.config) = (agents(&self.paths, &config, waker), config);
-        Ok(())
     }
 
     pub fn roots(&self) -> Vec<(&'static Source, PathBuf)> {
@@ -204,6 +217,11 @@ impl Observer {
     /// Makes every change durable.
     pub fn commit(&mut self) -> Result<()> {
         self.library.store.commit(&self.sessions.keys().copied().collect())
+    }
+
+    /// The same if the disk allows, and otherwise later.
+    pub fn save(&mut self) -> Result<()> {
+        self.library.store.save(&self.sessions.keys().copied().collect())
     }
 
     pub fn observations(&self) -> impl Iterator<Item = &Observation> {

@@ -12,7 +12,7 @@ use super::Query;
 pub struct News {
     pub queries: Vec<Query>,
     pub changed: FxHashSet<PathBuf>,
-    /// File events were lost.
+    /// File events may have been lost, so everything is looked at afresh.
     pub overflowed: bool,
     pub process_exited: bool,
     /// A monitor asked to run again.

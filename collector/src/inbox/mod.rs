@@ -27,6 +27,7 @@ pub const NEWS_FOR: Millis = DAY;
 const LATE_WRITE: Millis = 5 * MINUTE;
 const MOST_JUST_CLOSED: usize = 64;
 
+#[derive(Default)]
 pub struct Inbox {
     open: FxHashMap<ItemKey, Item>,
     /// When this store first saw the agents' files. What was in them then is history.
@@ -46,19 +47,15 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    pub fn open(store: &mut dyn Store, now: Millis) -> Result<Self> {
-        let mut inbox = Self {
-            open: store.items(Items::Open)?.into_iter().map(|item| (item.key, item)).collect(),
-            began_at: store.began_at(now)?,
-            leads: FxHashMap::default(),
-            announced: FxHashMap::default(),
-            just_closed: VecDeque::new(),
-            past_waits: FxHashMap::default(),
-            revision: 0,
-            due_at: None,
-        };
-        store.items(Items::Since(now - DAY))?.iter().for_each(|item| inbox.remember_wait(item));
-        Ok(inbox)
+    /// Starts from what a store holds. One that replaces another is given the items that are open.
+    pub fn take_up(&mut self, store: &mut dyn Store, now: Millis) -> Result<()> {
+        self.open.values().try_for_each(|item| store.put_item(item))?;
+        self.open = store.items(Items::Open)?.into_iter().map(|item| (item.key, item)).collect();
+        self.began_at = store.began_at(now)?;
+        self.past_waits.clear();
+        store.items(Items::Since(now - DAY))?.iter().for_each(|item| self.remember_wait(item));
+        self.revision += 1;
+        Ok(())
     }
 
     pub fn past_waits(&self, session: SessionKey) -> &[(Millis, Millis)] {
@@ -221,7 +218,9 @@ impl Inbox {
     ) -> Result<()> {
         let succeeded_at = transcript.turn_at.filter(|_| transcript.turn == Turn::Finished);
         self.close(store, now, |item| {
-            let is_older = |time: Option<Millis>| time > Some(item.at);
+            // When the clock has gone back, an item is ahead of a transcript that has moved on from it.
+            let is_ahead = item.at > now + LATE_WRITE && transcript.turn_at.is_some_and(|at| at <= now);
+            let is_older = |time: Option<Millis>| time > Some(item.at) || is_ahead;
             let is_failure = item.kind != Kind::Finished;
             item.session == key
                 && item.is_outcome()
@@ -245,15 +244,16 @@ impl Inbox {
             Turn::New | Turn::Open | Turn::Interrupted => return Ok(()),
         };
         let Some(at) = transcript.turn_at.filter(|at| now - at < NEWS_FOR) else { return Ok(()) };
-        let is_news =
-            at >= self.began_at || (at >= self.began_at - LATE_WRITE && transcript.modified_at > self.began_at);
+        let is_late = at >= self.began_at - LATE_WRITE && transcript.modified_at > self.began_at;
+        let is_after_clock_went_back = now < self.began_at && (0..LATE_WRITE).contains(&(now - at));
+        let is_news = at >= self.began_at || is_late || is_after_clock_went_back;
         let mut key =
             ItemKey(digest(&[&session.0.to_string(), outcome, &transcript.prompted_at.unwrap_or(at).to_string()]));
         if !is_news || self.announced.insert(session, (key, at)) == Some((key, at)) {
             return Ok(());
         }
         while let Some(earlier) = store.item(key)? {
-            if earlier.acknowledged_at.is_none_or(|seen_at| seen_at >= at) {
+            if earlier.acknowledged_at.is_none_or(|seen_at| seen_at.max(earlier.at) >= at) {
                 return Ok(());
             }
             key = ItemKey(digest(&[&key.0.to_string()]));

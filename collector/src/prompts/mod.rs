@@ -60,6 +60,8 @@ impl Broker {
 
     /// Retires what is over, and releases hidden dialogs that nobody is there to answer.
     pub fn reconcile(&mut self, sessions: &Sessions, now: Millis) {
+        // Input from before the clock went back would otherwise count for too long.
+        self.viewers.values_mut().for_each(|input_at| _ = input_at.take_if(|at| *at > now + SECOND));
         let is_attended = self.attention_ends_at() > Some(now);
         let mut index = 0;
         while index < self.pending.len() {

@@ -19,6 +19,7 @@ use driga_proto::v1::web_service_server::WebServiceServer;
 use futures_util::{Stream, StreamExt, stream};
 use tokio::io::Interest;
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::mpsc::{self, Receiver};
 use tonic::service::Routes;
 use tonic::transport::Server;
 
@@ -50,7 +51,12 @@ fn owner_routes(services: &Services) -> Routes {
         .add_service(SetupServiceServer::new(services.clone()))
 }
 
-pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<()> {
+/// Each of `replacements` takes the place of a listener whose socket was deleted.
+pub async fn serve_socket(
+    listener: UnixListener,
+    replacements: Receiver<UnixListener>,
+    services: Services,
+) -> Result<()> {
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<ViewServiceServer<Services>>().await;
     reporter.set_serving::<FlowServiceServer<Services>>().await;
@@ -71,21 +77,33 @@ pub async fn serve_socket(listener: UnixListener, services: Services) -> Result<
     };
     let routes = owner_routes(&services).add_service(health);
     let routes = routes.add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
-    serve_owner(routes, listener, &services).await
+    serve_owner(routes, listener, replacements, &services).await
 }
 
 pub async fn serve_tools(listener: UnixListener, services: Services) -> Result<()> {
     let routes = Routes::new(ToolServiceServer::new(Tools { services: services.clone(), by_token: true }));
-    serve_owner(routes, listener, &services).await
+    serve_owner(routes, listener, mpsc::channel(1).1, &services).await
 }
 
-async fn serve_owner(routes: Routes, listener: UnixListener, services: &Services) -> Result<()> {
+async fn serve_owner(
+    routes: Routes,
+    listener: UnixListener,
+    replacements: Receiver<UnixListener>,
+    services: &Services,
+) -> Result<()> {
     let owner = rustix::process::geteuid().as_raw();
-    let connections = stream::unfold(listener, move |listener| async move {
+    let connections = stream::unfold((listener, replacements), move |(mut listener, mut replacements)| async move {
         loop {
-            match listener.accept().await {
+            let accepted = tokio::select! {
+                accepted = listener.accept() => accepted,
+                Some(replacement) = replacements.recv() => {
+                    listener = replacement;
+                    continue;
+                }
+            };
+            match accepted {
                 Ok((stream, _)) if stream.peer_cred().is_ok_and(|peer| peer.uid() == owner) => {
-                    return Some((stream, listener));
+                    return Some((stream, (listener, replacements)));
                 }
                 Ok(_) => {}
                 Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,

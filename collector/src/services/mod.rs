@@ -94,7 +94,14 @@ impl Services {
 
     async fn read<V: View>(&self, view: V, caller: Caller, is_one_off: bool) -> Result<(Envelope, V::Data), Status> {
         let need = Need { is_one_off, ..view.need() };
-        let answer = self.engine.ask(need, move |observer| view.answer(observer, caller));
+        let ask = |view: V| self.engine.ask(need, move |observer| view.answer(observer, caller));
+        let answer = async {
+            match ask(view.clone()).await {
+                // By now a new database has taken the damaged one's place.
+                Err(status) if status.code() == tonic::Code::DataLoss => ask(view).await,
+                answer => answer,
+            }
+        };
         self.stopping.run_until_cancelled(answer).await.ok_or_else(stopping)?
     }
 

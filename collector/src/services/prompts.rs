@@ -80,7 +80,7 @@ impl PromptService for Services {
                 () = stopping.cancelled() => None,
                 () = tokio::time::sleep(HEARTBEAT) => {
                     // It vouches for the engine, which alone can release the prompt.
-                    held.1.engine.ask(Need::default(), |_| Ok(())).await.ok()?;
+                    held.1.engine.is_alive().await.then_some(())?;
                     Some((OfferResponse::default(), Some((held, stopping))))
                 }
             }

@@ -3,6 +3,8 @@
 mod claude;
 pub mod codex;
 mod copilot;
+#[cfg(test)]
+mod fuzz;
 mod gemini;
 pub mod git;
 mod hints;

@@ -17,7 +17,7 @@ impl Scene<'_> {
     /// Newest first. Those of an earlier process with the same pid are left out.
     pub(super) fn hook_events(&self, process: &AgentProcess, session: &str) -> Vec<Event> {
         let lines = read_small(&self.spool().join(file_name(process.id.pid, session))).unwrap_or_default();
-        let events = lines.lines().rev().filter_map(|line| serde_json::from_str::<Event>(line).ok());
+        let events = lines.lines().rev().filter_map(Event::parse);
         events.take_while(|event| event.at >= process.started_at - SECOND).collect()
     }
 

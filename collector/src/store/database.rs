@@ -5,8 +5,11 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
+
+use super::fault::is_disk_failure;
 
 /// `PRAGMA user_version` counts those applied. A released one is never edited.
 const MIGRATIONS: &[&str] = &[
@@ -20,12 +23,19 @@ const MIGRATIONS: &[&str] = &[
 ];
 
 pub fn open(path: &Path) -> Result<Connection> {
+    // SQLite would only say that I/O failed.
+    let is_full = || rustix::fs::statvfs(path.parent().unwrap_or(path)).is_ok_and(|disk| disk.f_bavail == 0);
+    connect(path)
+        .map_err(|error| if is_disk_failure(&error) && is_full() { error.context("the disk is full") } else { error })
+}
+
+fn connect(path: &Path) -> Result<Connection> {
     // SQLite gives its WAL the database's mode.
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
     let mut connection = Connection::open(path)?;
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(|error| {
-        anyhow!("{error}; move it aside, and Driga reads what the agents still have into a new one")
-    })?;
+    // One that proves to be damaged, or a newer release's, must stay as it was found.
+    checkpoint_on_close(&connection, false)?;
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     ensure!(
         version as usize <= MIGRATIONS.len(),
         "a newer Driga wrote it (format {version}; this release reads up to {}), so it is left untouched",
@@ -46,6 +56,10 @@ pub fn open(path: &Path) -> Result<Connection> {
     }
     connection.set_prepared_statement_cache_capacity(64);
     Ok(connection)
+}
+
+pub fn checkpoint_on_close(connection: &Connection, is_wanted: bool) -> Result<()> {
+    Ok(connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !is_wanted).map(drop)?)
 }
 
 /// Returns false when another program's read keeps the WAL, with its old pages, in use.

@@ -1,8 +1,12 @@
 //! What has been read: each file's digest and cursor, and every model request once.
 
+mod aside;
+mod change;
 mod chat;
 mod cleanups;
 mod database;
+mod fault;
+mod journal;
 mod machine;
 mod memory;
 mod sqlite;
@@ -13,10 +17,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use driga_proto::paths::Paths;
 use driga_proto::time::Millis;
-use driga_proto::v1::{ChatEntry, CleanupAction, HealthPoint, MachineHealth};
+use driga_proto::v1::{ChatEntry, CleanupAction, Gap, HealthPoint, MachineHealth};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::fault::is_damage;
 pub use self::memory::MemoryStore;
 pub use self::sqlite::SqliteStore;
 pub use self::summaries::Summary;
@@ -58,6 +64,12 @@ pub enum Items {
 
 impl Items {
     pub const ALL: Self = Self::Since(Millis::MIN);
+}
+
+pub enum Fault {
+    Failed(anyhow::Error),
+    /// The database's path no longer leads to the file that is open.
+    Moved,
 }
 
 /// One or more requests that are alike in everything a report can group by.
@@ -140,9 +152,8 @@ pub trait Store: Send {
     /// Erases the text that the policy does not allow, and has files read again for any that it newly allows.
     fn apply_policy(&mut self, policy: Policy) -> Result<()>;
 
-    /// Erased text is still on disk. Each commit tries again to remove it.
-    fn has_traces(&self) -> bool {
-        false
+    fn gaps(&mut self, _paths: &Paths) -> Vec<Gap> {
+        Vec::new()
     }
 
     /// Frees what an import has left in memory.
@@ -155,6 +166,25 @@ pub trait Store: Send {
     /// Makes every change durable at once. Only the files of these sessions need stay in memory.
     fn commit(&mut self, _live: &FxHashSet<SessionKey>) -> Result<()> {
         Ok(())
+    }
+
+    /// Commits if the disk allows. Otherwise the changes wait in memory, and there is a gap.
+    fn save(&mut self, _live: &FxHashSet<SessionKey>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Commits for the last time.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn has_moved(&self) -> bool {
+        false
+    }
+
+    /// Gives back an error that it cannot outlive.
+    fn recover(&mut self, fault: Fault) -> Result<()> {
+        if let Fault::Failed(error) = fault { Err(error) } else { Ok(()) }
     }
 
     /// Forgets sessions whose files are gone and that were last active before then, and inbox history as old.

@@ -4,20 +4,29 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use driga_proto::paths::Paths;
 use driga_proto::time::{MINUTE, Millis};
-use driga_proto::v1::{ChatEntry, CleanupAction, HealthPoint, MachineHealth};
-use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use driga_proto::v1::{ChatEntry, CleanupAction, Gap, HealthPoint, MachineHealth};
+use rusqlite::{Connection, Params, Row};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{File, Files, Items, Requests, Spend, Store, Summary, chat, database, keep_newest, summaries, telemetry};
+use super::change::Change;
+use super::fault::{BadRow, is_damage, is_disk_failure};
+use super::journal::{Journal, roll_back};
+use super::{
+    Fault, File, Files, Items, Requests, Spend, Store, Summary, aside, chat, database, keep_newest, summaries,
+    telemetry,
+};
 use crate::capture::Policy;
 use crate::chat::history::{self, Header};
+use crate::data_dir::{Identity, identity};
 use crate::evidence::telemetry::{Event, Totals};
-use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript};
+use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript, gap};
 use crate::inbox::Item;
 use crate::sources::reading::Depth;
 use crate::sources::reading::file::Stamp;
@@ -26,43 +35,67 @@ use crate::sources::reading::file::Stamp;
 const SLOT: Millis = 15 * MINUTE;
 const SPEND: &str = "session, agent, model, band, fast, at, input, output, cache_read, cache_write, cache_write_1h";
 
+/// The setting that is true from the moment text is erased until its last trace has gone.
+const HAS_TRACES: &str = "has_traces";
+
 pub struct SqliteStore {
+    path: PathBuf,
     connection: Connection,
+    identity: Identity,
+    journal: Journal,
+    set_aside: Vec<PathBuf>,
     /// Live sessions' files, which change too often to write each time.
     cached: FxHashMap<PathBuf, Arc<File>>,
     unwritten: FxHashSet<PathBuf>,
     quotas: Vec<Quota>,
     has_new_quotas: bool,
-    /// The WAL may hold text that has been erased.
+    /// Free pages or the WAL may hold text that has been erased.
     has_traces: bool,
+    needs_vacuum: bool,
 }
 
 impl SqliteStore {
     pub fn open(path: &Path) -> Result<Self> {
+        match Self::open_as_it_is(path) {
+            Err(error) if is_damage(&error) => aside::set_aside(path, error).and_then(|()| Self::open_as_it_is(path)),
+            opened => opened,
+        }
+    }
+
+    fn open_as_it_is(path: &Path) -> Result<Self> {
         let mut store = Self {
+            path: path.into(),
             connection: database::open(path)?,
+            identity: identity(path),
+            journal: Journal::default(),
+            set_aside: aside::beside(path),
             cached: FxHashMap::default(),
             unwritten: FxHashSet::default(),
             quotas: Vec::new(),
             has_new_quotas: false,
             has_traces: false,
+            needs_vacuum: false,
         };
         store.quotas = store.setting("quotas")?.unwrap_or_default();
-        // In case the last collector ended while it had traces.
-        database::empty_wal(&store.connection)?;
+        store.has_traces = store.setting(HAS_TRACES)?.unwrap_or_default();
+        store.needs_vacuum = store.has_traces;
+        database::empty_wal(&store.connection).or_else(tolerate_disk_failure)?;
         Ok(store)
     }
 
     fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        let sql = "SELECT value FROM settings WHERE name = ?";
-        let value: Option<String> = self.connection.query_row(sql, [name], |row| row.get(0)).optional()?;
-        Ok(value.map(|value| serde_json::from_str(&value)).transpose()?)
+        Ok(self.rows("SELECT value FROM settings WHERE name = ?", [name], json_in)?.pop())
     }
 
-    fn set(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        self.write("REPLACE INTO settings VALUES (?, ?)", params![name, serde_json::to_string(value)?])
+    fn set(&mut self, name: &'static str, value: &impl Serialize) -> Result<()> {
+        self.apply(Change::Setting(name, serde_json::to_string(value)?))
     }
 
+    fn apply(&mut self, change: Change) -> Result<()> {
+        self.journal.apply(&self.connection, change)
+    }
+
+    /// Undone if the next commit fails, unlike a [`Change`].
     fn write(&self, sql: &str, parameters: impl Params) -> Result<()> {
         self.begin()?;
         self.connection.prepare_cached(sql)?.execute(parameters)?;
@@ -70,41 +103,57 @@ impl SqliteStore {
     }
 
     fn begin(&self) -> Result<()> {
-        if self.connection.is_autocommit() {
-            self.connection.execute_batch("BEGIN IMMEDIATE")?;
-        }
-        Ok(())
+        self.journal.begin(&self.connection)
     }
 
-    fn rows<T>(&self, sql: &str, parameters: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
-        self.connection.prepare_cached(sql)?.query_and_then(parameters, read)?.collect()
+    fn rows<T>(&self, sql: &str, parameters: impl Params, mut read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+        // In case a statement that failed took the transaction with it.
+        if !self.journal.is_empty() {
+            self.begin()?;
+        }
+        self.connection.prepare_cached(sql)?.query_and_then(parameters, |row| read(row).context(BadRow))?.collect()
     }
 
     fn write_files(&mut self) -> Result<()> {
         for path in std::mem::take(&mut self.unwritten) {
-            self.write_file(&self.cached[&path])?;
+            self.apply(Change::File(self.cached[&path].clone()))?;
         }
         Ok(())
     }
 
-    fn write_file(&self, File { cursor, transcript }: &File) -> Result<()> {
-        self.write(
-            "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![
-                transcript.path.as_os_str().as_bytes(),
-                transcript.session.map(|session| session.0),
-                transcript.parent.map(|parent| parent.0),
-                transcript.native_id,
-                transcript.active_at,
-                transcript.gone,
-                transcript.skipped_lines(),
-                cursor.stamp.inode.cast_signed(),
-                cursor.stamp.size.cast_signed(),
-                cursor.stamp.modified_ns,
-                serde_json::to_string(cursor)?,
-                serde_json::to_string(transcript)?,
-            ],
-        )
+    /// Returns the cause when the disk would not take the changes.
+    fn try_commit(&mut self, live: &FxHashSet<SessionKey>) -> Result<Option<anyhow::Error>> {
+        self.write_files()?;
+        if std::mem::take(&mut self.has_new_quotas) {
+            self.set("quotas", &self.quotas.clone())?;
+        }
+        let refusal = self.journal.commit(&self.connection)?;
+        self.cached.retain(|_, file| file.transcript.session.is_some_and(|session| live.contains(&session)));
+        if refusal.is_none() && self.has_traces && !(self.needs_vacuum && self.journal.is_resting()) {
+            self.remove_traces()?;
+        }
+        Ok(refusal)
+    }
+
+    fn remove_traces(&mut self) -> Result<()> {
+        let attempt = Instant::now();
+        if self.needs_vacuum {
+            let vacuumed = self.connection.execute_batch("VACUUM").map_err(Into::into);
+            self.needs_vacuum = !vacuumed.map(|()| true).or_else(tolerate_disk_failure)?;
+        }
+        // Even with no room to vacuum, this removes the WAL's share.
+        if database::empty_wal(&self.connection).or_else(tolerate_disk_failure)? && !self.needs_vacuum {
+            self.has_traces = false;
+            return self.set(HAS_TRACES, &false);
+        }
+        self.journal.rest_after(attempt);
+        Ok(())
+    }
+
+    /// Leaves the files as they are.
+    fn close(&mut self) -> Result<()> {
+        self.connection = Connection::open_in_memory()?;
+        Ok(())
     }
 
     fn visit_spend(&self, sql: &str, parameters: impl Params, visit: &mut dyn FnMut(Spend)) -> Result<()> {
@@ -131,6 +180,10 @@ impl SqliteStore {
     }
 }
 
+fn tolerate_disk_failure(error: anyhow::Error) -> Result<bool> {
+    if is_disk_failure(&error) { Ok(false) } else { Err(error) }
+}
+
 fn path_in(row: &Row) -> Result<PathBuf> {
     Ok(OsStr::from_bytes(row.get_ref(0)?.as_blob()?).into())
 }
@@ -149,7 +202,7 @@ fn file_in(row: &Row) -> Result<Arc<File>> {
     Ok(Arc::new(File { transcript: transcript_in(row)?, cursor: serde_json::from_str(row.get_ref(3)?.as_str()?)? }))
 }
 
-fn item_in(row: &Row) -> Result<Item> {
+fn json_in<T: DeserializeOwned>(row: &Row) -> Result<T> {
     Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?)
 }
 
@@ -197,38 +250,7 @@ impl Store for SqliteStore {
     }
 
     fn record(&mut self, session: SessionKey, agent: &'static str, requests: Vec<Request>) -> Result<()> {
-        self.begin()?;
-        let mut insert = self.connection.prepare_cached(
-            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-                session = iif((excluded.claim, excluded.session) < (claim, session), excluded.session, session),
-                claim = min(claim, excluded.claim),
-                at = min(at, excluded.at),
-                input = max(input, excluded.input),
-                output = max(output, excluded.output),
-                cache_read = max(cache_read, excluded.cache_read),
-                cache_write = max(cache_write, excluded.cache_write),
-                cache_write_1h = max(cache_write_1h, excluded.cache_write_1h)",
-        )?;
-        for Request { key, claim, at, model, tariff, tokens } in requests {
-            let Tokens { input, output, cache_read, cache_write, cache_write_1h } = tokens;
-            let [a, b, c, d, e] = [input, output, cache_read, cache_write, cache_write_1h].map(u64::cast_signed);
-            insert.execute(params![
-                key,
-                claim,
-                session.0,
-                agent,
-                model,
-                tariff.band,
-                tariff.fast,
-                at,
-                a,
-                b,
-                c,
-                d,
-                e
-            ])?;
-        }
-        Ok(())
+        self.apply(Change::Requests(session, agent, requests))
     }
 
     fn spend(&mut self, which: Requests, visit: &mut dyn FnMut(Spend)) -> Result<()> {
@@ -261,18 +283,17 @@ impl Store for SqliteStore {
     }
 
     fn put_item(&mut self, item: &Item) -> Result<()> {
-        let values = params![item.key.0, item.at, item.is_open(), serde_json::to_string(item)?];
-        self.write("REPLACE INTO inbox VALUES (?, ?, ?, ?)", values)
+        self.apply(Change::Item(Box::new(item.clone())))
     }
 
     fn item(&self, key: ItemKey) -> Result<Option<Item>> {
-        Ok(self.rows("SELECT item FROM inbox WHERE key = ?", [key.0], item_in)?.pop())
+        Ok(self.rows("SELECT item FROM inbox WHERE key = ?", [key.0], json_in)?.pop())
     }
 
     fn items(&self, which: Items) -> Result<Vec<Item>> {
         match which {
-            Items::Open => self.rows("SELECT item FROM inbox WHERE is_open", [], item_in),
-            Items::Since(since) => self.rows("SELECT item FROM inbox WHERE at >= ?", [since], item_in),
+            Items::Open => self.rows("SELECT item FROM inbox WHERE is_open", [], json_in),
+            Items::Since(since) => self.rows("SELECT item FROM inbox WHERE at >= ?", [since], json_in),
         }
     }
 
@@ -286,9 +307,11 @@ impl Store for SqliteStore {
     }
 
     fn began_at(&mut self, now: Millis) -> Result<Millis> {
-        let began_at = self.setting("began_at")?.unwrap_or(now);
-        self.set("began_at", &began_at)?;
-        self.commit(&FxHashSet::default()).map(|()| began_at)
+        if let Some(began_at) = self.setting("began_at")? {
+            return Ok(began_at);
+        }
+        self.set("began_at", &now)?;
+        self.save(&FxHashSet::default()).map(|()| now)
     }
 
     fn apply_policy(&mut self, policy: Policy) -> Result<()> {
@@ -296,25 +319,24 @@ impl Store for SqliteStore {
         if earlier == Some(policy) {
             return Ok(());
         }
-        summaries::restrict(&self.connection, policy)?;
-        self.commit(&FxHashSet::default())?;
-        for path in self.rows("SELECT path FROM files", [], path_in)? {
-            self.file(&path)?;
-            self.cached.remove(&path).map(|file| self.write_file(&file.under(policy))).transpose()?;
+        self.write_files()?;
+        self.cached.clear();
+        for file in
+            self.rows("SELECT path, gone, transcript, cursor FROM files", [], |row| Ok(file_in(row)?.under(policy)))?
+        {
+            self.apply(Change::File(Arc::new(file)))?;
         }
-        chat::restrict(&self.connection, policy)?;
-        self.commit(&FxHashSet::default())?;
-        if earlier > Some(policy) {
-            self.connection.execute_batch("VACUUM")?;
-            self.has_traces = true;
-        }
-        // Last, so that a crash on the way does it all again.
+        self.apply(Change::Restrict(policy))?;
         self.set("capture_text", &policy)?;
-        self.commit(&FxHashSet::default())
+        if earlier > Some(policy) {
+            (self.has_traces, self.needs_vacuum) = (true, true);
+            self.set(HAS_TRACES, &true)?;
+        }
+        self.try_commit(&FxHashSet::default()).map(drop)
     }
 
     fn put_summary(&mut self, project: &str, summary: &Summary) -> Result<()> {
-        summaries::put(&self.connection, project, summary)
+        self.begin().and_then(|()| summaries::put(&self.connection, project, summary))
     }
 
     fn summary(&self, project: &str) -> Result<Option<Summary>> {
@@ -322,7 +344,7 @@ impl Store for SqliteStore {
     }
 
     fn put_cleanup(&mut self, action: &CleanupAction) -> Result<()> {
-        super::cleanups::put(&self.connection, action)
+        self.begin().and_then(|()| super::cleanups::put(&self.connection, action))
     }
 
     fn cleanups(&self, most: u32) -> Result<Vec<CleanupAction>> {
@@ -330,16 +352,41 @@ impl Store for SqliteStore {
     }
 
     fn put_conversation(&mut self, header: &Header, entries: &[ChatEntry]) -> Result<()> {
-        self.begin()?;
-        chat::put(&self.connection, header, entries)
+        self.apply(Change::Conversation(header.clone(), entries.into()))
     }
 
     fn conversations(&self) -> Result<Vec<(Header, Vec<ChatEntry>)>> {
         chat::all(&self.connection)
     }
 
-    fn has_traces(&self) -> bool {
-        self.has_traces
+    fn gaps(&mut self, paths: &Paths) -> Vec<Gap> {
+        let unwritten = self.journal.failure.iter().map(|cause| {
+            let message = format!(
+                "cannot write {} ({cause}), so changes are held in memory and nothing can be acknowledged",
+                paths.abbreviate(&self.path)
+            );
+            gap("store", message, "Free some space on that disk; Driga then catches up by itself")
+        });
+        self.set_aside.retain(|path| path.exists());
+        let damaged = self.set_aside.iter().map(|path| {
+            let message = format!(
+                "a damaged database was set aside as {}, so the history holds only what the agents' files still do",
+                paths.abbreviate(path)
+            );
+            gap("store", message, "Delete it with its -wal and -shm files, or move them elsewhere")
+        });
+        let traces = self.has_traces.then(|| {
+            let (cause, fix) = match self.needs_vacuum {
+                true => ("the disk is full", "Free some space on that disk"),
+                false => ("another program is reading it", "Close that program"),
+            };
+            gap(
+                "config",
+                format!("text that the policy no longer allows is still in the database, because {cause}"),
+                fix,
+            )
+        });
+        unwritten.chain(damaged).chain(traces).collect()
     }
 
     fn shed_cache(&mut self) {
@@ -348,20 +395,47 @@ impl Store for SqliteStore {
     }
 
     fn has_changes(&self) -> bool {
-        self.has_traces || !self.unwritten.is_empty() || !self.connection.is_autocommit()
+        self.has_traces || !self.unwritten.is_empty() || !self.journal.is_empty() || !self.connection.is_autocommit()
     }
 
     fn commit(&mut self, live: &FxHashSet<SessionKey>) -> Result<()> {
-        self.write_files()?;
-        if std::mem::take(&mut self.has_new_quotas) {
-            self.set("quotas", &self.quotas)?;
+        self.try_commit(live)?.map_or(Ok(()), Err)
+    }
+
+    fn save(&mut self, live: &FxHashSet<SessionKey>) -> Result<()> {
+        if self.journal.failure.is_some() && self.journal.is_resting() {
+            Ok(())
+        } else {
+            self.try_commit(live).map(drop)
         }
-        if !self.connection.is_autocommit() {
-            self.connection.execute_batch("COMMIT")?;
+    }
+
+    fn has_moved(&self) -> bool {
+        identity(&self.path) != self.identity
+    }
+
+    fn recover(&mut self, fault: Fault) -> Result<()> {
+        match fault {
+            Fault::Failed(error) if is_damage(&error) => {
+                self.close()?;
+                aside::set_aside(&self.path, error)?;
+            }
+            Fault::Failed(error) if self.journal.failure.is_some() => return Err(error),
+            Fault::Failed(error) => return self.journal.hold_in_memory(&self.connection, error),
+            Fault::Moved => {
+                // Its WAL may still be in place, and must not be applied to another database.
+                let _ = self.journal.commit(&self.connection);
+                let _ = roll_back(&self.connection).map(|()| database::empty_wal(&self.connection));
+                self.close()?;
+            }
         }
-        self.has_traces = self.has_traces && !database::empty_wal(&self.connection)?;
-        self.cached.retain(|_, file| file.transcript.session.is_some_and(|session| live.contains(&session)));
+        *self = Self::open(&self.path.clone())?;
         Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.commit(&FxHashSet::default())?;
+        database::checkpoint_on_close(&self.connection, true)
     }
 
     fn prune(&mut self, before: Millis) -> Result<()> {

@@ -1,9 +1,10 @@
 //! Each session's totals from OTLP, and the keys that keep an event from counting twice.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use driga_proto::time::{self, DAY, Millis};
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::fault::BadRow;
 use crate::evidence::SessionKey;
 use crate::evidence::telemetry::{Event, Totals};
 
@@ -14,7 +15,7 @@ const KEYS_LAST: Millis = 7 * DAY;
 fn read(connection: &Connection, session: SessionKey) -> Result<Option<(Millis, Totals)>> {
     let mut select = connection.prepare_cached("SELECT horizon, totals FROM telemetry WHERE session = ?")?;
     let row = select.query_row([session.0], |row| Ok((row.get(0)?, row.get::<_, String>(1)?))).optional()?;
-    row.map(|(horizon, totals)| Ok((horizon, serde_json::from_str(&totals)?))).transpose()
+    row.map(|(horizon, totals)| Ok((horizon, serde_json::from_str(&totals).context(BadRow)?))).transpose()
 }
 
 pub fn totals(connection: &Connection, session: SessionKey) -> Result<Option<Totals>> {

@@ -89,8 +89,11 @@ impl View for DiagnoseRequest {
         findings.extend(setup.status().files.into_iter().flat_map(|file| file.findings));
         findings.extend(telemetry::findings(observer, &setup));
         findings.extend(envelope(observer, gaps.clone()).gaps.into_iter().map(|gap| {
-            let level =
-                if matches!(gap.source.as_str(), "config" | "processes") { Level::Error } else { Level::Warning };
+            let level = if matches!(gap.source.as_str(), "config" | "processes" | "store") {
+                Level::Error
+            } else {
+                Level::Warning
+            };
             finding(level, &gap.source, gap.message, Some(&gap.fix))
         }));
         Ok(Diagnosis { findings, otlp: telemetry::counters(observer) })

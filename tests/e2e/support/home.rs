@@ -14,6 +14,11 @@ use super::{Running, eventually, total};
 
 pub const DRIGA: &str = env!("CARGO_BIN_EXE_driga");
 
+/// The binary under test. `tests/faults --binaries` names another.
+pub fn driga() -> PathBuf {
+    std::env::var_os("DRIGA_BINARIES").map_or(DRIGA.into(), |directory| Path::new(&directory).join("driga"))
+}
+
 pub struct Home {
     _directory: TempDir,
     pub path: PathBuf,
@@ -112,7 +117,7 @@ impl Home {
 
     /// Arguments are separated by spaces.
     pub fn driga_command(&self, arguments: &str) -> Command {
-        let mut command = self.command(DRIGA);
+        let mut command = self.command(driga());
         command.args(arguments.split_whitespace());
         command
     }

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-pub use self::home::{DRIGA, Home, Output};
+pub use self::home::{DRIGA, Home, Output, driga};
 pub use self::process::{Running, StandIn, Watch};
 
 /// Generous, because it only matters when a test is failing.

@@ -4,6 +4,8 @@ mod monitor;
 mod status_file;
 mod transcript;
 
+#[cfg(test)]
+pub use self::status_file::StatusFile;
 use super::reading::Reader;
 use super::reading::json::Json;
 use super::{Place, Source};

@@ -14,6 +14,7 @@ use crate::sources::processes::{Entry, system};
 use crate::sources::reading::file::{Stamp, read_small};
 use crate::sources::reading::json::{self, record};
 
+const LARGEST: u64 = 1024 * 1024;
 const RETRIES: usize = 5;
 const RETRY_AFTER: Duration = Duration::from_millis(2);
 
@@ -39,6 +40,9 @@ pub struct StatusFile {
 impl StatusFile {
     /// The file is rewritten in place, so a fresh one that does not parse gets a moment.
     pub fn read(path: &Path, stamp: Stamp, policy: Policy) -> io::Result<Self> {
+        if stamp.size > LARGEST {
+            return Err(io::Error::other("it is over 1 MiB, so it is not a status file"));
+        }
         for _ in 0..RETRIES {
             if let Some(file) = Self::parse(&read_small(path)?, stamp, policy) {
                 return Ok(file);
@@ -56,7 +60,7 @@ impl StatusFile {
         let id = fields.session_id.string().filter(|id| !id.contains('/'))?;
         let name = |json: crate::sources::reading::json::Json| Policy::name(&json.text()?);
         let is_titled = matches!(fields.name_source.word(), "auto" | "user") && !is_made_from_prompt(fields.name);
-        let started_at: Option<Millis> = fields.started_at.number();
+        let started_at: Option<Millis> = fields.started_at.millis();
         let report = report(&fields);
         let unknown_status = name(fields.status).filter(|_| report.is_none() && fields.status.word() != "waiting");
         let presence = Presence {
@@ -65,7 +69,7 @@ impl StatusFile {
             native_id: Some(id),
             tie: "its status file names the session",
             since: started_at,
-            started_at: fields.session_since.number().or(started_at),
+            started_at: fields.session_since.millis().or(started_at),
             is_scripted: fields.entrypoint.word().starts_with("sdk"),
             report,
             cwd: fields.cwd.string(),
@@ -117,6 +121,6 @@ fn report(fields: &Fields) -> Option<Report> {
         Status::Background => "a background command is running",
         _ => fields.status.word(),
     };
-    let at = fields.status_updated_at.number();
+    let at = fields.status_updated_at.millis();
     Some(Report { status, at, source: "status file", detail: detail.into(), inferred, covers_workers: true })
 }

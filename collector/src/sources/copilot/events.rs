@@ -26,7 +26,7 @@ impl Parser for EventParser {
     }
 
     fn parse(&mut self, line: &str, out: &mut Recorder) -> Option<()> {
-        let Event { at, kind, cwd, tool, edited, parent, role } = serde_json::from_str(line).ok()?;
+        let Event { at, kind, cwd, tool, edited, parent, role } = Event::parse(line)?;
         out.activity(Some(at));
         let transcript = &mut out.transcript;
         transcript.cwd = transcript.cwd.take().or(cwd);

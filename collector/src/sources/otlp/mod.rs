@@ -13,6 +13,8 @@ use driga_proto::v1::{Gap, OtlpCounters};
 use tokio::sync::watch;
 
 pub use self::listener::receive;
+#[cfg(test)]
+pub use self::records::{Signal, parse};
 pub use self::settings::Intake;
 use crate::evidence::gap;
 

@@ -136,5 +136,6 @@ impl Record {
 
 /// OTLP writes an unknown time as zero.
 fn millis(nanos: &Option<Scalar>) -> Option<Millis> {
-    Some((nanos.as_ref()?.number()? / 1e6).round() as Millis).filter(|at| *at > 0)
+    Some((nanos.as_ref()?.number()? / 1e6).round() as Millis)
+        .filter(|at| *at > 0 && driga_proto::time::is_possible(*at))
 }

@@ -3,6 +3,7 @@
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
 
 use bstr::ByteSlice;
@@ -19,17 +20,17 @@ pub const START_IS_TICKS: bool = true;
 
 /// Reads one small file for each process: general libraries take ten times as long.
 pub fn table() -> io::Result<Vec<Entry>> {
-    let (proc, booted_at) = (fs::File::open("/proc")?, booted_at());
+    let (proc, boots) = (fs::File::open("/proc")?, boots());
     let pids = fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    Ok(pids.filter_map(|pid| read_stat(&proc, &format!("{pid}/stat"), pid, booted_at)).collect())
+    Ok(pids.filter_map(|pid| read_stat(&proc, &format!("{pid}/stat"), pid, &boots)).collect())
 }
 
 /// None once the process has exited, even if it has not been reaped.
 pub fn entry(pid: u32) -> Option<Entry> {
-    read_stat(CWD, &format!("/proc/{pid}/stat"), pid, booted_at())
+    read_stat(CWD, &format!("/proc/{pid}/stat"), pid, &boots())
 }
 
-fn read_stat(directory: impl AsFd, path: &str, pid: u32, booted_at: Millis) -> Option<Entry> {
+fn read_stat(directory: impl AsFd, path: &str, pid: u32, boots: &[Boot]) -> Option<Entry> {
     let file = rustix::fs::openat(directory, path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
     let mut buffer = [0; 1024];
     let length = rustix::io::read(file, &mut buffer).ok()?;
@@ -40,13 +41,33 @@ fn read_stat(directory: impl AsFd, path: &str, pid: u32, booted_at: Millis) -> O
     let (parent, group) = (fields.next()?.parse().ok()?, fields.next()?.parse().unwrap_or(0));
     let terminal = fields.nth(1)?.parse().unwrap_or(0);
     let start: u64 = fields.nth(14)?.parse().ok()?;
-    let started_at = booted_at + (start * 1000 / rustix::param::clock_ticks_per_second()).cast_signed();
+    let uptime = (start * 1000 / rustix::param::clock_ticks_per_second()).cast_signed();
+    let started_at = boots.iter().find(|boot| uptime <= boot.held_until).or(boots.last())?.at + uptime;
     Some(Entry { id: ProcessId { pid, start }, parent, group, name: name.to_str_lossy().into(), started_at, terminal })
 }
 
-fn booted_at() -> Millis {
+/// When the clock says that the system booted, which changes whenever the clock is set.
+#[derive(Clone, Copy)]
+struct Boot {
+    at: Millis,
+    /// The last uptime at which it said so.
+    held_until: Millis,
+}
+
+/// Oldest first. A process's start is told by the clock of its time, which also stamped its first records.
+fn boots() -> Vec<Boot> {
+    const MOST: usize = 16;
+    static BOOTS: Mutex<Vec<Boot>> = Mutex::new(Vec::new());
+    let mut boots = BOOTS.lock().unwrap_or_else(PoisonError::into_inner);
     let uptime = clock_gettime(ClockId::Boottime);
-    time::now() - uptime.tv_sec * 1000 - uptime.tv_nsec / 1_000_000
+    let uptime = uptime.tv_sec * 1000 + uptime.tv_nsec / 1_000_000;
+    let boot = Boot { at: time::now() - uptime, held_until: uptime };
+    boots.pop_if(|last| (last.at - boot.at).abs() < 10 * time::SECOND);
+    if boots.len() == MOST {
+        boots.remove(0);
+    }
+    boots.push(boot);
+    boots.clone()
 }
 
 pub fn is_own(pid: u32) -> bool {

@@ -79,6 +79,11 @@ impl<'a> Json<'a> {
         count.filter(|&count| count < MOST_TOKENS).unwrap_or(0)
     }
 
+    /// A time in milliseconds, within the calendar's range so that sums of times cannot overflow.
+    pub fn millis(self) -> Option<Millis> {
+        self.number().filter(|&time| driga_proto::time::is_possible(time))
+    }
+
     /// An RFC 3339 time.
     pub fn time(self) -> Option<Millis> {
         self.exists().then(|| self.word().parse().ok().map(jiff::Timestamp::as_millisecond))?

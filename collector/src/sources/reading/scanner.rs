@@ -10,11 +10,13 @@ use wide::u8x16;
 pub struct Scanner<'a> {
     text: &'a str,
     at: usize,
+    /// How many more elements of arrays may be kept. Each takes far more memory than its text.
+    room: u32,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, at: 0 }
+        Self { text, at: 0, room: 200_000 }
     }
 
     /// The next byte that is not white space. `None` at the end.
@@ -60,8 +62,11 @@ impl<'a> Scanner<'a> {
     }
 
     /// Calls `item` before each element of an array. It must step over the element.
-    pub fn array(&mut self, item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
-        self.sequence(b'[', b']', item)
+    pub fn array(&mut self, mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.sequence(b'[', b']', |scanner| {
+            scanner.room = scanner.room.checked_sub(1)?;
+            item(scanner)
+        })
     }
 
     #[inline]
