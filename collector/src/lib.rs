@@ -10,6 +10,7 @@ mod config;
 mod data_dir;
 mod engine;
 mod evidence;
+mod fleet;
 mod health;
 mod heap;
 mod inbox;
@@ -96,10 +97,13 @@ async fn run_shared() -> Result<()> {
     };
     let (engine, handle) = Engine::new(paths.clone(), Mode::Collector, open)?;
     tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Collector));
-    let services = Services { web: web::Web::kept_in(paths.data_dir.join("web.json")), ..Services::new(handle) };
+    let services =
+        Services { web: web::Web::kept_in(paths.data_dir.join("web.json")), ..Services::new(handle, engine.fleet()) };
     services.web.resume(&services);
     let (rebound, replacements) = tokio::sync::mpsc::channel(1);
     let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, replacements, services.clone()));
+    services.fleet.start(services.engine.clone());
+    tokio::spawn(services::peers::serve_peers(services.clone()));
     tokio::spawn(sources::otlp::receive(services.engine.clone()));
     tokio::spawn(services.clone().sample_repositories());
     let mut engine = tokio::task::spawn_blocking(|| engine.run());
@@ -132,7 +136,7 @@ async fn run_private() -> Result<()> {
     client.local_addr().context("standard input is not a socket")?;
     let (engine, handle) = Engine::new(Paths::from_env()?, Mode::Snapshot, || Ok(Box::<MemoryStore>::default()))?;
     tokio::spawn(health::sampling::keep_sampling(handle.clone(), Mode::Snapshot));
-    let services = Services::new(handle);
+    let services = Services::new(handle, engine.fleet());
     tokio::spawn(services.clone().sample_repositories());
     tokio::select! {
         failed = tokio::task::spawn_blocking(|| engine.run()) => failed?,

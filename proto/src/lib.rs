@@ -25,3 +25,13 @@ impl v1::Tokens {
         self.input.saturating_add(self.output).saturating_add(self.cache_read).saturating_add(self.cache_write)
     }
 }
+
+impl v1::InboxItem {
+    pub fn is_wait(&self) -> bool {
+        matches!(self.kind(), v1::ItemKind::Permission | v1::ItemKind::Question | v1::ItemKind::Plan)
+    }
+
+    pub fn is_history(&self) -> bool {
+        self.closed_at.is_some() || self.acknowledged_at.is_some()
+    }
+}

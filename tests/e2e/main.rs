@@ -10,6 +10,7 @@ mod cli;
 mod collector;
 mod faults;
 mod flow;
+mod fleet;
 mod hooks;
 mod hooks_install;
 mod inbox;

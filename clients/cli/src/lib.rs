@@ -77,6 +77,8 @@ enum Command {
     Web(commands::web::Args),
     /// Try Driga on sample sessions, in a temporary home
     Demo(commands::demo::Args),
+    /// Watch other machines, or let them watch this one
+    Fleet(commands::fleet::Args),
     /// Run the collector in the foreground, keeping history
     Collect,
     /// Run the collector in the background, from login on
@@ -138,6 +140,7 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Mcp => driga_mcp::serve(ui.paths.clone()).await?,
         Command::Web(args) => commands::web::run(args, ui).await?,
         Command::Demo(args) => commands::demo::run(args, ui).await?,
+        Command::Fleet(args) => commands::fleet::run(args, ui).await?,
         Command::Collect => collect::run()?,
         Command::Service(args) => commands::service::run(args, ui).await?,
         Command::Hooks(args) => return commands::hooks::run(args, ui).await,

@@ -91,7 +91,10 @@ fn row(session: &Session, tree: &str, now: Millis) -> Row {
 }
 
 pub fn state(session: &Session) -> Span {
-    span(state_style(session.state()), session_words::state(session))
+    match words::stale(session.stale_since, driga_proto::time::now()) {
+        Some(stale) => span(DIM, format!("{}, {stale}", session_words::state(session))),
+        None => span(state_style(session.state()), session_words::state(session)),
+    }
 }
 
 pub fn counts(counts: Option<StateCounts>) -> Vec<Span> {

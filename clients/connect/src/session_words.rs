@@ -23,6 +23,9 @@ pub fn is_marked(session: &Session) -> bool {
 /// The reason for the state, or what is running.
 pub fn detail(session: &Session) -> String {
     let reason = words::reason(session.reason());
+    if session.remote && session.state() == State::Waiting {
+        return format!("answer on {}: {}", session.machine, reason.unwrap_or("waiting"));
+    }
     match (session.background.first(), reason, &session.tool) {
         (Some(call), ..) => format!("& {}", call.command.as_ref().unwrap_or(&call.tool)),
         (None, Some("permission"), Some(tool)) => format!("permission: {tool}"),

@@ -1,7 +1,9 @@
 //! How states, times and amounts are put to people. Every client uses the same words and shapes.
 
 use driga_proto::time::{DAY, HOUR, MINUTE, Millis, SECOND, millis};
-use driga_proto::v1::{ItemKind, Mode, Project, Quota, Reason, Session, SessionBrief, Spend, State, StateCounts};
+use driga_proto::v1::{
+    InboxItem, ItemKind, Mode, Project, Quota, Reason, Session, SessionBrief, Spend, State, StateCounts,
+};
 use prost_types::Timestamp;
 
 /// Stands for a number that is not known.
@@ -128,6 +130,19 @@ pub fn duration(length: Millis) -> String {
 
 pub fn age(since: Option<Timestamp>, now: Millis) -> String {
     since.map_or(MISSING.into(), |since| duration(now.saturating_sub(millis(since))))
+}
+
+/// For a row from a machine that is unreachable.
+pub fn stale(since: Option<Timestamp>, now: Millis) -> Option<String> {
+    since.map(|_| format!("stale {}", age(since, now)))
+}
+
+/// What an inbox item from a paired machine is waiting for.
+pub fn remote_note(item: &InboxItem) -> Option<String> {
+    if item.ack_pending {
+        return Some("ack pending".into());
+    }
+    (item.remote && item.is_wait() && !item.is_history()).then(|| format!("answer on {}", item.machine))
 }
 
 /// Three figures: 950, 12.3k, 1.20M.

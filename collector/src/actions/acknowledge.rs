@@ -1,14 +1,53 @@
 use anyhow::Result;
 use driga_proto::time;
-use driga_proto::v1::{AcknowledgeRequest, Acknowledged, Mode};
+use driga_proto::v1::{AcknowledgeRequest, Acknowledged, Gap, InboxItem, Mode};
 use tonic::{Code, Status};
 
 use crate::caller::Caller;
 use crate::engine::Observer;
-use crate::evidence::unique;
+use crate::evidence::{gap, unique};
+use crate::fleet::{Place, Thing};
 use crate::inbox::Item;
 use crate::store::Items;
 use crate::views::inbox::describe;
+
+/// What is left for paired machines to do.
+#[derive(Default)]
+pub struct Remote {
+    pub items: Vec<InboxItem>,
+    pub gaps: Vec<Gap>,
+}
+
+/// Acknowledges the local items, once it is clear that none of the remote ones is refused.
+pub fn across_machines(
+    observer: &mut Observer,
+    caller: Caller,
+    mut request: AcknowledgeRequest,
+) -> Result<(Acknowledged, Remote)> {
+    caller.require_user(observer, "acknowledge")?;
+    let mut remote = Remote::default();
+    let peers = if observer.mode == Mode::Collector { observer.fleet.peers() } else { Vec::new() };
+    for prefix in if peers.is_empty() { Vec::new() } else { std::mem::take(&mut request.ids) } {
+        let here = unique("item", &prefix, observer.inbox.unread().map(|item| item.key));
+        match observer.fleet.locate(Thing::Item, &prefix, here) {
+            Ok(Place::There(peer, id)) => remote.items.push(peer.item_to_acknowledge(&id)?),
+            Err(status) if status.code() != Code::NotFound => return Err(status.into()),
+            _ => request.ids.push(prefix),
+        }
+    }
+    for peer in peers.iter().filter(|_| request.all) {
+        let unread: Vec<_> = peer.inbox().items.into_iter().filter(|item| !item.is_wait()).collect();
+        match peer.require_ack_grant() {
+            Err(refusal) if !unread.is_empty() => {
+                remote.gaps.push(gap("fleet", refusal.message(), format!("Acknowledge on {}", peer.name())));
+            }
+            _ => remote.items.extend(unread),
+        }
+    }
+    remote.items.sort_by(|one, other| one.id.cmp(&other.id));
+    remote.items.dedup_by(|one, other| one.id == other.id);
+    Ok((acknowledge(observer, caller, &request)?, remote))
+}
 
 pub fn acknowledge(observer: &mut Observer, caller: Caller, request: &AcknowledgeRequest) -> Result<Acknowledged> {
     caller.require_user(observer, "acknowledge")?;

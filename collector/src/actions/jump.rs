@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use driga_proto::v1::{JumpRequest, Jumped};
+use driga_proto::time::millis;
+use driga_proto::v1::{InboxItem, JumpRequest, Jumped};
 use tonic::Status;
 
 use super::{acknowledge, user_command};
@@ -84,7 +85,13 @@ fn target(observer: &mut Observer, caller: Caller, request: &JumpRequest) -> Res
         (None, Some(prefix)) => session::find(observer, prefix, true),
         (None, None) => {
             let oldest = observer.inbox.unread().find(|item| item.is_wait());
-            Ok(oldest.ok_or_else(|| Status::failed_precondition("nobody is waiting for you"))?.session)
+            let elsewhere = || {
+                let items = observer.fleet.peers().into_iter().flat_map(|peer| peer.inbox().items);
+                let wait = items.filter(InboxItem::is_wait).min_by_key(|item| item.at.map(millis))?;
+                Some(format!("nobody waits on this machine; answer on {}", wait.machine))
+            };
+            let refusal = || Status::failed_precondition(elsewhere().unwrap_or("nobody is waiting for you".into()));
+            Ok(oldest.ok_or_else(refusal)?.session)
         }
     }
 }

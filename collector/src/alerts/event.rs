@@ -38,19 +38,31 @@ struct Subject {
 }
 
 impl Event {
-    /// Takes at least one item.
-    pub fn of(observer: &mut Observer, items: &[Item]) -> Result<Self> {
-        let described = describe(observer, items, false)?;
-        let what = happening(&described[0], items[0].alerts > 0);
-        let mut more =
-            items.iter().zip(described).map(|(item, it)| subject(observer, item, it)).collect::<Result<Vec<_>>>()?;
+    /// Each remote item comes with its description and its last reply. None if there is no item at all.
+    pub fn of(
+        observer: &mut Observer,
+        local: &[Item],
+        remote: Vec<(Item, InboxItem, Option<String>)>,
+    ) -> Result<Option<Self>> {
+        let mut items = Vec::new();
+        for (item, described) in local.iter().zip(describe(observer, local, false)?) {
+            let finished = if item.is_outcome() { recall(observer, item.session)? } else { None };
+            let reply = finished.and_then(|session| session.transcript()?.reply_snippet.as_ref().map(Into::into));
+            items.push((item.clone(), described, reply));
+        }
+        items.extend(remote);
+        let Some((item, described, _)) = items.first() else { return Ok(None) };
+        let (what, has_session) = (happening(described, item.alerts > 0), item.has_session());
+        let machine =
+            if described.remote && has_session { format!(" on {}", described.machine) } else { String::new() };
+        let mut more: Vec<_> = items.into_iter().map(|(item, it, reply)| subject(&item, it, reply)).collect();
         let first = more.remove(0);
         let place = first.project.as_ref().map(|project| format!(" in {project}")).unwrap_or_default();
         let others = (!more.is_empty()).then(|| format!("and {} in `driga inbox`", count(more.len(), "more item")));
         let details: Vec<_> = [first.tool.clone(), first.title.clone(), others].into_iter().flatten().collect();
-        let who = if items[0].has_session() { &first.agent } else { &first.machine };
-        let summary = visible(&format!("{who}{place} {what}")).into_owned();
-        Ok(Self { summary, message: visible(&details.join(" · ")).into_owned(), first, more })
+        let who = if has_session { &first.agent } else { &first.machine };
+        let summary = visible(&format!("{who}{place}{machine} {what}")).into_owned();
+        Ok(Some(Self { summary, message: visible(&details.join(" · ")).into_owned(), first, more }))
     }
 }
 
@@ -70,22 +82,21 @@ fn happening(item: &InboxItem, is_repeat: bool) -> &'static str {
     }
 }
 
-fn subject(observer: &mut Observer, item: &Item, described: InboxItem) -> Result<Subject> {
+fn subject(item: &Item, described: InboxItem, last_reply: Option<String>) -> Subject {
     let kind = described.kind();
     let session = described.session.unwrap_or_default();
-    let finished = if item.is_outcome() { recall(observer, item.session)? } else { None };
-    Ok(Subject {
+    Subject {
         id: described.id,
         session_id: described.session_id,
         kind,
         at: jiff::Timestamp::from_millisecond(item.at).ok().map(|at| at.to_string()),
         agent: session.agent,
-        machine: observer.machine.clone(),
+        machine: described.machine,
         project: session.project.map(|project| project.name),
         tool: described.tool,
         inferred: item.inferred,
         repeat: item.alerts > 0,
         title: session.title.filter(|_| item.is_outcome()),
-        last_reply: finished.and_then(|session| session.transcript()?.reply_snippet.as_ref().map(Into::into)),
-    })
+        last_reply,
+    }
 }

@@ -34,26 +34,38 @@ impl Alerts {
     }
 
     pub fn due_at(&self, observer: &Observer) -> Option<Millis> {
-        let earliest = observer.inbox.items().into_iter().filter_map(|item| due_at(item, &observer.config)).min()?;
-        Some(earliest.max(self.rested_at - (BURST - 1) * PACE))
+        let mut earliest = observer.inbox.items().into_iter().filter_map(|item| due_at(item, &observer.config)).min();
+        observer
+            .fleet
+            .each_alerting(|_, item| earliest = earliest.into_iter().chain(due_at(item, &observer.config)).min());
+        Some(earliest?.max(self.rested_at - (BURST - 1) * PACE))
     }
 
     pub fn send_due(&mut self, observer: &mut Observer, now: Millis) -> Result<()> {
         self.rested_at = self.rested_at.clamp(now, now + BURST * PACE);
         let is_due = |item: &&Item| due_at(item, &observer.config).is_some_and(|due| due <= now);
-        let mut due: Vec<_> = observer.inbox.items().into_iter().filter(is_due).cloned().collect();
+        // A remote item comes with its id.
+        let mut due: Vec<_> = observer.inbox.items().into_iter().filter(is_due).map(|it| (None, it.clone())).collect();
+        observer.fleet.each_alerting(|id, item| due.extend(is_due(&item).then(|| (Some(id.to_owned()), item.clone()))));
         while !due.is_empty() && self.rested_at <= now + (BURST - 1) * PACE {
             self.rested_at += PACE;
             let is_last_allowed = self.rested_at > now + (BURST - 1) * PACE;
             let items: Vec<_> = due.drain(..if is_last_allowed { due.len() } else { 1 }).collect();
-            let event = Event::of(observer, &items)?;
-            for item in items {
+            let (mut local, mut remote) = (Vec::new(), Vec::new());
+            for (id, item) in items {
+                match id {
+                    Some(id) => remote.push((id, item)),
+                    None => local.push(item),
+                }
+            }
+            let event = Event::of(observer, &local, observer.fleet.note_alerts(remote, now))?;
+            for item in local {
                 let alerted = Item { alerts: item.alerts + 1, alerted_at: Some(now), ..item };
                 observer.inbox.put(&mut *observer.library.store, alerted)?;
             }
             // Noted first, so that a crash cannot repeat it.
             observer.save()?;
-            self.deliver(&observer.config, &event);
+            event.inspect(|event| self.deliver(&observer.config, event));
         }
         Ok(())
     }

@@ -47,6 +47,15 @@ impl Handle {
         Self { weight: 0, ..self }
     }
 
+    pub fn is_seen(&self) -> bool {
+        self.weight > 0
+    }
+
+    /// Has the engine look at its timers again.
+    pub fn wake(&self) {
+        self.signals.send(|_| {});
+    }
+
     pub async fn ask<T: Send + 'static>(
         &self,
         need: Need,

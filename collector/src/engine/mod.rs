@@ -137,6 +137,10 @@ impl Engine {
         Ok((engine, handle))
     }
 
+    pub fn fleet(&self) -> Arc<crate::fleet::Fleet> {
+        self.observer.fleet.clone()
+    }
+
     /// Returns when asked to stop, or when the store fails for good.
     pub fn run(mut self) -> Result<()> {
         loop {

@@ -13,6 +13,7 @@ use crate::capture::Kept;
 use crate::chat::registry::Conversations;
 use crate::config::Config;
 use crate::evidence::{Presence, Transcript};
+use crate::fleet::Fleet;
 use crate::health::Health;
 use crate::inbox::{Inbox, NEWS_FOR};
 use crate::overlaps::{Changes, Overlaps};
@@ -56,6 +57,7 @@ pub struct Observer {
     /// What the engine must mend before it goes on.
     pub store_fault: Option<Fault>,
     pub viewers: u32,
+    pub fleet: Arc<Fleet>,
     pub health: Health,
     pub inbox: Inbox,
     pub prompts: Broker,
@@ -73,8 +75,10 @@ pub struct Observer {
 
 impl Observer {
     pub fn new(paths: Paths, mode: Mode, config: Config, store: Box<dyn Store>, waker: &Waker) -> Result<Self> {
+        let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let mut observer = Self {
-            machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            fleet: Fleet::open(&paths, mode, &machine, &config),
+            machine,
             health: Health::default(),
             inbox: Inbox::default(),
             prompts: Broker::default(),
@@ -120,6 +124,7 @@ impl Observer {
             self.store_fault = self.library.store.apply_policy(config.capture_text).err().map(Fault::Failed);
         }
         self.library.past_revision += 1;
+        self.fleet.configure(&config);
         self.otlp.configure(config.intake);
         self.processes = Processes::new(&self.paths.home, &config.signatures);
         (self.agents, self.config) = (agents(&self.paths, &config, waker), config);

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Crockford's base 32, which has no letters that look like digits.
 const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-const ID_LENGTH: usize = 8;
+pub const ID_LENGTH: usize = 8;
 const MOST_MATCHES_NAMED: usize = 5;
 
 /// A hash that never changes between releases, because it is stored.

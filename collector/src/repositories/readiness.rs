@@ -79,6 +79,8 @@ impl<'a> Judge<'a> {
             head: worktree.commits.head.clone(),
             size_bytes: worktree.contents.as_ref().map(|contents| contents.bytes),
             active_at: active_at.map(timestamp),
+            machine: self.observer.machine.clone(),
+            stale_since: None,
         }
     }
 

@@ -9,10 +9,12 @@ use futures_util::{StreamExt, TryStreamExt};
 use tokio::time::{Instant, timeout_at};
 use tonic::{Code, Request, Response, Status};
 
-use super::{Answer, Services, Snapshots, caller, get, watch};
+use super::merged::{get, watch};
+use super::{Answer, Services, Snapshots, caller};
 use crate::actions::remove_worktree;
 use crate::caller::Caller;
 use crate::evidence::gap;
+use crate::fleet::Thing;
 use crate::repositories::Interest;
 use crate::sources::git::Checkout;
 
@@ -55,7 +57,8 @@ impl CleanupService for Services {
 
     async fn remove_worktrees(&self, request: Request<RemoveWorktreesRequest>) -> Answer<RemoveWorktreesResponse> {
         let (caller, request) = (caller(&request), request.into_inner());
-        let (mut envelope, worktrees) = self.find_worktrees(caller, &request).await?;
+        let found = self.find_worktrees(caller, &request).await;
+        let (mut envelope, worktrees) = self.fleet.keep_here(Thing::Worktree, &request.ids, found)?;
         let mut actions = Vec::new();
         for worktree in worktrees {
             // A task of its own is finished and recorded even if the client goes away. The rest are then not begun.

@@ -7,7 +7,8 @@ use driga_proto::v1::*;
 use futures_util::{StreamExt, TryStreamExt};
 use tonic::{Request, Response};
 
-use super::{Answer, Services, Snapshots, caller, watch};
+use super::merged::watch;
+use super::{Answer, Services, Snapshots, caller};
 use crate::engine::Need;
 use crate::repositories::Interest;
 use crate::views::flow::Flow;
@@ -20,7 +21,7 @@ impl FlowService for Services {
         let flow = Flow { query: request.get_ref().query.clone().unwrap_or_default(), ..Flow::default() };
         self.renew(Interest::Live, None).await;
         self.act(flow.history(), |_| Ok(())).await?;
-        let (envelope, data) = self.get(flow, caller(&request)).await?;
+        let (envelope, data) = self.get_merged(flow, caller(&request)).await?;
         Ok(Response::new(GetFlowResponse { envelope: Some(envelope), data: Some(data) }))
     }
 

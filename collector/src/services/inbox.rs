@@ -6,9 +6,11 @@ use driga_proto::v1::*;
 use futures_util::{StreamExt, TryStreamExt};
 use tonic::{Code, Request, Response, Status};
 
-use super::{Answer, Services, Snapshots, caller, get, watch};
+use super::merged::{get, watch};
+use super::{Answer, Services, Snapshots, caller};
 use crate::actions::{acknowledge, jump};
 use crate::engine::Reach;
+use crate::fleet::Thing;
 use crate::sources::reading::Depth;
 
 #[tonic::async_trait]
@@ -34,8 +36,18 @@ impl InboxService for Services {
 
     async fn acknowledge(&self, request: Request<AcknowledgeRequest>) -> Answer<AcknowledgeResponse> {
         let (caller, request) = (caller(&request), request.into_inner());
-        let (envelope, data) =
-            self.act(None, move |observer| acknowledge::acknowledge(observer, caller, &request)).await?;
+        let (envelope, data) = if self.is_for_peer {
+            let own = self.act(None, move |observer| acknowledge::acknowledge(observer, caller, &request)).await?;
+            (self.fleet.share("Envelope", &own.0)?, self.fleet.share("Acknowledged", &own.1)?)
+        } else {
+            let (mut envelope, (mut data, remote)) =
+                self.act(None, move |observer| acknowledge::across_machines(observer, caller, request)).await?;
+            data.items.extend(self.fleet.acknowledge(remote.items).await?);
+            let left = self.fleet.peers().into_iter().flat_map(|peer| peer.inbox().items);
+            data.waits_left += left.filter(|item| item.is_wait() && !item.ack_pending).count() as u32;
+            envelope.gaps.extend(remote.gaps);
+            (envelope, data)
+        };
         Ok(Response::new(AcknowledgeResponse { envelope: Some(envelope), data: Some(data) }))
     }
 
@@ -45,13 +57,15 @@ impl InboxService for Services {
             let request = request.clone();
             self.act(history, move |observer| jump::plan(observer, caller, &request))
         };
-        let (envelope, plan) = match plan(None).await {
+        let planned = match plan(None).await {
             // A session that has ended still has a resume command.
             Err(status) if status.code() == Code::NotFound && request.session_id.is_some() => {
-                plan(Some(Reach { since: Millis::MIN, depth: Depth::Usage })).await?
+                plan(Some(Reach { since: Millis::MIN, depth: Depth::Usage })).await
             }
-            planned => planned?,
+            planned => planned,
         };
+        let planned = self.fleet.keep_here(Thing::Item, &request.item_id, planned);
+        let (envelope, plan) = self.fleet.keep_here(Thing::Session, &request.session_id, planned)?;
         let data = plan.carry_out(request).await.map_err(|error| Status::internal(format!("{error:#}")))?;
         Ok(Response::new(JumpResponse { envelope: Some(envelope), data: Some(data) }))
     }

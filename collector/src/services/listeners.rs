@@ -7,6 +7,7 @@ use anyhow::Result;
 use driga_proto::v1::ask_service_server::AskServiceServer;
 use driga_proto::v1::chat_service_server::ChatServiceServer;
 use driga_proto::v1::cleanup_service_server::CleanupServiceServer;
+use driga_proto::v1::fleet_service_server::FleetServiceServer;
 use driga_proto::v1::flow_service_server::FlowServiceServer;
 use driga_proto::v1::inbox_service_server::InboxServiceServer;
 use driga_proto::v1::machine_service_server::MachineServiceServer;
@@ -45,6 +46,7 @@ pub fn viewer_routes(services: &Services) -> Routes {
 
 fn owner_routes(services: &Services) -> Routes {
     viewer_routes(services)
+        .add_service(FleetServiceServer::new(services.clone()))
         .add_service(WebServiceServer::new(services.clone()))
         .add_service(ToolServiceServer::new(Tools { services: services.clone(), by_token: false }))
         .add_service(AskServiceServer::new(services.clone()))
@@ -68,6 +70,7 @@ pub async fn serve_socket(
     reporter.set_serving::<PromptServiceServer<Services>>().await;
     reporter.set_serving::<ToolServiceServer<Tools>>().await;
     reporter.set_serving::<AskServiceServer<Services>>().await;
+    reporter.set_serving::<FleetServiceServer<Services>>().await;
     reporter.set_serving::<WebServiceServer<Services>>().await;
     reporter.set_serving::<SetupServiceServer<Services>>().await;
     let reflection = || {

@@ -5,8 +5,10 @@ use driga_proto::v1::*;
 use futures_util::{StreamExt, TryStreamExt};
 use tonic::{Request, Response};
 
-use super::{Answer, Services, Snapshots, caller, get, stopping, watch};
+use super::merged::{get, watch};
+use super::{Answer, Services, Snapshots, caller, stopping};
 use crate::actions::kill;
+use crate::fleet::Thing;
 use crate::health::sampling;
 
 #[tonic::async_trait]
@@ -34,7 +36,10 @@ impl MachineService for Services {
 
     async fn plan_kill(&self, request: Request<PlanKillRequest>) -> Answer<PlanKillResponse> {
         let (caller, request) = (caller(&request), request.into_inner());
-        let (envelope, data) = self.act(None, move |observer| kill::plan(observer, caller, &request)).await?;
+        let named = request.clone();
+        let planned = self.act(None, move |observer| kill::plan(observer, caller, &request)).await;
+        let planned = self.fleet.keep_here(Thing::Session, &named.session_id, planned);
+        let (envelope, data) = self.fleet.keep_here(Thing::Orphan, &named.orphan_ids, planned)?;
         Ok(Response::new(PlanKillResponse { envelope: Some(envelope), data: Some(data) }))
     }
 

@@ -3,10 +3,13 @@
 mod ask;
 mod chat;
 mod cleanup;
+mod fleet;
 mod flow;
 mod inbox;
 pub mod listeners;
 mod machine;
+mod merged;
+pub mod peers;
 mod projects;
 mod prompts;
 mod setup;
@@ -14,6 +17,7 @@ mod tools;
 mod views;
 mod web;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use driga_proto::v1::Envelope;
@@ -25,6 +29,7 @@ use tonic::{Request, Response, Status};
 
 use crate::caller::Caller;
 use crate::engine::{Handle, Need, Observer, Reach};
+use crate::fleet::Fleet;
 use crate::views::{View, envelope};
 
 const HEARTBEAT: Duration = Duration::from_secs(15);
@@ -61,6 +66,9 @@ pub struct Services {
     /// Ends every call, since a graceful shutdown would wait for ever on an open watch.
     pub stopping: CancellationToken,
     pub grants: crate::tools::Grants,
+    pub fleet: Arc<Fleet>,
+    /// Answers a paired machine: with nothing from other peers, and no more text than is shared.
+    pub is_for_peer: bool,
 }
 
 fn caller<T>(request: &Request<T>) -> Caller {
@@ -74,8 +82,15 @@ fn stopping() -> Status {
 }
 
 impl Services {
-    pub fn new(engine: Handle) -> Self {
-        Self { engine, web: Default::default(), stopping: CancellationToken::new(), grants: Default::default() }
+    pub fn new(engine: Handle, fleet: Arc<Fleet>) -> Self {
+        Self {
+            engine,
+            fleet,
+            is_for_peer: false,
+            web: Default::default(),
+            stopping: CancellationToken::new(),
+            grants: Default::default(),
+        }
     }
 
     async fn get<V: View>(&self, view: V, caller: Caller) -> Result<(Envelope, V::Data), Status> {

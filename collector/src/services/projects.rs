@@ -8,7 +8,8 @@ use futures_util::{StreamExt, TryStreamExt};
 use tokio::time::{Instant, sleep, timeout_at};
 use tonic::{Request, Response, Status};
 
-use super::{Answer, Services, Snapshots, caller, get, watch};
+use super::merged::{get, watch};
+use super::{Answer, Services, Snapshots, caller};
 use crate::engine::{Need, Observer};
 use crate::repositories::{self, Activity, Interest, Pending, UNWATCHED, WATCHED};
 
@@ -35,7 +36,8 @@ impl Services {
 
     /// A failure here is the engine's, and the read that follows reports it.
     pub(super) async fn begin_samples(&self, interest: Interest, project: Option<&str>) -> Vec<Pending> {
-        let (engine, path) = (self.engine.clone(), project.filter(|it| it.starts_with('/')).map(String::from));
+        let (engine, path) =
+            (self.engine.clone(), project.filter(|it| it.starts_with('/') && !self.is_for_peer).map(String::from));
         let begin = move |observer: &mut Observer| {
             let repository = path.map(|path| observer.projects.of(&path).path.clone());
             observer.repositories.note_shown(interest, repository.as_deref());

@@ -5,7 +5,9 @@ use driga_proto::v1::*;
 use futures_util::{StreamExt, TryStreamExt};
 use tonic::{Code, Request, Response, Status};
 
-use super::{Answer, Services, Snapshots, caller, get, watch};
+use super::merged::{get, watch};
+use super::{Answer, Services, Snapshots, caller};
+use crate::fleet::{Place, Thing};
 use crate::repositories::Interest;
 use crate::views::session::Lookup;
 
@@ -16,11 +18,21 @@ impl Services {
         query: Option<SessionQuery>,
     ) -> Result<(Envelope, SessionView), Status> {
         let lookup = Lookup { query: query.unwrap_or_default(), in_history: false };
-        match self.get(lookup.clone(), caller(request)).await {
-            Err(status) if status.code() == Code::NotFound => {
+        let prefix = lookup.query.id.clone();
+        let here = match self.get(lookup.clone(), caller(request)).await {
+            Err(status) if status.code() == Code::NotFound && !prefix.contains('@') => {
                 self.get(Lookup { in_history: true, ..lookup }, caller(request)).await
             }
             found => found,
+        };
+        if self.is_for_peer {
+            return self.share::<Lookup>(here?);
+        }
+        match self.fleet.locate(Thing::Session, &prefix, here)? {
+            Place::Here(found) => Ok(found),
+            Place::There(_, id) => {
+                self.get_merged(Lookup { query: SessionQuery { id }, in_history: true }, caller(request)).await
+            }
         }
     }
 }

@@ -134,7 +134,7 @@ fn on_lead(own: &Verdict, worker: SessionKey, waiting: &Verdict) -> Verdict {
 
 /// Puts each lead before its workers, and gives each session's depth. Families that need the user come first.
 pub fn arrange<'a>(sessions: impl IntoIterator<Item = &'a Session>) -> Vec<(&'a Session, u32)> {
-    arrange_by(sessions, urgency)
+    arrange_by(sessions, |session| urgency_of(session.verdict.state, session.verdict.since))
 }
 
 /// Of sessions that rank alike, the oldest comes first.
@@ -165,9 +165,8 @@ pub fn arrange_by<'a, Rank: Ord>(
     arranged
 }
 
-fn urgency(session: &Session) -> (u8, Option<Millis>, Reverse<Option<Millis>>) {
-    let since = session.verdict.since;
-    match session.verdict.state {
+pub fn urgency_of(state: State, since: Option<Millis>) -> (u8, Option<Millis>, Reverse<Option<Millis>>) {
+    match state {
         State::Waiting => (0, since, Reverse(None)),
         State::Failed => (1, since, Reverse(None)),
         State::Stalled => (2, since, Reverse(None)),

@@ -10,7 +10,7 @@ use driga_proto::time::Millis;
 use driga_proto::v1::{Reason, State};
 use rustc_hash::FxHashMap;
 
-pub use self::family::{ancestors, arrange, arrange_by, lead_of};
+pub use self::family::{ancestors, arrange, arrange_by, lead_of, urgency_of};
 pub use self::verdict::Verdict;
 use crate::evidence::{Call, ItemKey, Presence, ProcessId, SessionKey, Transcript, Turn};
 

@@ -39,7 +39,7 @@ fn read(row: &Row) -> Result<CleanupAction> {
         branch: row.get("branch")?,
         head: row.get("head")?,
         size_bytes: row.get::<_, Option<i64>>("size_bytes")?.map(i64::cast_unsigned),
-        active_at: None,
+        ..Candidate::default()
     };
     let outcome = CleanupOutcome::from_str_name(&row.get::<_, String>("outcome")?).unwrap_or_default();
     Ok(CleanupAction { at: Some(timestamp(row.get("at")?)), candidate: Some(candidate), outcome: outcome.into() })

@@ -88,6 +88,8 @@ impl View for DiagnoseRequest {
         let setup = Setup::of(observer, None)?;
         findings.extend(setup.status().files.into_iter().flat_map(|file| file.findings));
         findings.extend(telemetry::findings(observer, &setup));
+        findings.extend(observer.fleet.findings());
+        gaps.extend(observer.fleet.gaps());
         findings.extend(envelope(observer, gaps.clone()).gaps.into_iter().map(|gap| {
             let level = if matches!(gap.source.as_str(), "config" | "processes" | "store") {
                 Level::Error

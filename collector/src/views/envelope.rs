@@ -28,7 +28,7 @@ pub fn envelope(observer: &Observer, view_gaps: Vec<Gap>) -> Envelope {
     let rest =
         rest.map(|(agent, cause)| unreadable(agent, &count(paths.len() - MOST_UNREADABLE_PATHS, "more path"), cause));
     let mut gaps = observer.own_gaps.clone();
-    for gap in named.chain(rest).chain(observer.otlp.gap()).chain(view_gaps) {
+    for gap in named.chain(rest).chain(observer.otlp.gap()).chain(observer.fleet.damage_gap()).chain(view_gaps) {
         if !gaps.contains(&gap) {
             gaps.push(gap);
         }

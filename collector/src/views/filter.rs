@@ -17,7 +17,11 @@ pub enum Filter {
 impl Filter {
     pub fn new(observer: &mut Observer, project: Option<&str>, machine: Option<&str>) -> Result<Self> {
         if let Some(unknown) = machine.filter(|name| !["all", "local", &observer.machine].contains(name)) {
-            let message = format!("no machine is named {unknown:?}; use all, local or {}", observer.machine);
+            let hint = "`driga machines` lists them";
+            let message = format!(
+                "no machine is named {unknown:?}; use all, local or a name such as {} ({hint})",
+                observer.machine
+            );
             return Err(Status::not_found(message).into());
         }
         Ok(match project {

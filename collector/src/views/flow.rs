@@ -55,13 +55,12 @@ impl View for Flow {
         gaps.extend(session_gaps(observer, &arranged));
         let counts = counts(described.iter().filter(|it| it.depth == 0).map(v1::Session::state));
 
-        let (mut groups, mut place) = (BTreeMap::<_, FlowGroup>::new(), None);
+        let (mut groups, mut key) = (BTreeMap::<_, FlowGroup>::new(), place(None));
         for (&(session, depth), described) in arranged.iter().zip(described) {
             if depth == 0 {
-                let name = |it: &Project| (it.name.to_lowercase(), it.path.clone(), it.worktree.clone());
-                place = described.project.as_ref().map(name);
+                key = place(described.project.as_ref());
             }
-            let group = groups.entry((place.is_none(), place.clone())).or_insert_with(|| FlowGroup {
+            let group = groups.entry(key.clone()).or_insert_with(|| FlowGroup {
                 checkout: described.project.as_ref().and_then(|project| checkout(observer, project)),
                 project: described.project.clone(),
                 machine: observer.machine.clone(),
@@ -87,6 +86,11 @@ impl View for Flow {
             machines: vec![MachineBrief { name: observer.machine.clone(), local: true, reachable: true }],
         })
     }
+}
+
+/// What groups are sorted by.
+pub fn place(project: Option<&Project>) -> impl Ord + Clone + use<> {
+    (project.is_none(), project.map(|it| (it.name.to_lowercase(), it.path.clone(), it.worktree.clone())))
 }
 
 fn checkout(observer: &Observer, project: &Project) -> Option<v1::Checkout> {

@@ -87,7 +87,6 @@ pub fn describe(observer: &mut Observer, items: &[Item], with_input: bool) -> Re
             session_id: briefs.get(&item.session).map(|it| it.id.clone()).unwrap_or_default(),
             kind: kind.into(),
             acknowledged_at: item.acknowledged_at.map(timestamp),
-            ack_pending: false,
             at: Some(timestamp(item.at)),
             closed_at: item.closed_at.map(timestamp),
             reason: reason.into(),
@@ -97,9 +96,10 @@ pub fn describe(observer: &mut Observer, items: &[Item], with_input: bool) -> Re
             worker: item.worker.and_then(|worker| briefs.get(&worker).cloned()),
             tool: item.tool.clone(),
             call: asker.map(|asker| call(asker).unwrap_or_default()),
-            prompt_ids: Vec::new(),
             detail: item.detail.clone(),
             others: item.others.iter().map(|(key, _)| briefs[key].clone()).collect(),
+            machine: observer.machine.clone(),
+            ..InboxItem::default()
         });
     }
     Ok(described)

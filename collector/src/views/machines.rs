@@ -49,6 +49,7 @@ impl View for MachinesQuery {
             sessions,
             history: if self.with_history { observer.library.store.health_history()? } else { Vec::new() },
             orphans: survey.orphans.len() as u32,
+            stale_since: None,
         };
         Ok(MachinesView { machines: vec![machine] })
     }

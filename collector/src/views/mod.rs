@@ -10,6 +10,7 @@ pub mod flow;
 pub mod inbox;
 mod live_text;
 pub mod machines;
+pub mod merge;
 pub mod orphans;
 mod overlaps;
 mod prices;

@@ -63,6 +63,8 @@ pub fn describe(observer: &mut Observer, filter: &Filter) -> Result<Vec<Overlap>
             sides: sides.collect(),
             edited_at: found.edited_at.map(timestamp),
             path: found.path,
+            machine: observer.machine.clone(),
+            ..Overlap::default()
         });
     }
     Ok(overlaps)

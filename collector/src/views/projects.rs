@@ -63,13 +63,16 @@ impl View for ProjectsQuery {
                 stale,
                 sampled_at,
                 summary,
+                ..Repository::default()
             });
         }
-        projects.sort_by_cached_key(|it| {
-            (it.checkouts.iter().all(|checkout| checkout.sessions.is_empty()), Reverse(it.at_risk), it.name.clone())
-        });
+        projects.sort_by_cached_key(rank);
         Ok(ProjectsView { projects })
     }
+}
+
+pub fn rank(it: &Repository) -> impl Ord + use<> {
+    (it.checkouts.iter().all(|checkout| checkout.sessions.is_empty()), Reverse(it.at_risk), it.name.clone())
 }
 
 /// The repositories that a query covers. Each that is stale adds a gap.

@@ -26,6 +26,11 @@ impl View for PromptsQuery {
             let message = "no collector is running, so Claude's prompts can only be answered in the terminal";
             gaps.push(gap("prompts", message, "Run `driga service install` or `driga collect`"));
         }
+        if let Some(peer) = self.machine.as_deref().and_then(|name| observer.fleet.peer(name)) {
+            let message = format!("prompts are shown and answered only on {}", peer.name());
+            gaps.push(gap("prompts", message, "See its waits in `driga inbox`"));
+            return Ok(PromptsView::default());
+        }
         let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
         let mut prompts = list(observer, &filter, caller)?;
         if let Some(prefix) = self.id.as_ref().map(|id| observer.inbox.prompt_id(&id.to_lowercase())) {

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use driga_proto::time::{self, timestamp};
-use driga_proto::v1::{AgentsQuery, Gap, Grouping, State, SummaryQuery, SummaryView, UsageQuery};
+use driga_proto::v1::{
+    AgentsQuery, AgentsView, Gap, Grouping, Quota, Spend, State, SummaryQuery, SummaryView, UsageQuery,
+};
 
 use super::View;
 use super::usage::{Days, time_zone};
@@ -32,9 +34,13 @@ impl View for SummaryQuery {
         let live = AgentsQuery { since: None, project: self.project.clone(), machine: self.machine.clone() };
         let agents = live.build(observer, caller, gaps)?;
         let usage = today(self)?.build(observer, caller, gaps)?;
-        let leads = agents.sessions.into_iter().filter(|session| session.depth == 0);
-        let (needs_you, others) =
-            leads.partition(|lead| matches!(lead.state(), State::Waiting | State::Failed | State::Stalled));
-        Ok(SummaryView { counts: agents.counts, needs_you, others, today: usage.total, quotas: usage.quotas })
+        Ok(summarize(agents, usage.total, usage.quotas))
     }
+}
+
+pub fn summarize(agents: AgentsView, today: Option<Spend>, quotas: Vec<Quota>) -> SummaryView {
+    let leads = agents.sessions.into_iter().filter(|session| session.depth == 0);
+    let (needs_you, others) =
+        leads.partition(|lead| matches!(lead.state(), State::Waiting | State::Failed | State::Stalled));
+    SummaryView { counts: agents.counts, needs_you, others, today, quotas }
 }

@@ -67,7 +67,11 @@ fn print_activity(ui: &mut Ui, view: &SessionView, session: &Session) {
         ui.block(&[span(DIM, "  │ ")], PLAIN, &reply.trim().replace('\t', "    "));
         note_if(ui, view.last_reply_cut, "The reply is too large to show whole.");
     }
-    if view.live_text_withheld {
+    if session.remote {
+        ui.line(&[]);
+        let lead = if is_waiting { "Answer on" } else { "Replies and tool input are shown only on" };
+        ui.hanging(&[], if is_waiting { ACCENT } else { DIM }, &format!("{lead} {}.", session.machine));
+    } else if view.live_text_withheld {
         ui.line(&[]);
         ui.hanging(&[], DIM, "Replies and tool input are shown to the user only, not to an agent.");
     }

@@ -19,6 +19,7 @@ const COLUMNS: &[Column] = &[
     text("AGENT").dispensable(2),
     text("PROJECT").shrinks_to(10).dispensable(1),
     text("DETAIL").shrinks_to(18),
+    text(""),
 ];
 
 #[derive(clap::Args)]
@@ -111,6 +112,7 @@ fn print(ui: &mut Ui, view: &InboxView, now: Millis) {
         rows.extend(is_new_section.then(|| Row::Across(span(BOLD, heading))));
         let plain = if is_history(item) { DIM } else { PLAIN };
         let session = item.session.clone().unwrap_or_default();
+        let notes = [words::remote_note(item), words::stale(item.stale_since, now)];
         rows.push(Row::Cells(vec![
             span(DIM, &item.id),
             span(style(inbox_words::tone(item)), inbox_words::kind(item)),
@@ -119,6 +121,7 @@ fn print(ui: &mut Ui, view: &InboxView, now: Millis) {
             span(plain, &session.agent),
             span(plain, words::project(session.project.as_ref())),
             span(plain, inbox_words::detail(item)),
+            span(CAUTION, notes.into_iter().flatten().collect::<Vec<_>>().join(", ")),
         ]));
     }
     table::print(ui, COLUMNS, false, rows);
@@ -128,10 +131,12 @@ async fn acknowledge(request: AcknowledgeRequest, ui: &mut Ui) -> Result<()> {
     let response = ask(ui, async |connection| connection.inbox().acknowledge(request.clone()).await).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, _, done| {
         let left = (done.waits_left > 0).then(|| format!(" {} left in the inbox.", count(done.waits_left, "wait")));
-        ui.hanging(
-            &[],
-            PLAIN,
-            &format!("Acknowledged {}.{}", count(done.items.len(), "item"), left.unwrap_or_default()),
-        );
+        let (pending, sent): (Vec<_>, Vec<_>) = done.items.iter().partition(|item| item.ack_pending);
+        if pending.is_empty() || !sent.is_empty() {
+            ui.hanging(&[], PLAIN, &format!("Acknowledged {}.{}", count(sent.len(), "item"), left.unwrap_or_default()));
+        }
+        for item in pending {
+            ui.hanging(&[], CAUTION, &format!("{}: ack pending until {} is reachable.", item.id, item.machine));
+        }
     })
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 use driga_connect::machine_words::{figures, sparkline};
 use driga_connect::words;
 use driga_proto::text::{bytes, count};
+use driga_proto::time;
 use driga_proto::v1::{GetMachinesRequest, HealthPoint, Machine, MachinesQuery, SessionLoad};
 
 use super::Scope;
@@ -69,16 +70,25 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
 
 fn rows(machine: &Machine) -> Vec<Row> {
     let figures = machine.health.as_ref().map(figures).unwrap_or_default();
-    let counts = [machine.sessions.len().to_string(), machine.orphans.to_string()];
+    let known = |number: usize| {
+        if machine.local || machine.health.is_some() { number.to_string() } else { words::MISSING.into() }
+    };
+    let counts = [known(machine.sessions.len()), known(machine.orphans as usize)];
     let cells = [machine.name.clone()].into_iter().chain(figures).chain(counts).map(|cell| span(PLAIN, cell));
-    let warnings = machine.warnings.iter().map(|warning| Row::Across(span(CAUTION, format!("  {warning}"))));
+    let warnings = warnings(machine).map(|warning| Row::Across(span(CAUTION, format!("  {warning}"))));
     [Row::Cells(cells.collect())].into_iter().chain(warnings).collect()
+}
+
+fn warnings(machine: &Machine) -> impl Iterator<Item = String> {
+    let link = [(!machine.reachable).then(|| "unreachable".into()), words::stale(machine.stale_since, time::now())];
+    let link = link.into_iter().flatten().reduce(|one, other| format!("{one}, {other}"));
+    link.into_iter().chain(machine.warnings.iter().cloned())
 }
 
 fn show(ui: &mut Ui, machine: &Machine) {
     let cores = machine.health.iter().map(|health| span(PLAIN, count(health.cores, "core")));
     let orphans = (machine.orphans > 0).then(|| span(CAUTION, count(machine.orphans, "orphan")));
-    let warnings = machine.warnings.iter().map(|warning| span(CAUTION, warning));
+    let warnings = warnings(machine).map(|warning| span(CAUTION, warning));
     ui.phrases([span(BOLD, &machine.name)].into_iter().chain(cores).chain(orphans).chain(warnings));
     if let Some(health) = &machine.health {
         let line = |full: f64, pick: fn(&HealthPoint) -> Option<f64>| sparkline(machine.history.iter().map(pick), full);

@@ -7,6 +7,7 @@ pub mod collect;
 pub mod config;
 pub mod demo;
 pub mod doctor;
+pub mod fleet;
 pub mod hooks;
 pub mod inbox;
 pub mod jump;

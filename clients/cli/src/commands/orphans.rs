@@ -84,5 +84,6 @@ fn rows(ui: &Ui, orphan: &Orphan) -> Vec<Row> {
         span(PLAIN, orphan.cwd.as_ref().map(|cwd| ui.paths.abbreviate(cwd)).unwrap_or_default()),
     ]);
     let refusal = orphan.refusal.iter().map(|reason| Row::Across(span(CAUTION, format!("  protected: {reason}"))));
-    [cells, Row::Across(span(DIM, format!("  {}", orphan.evidence)))].into_iter().chain(refusal).collect()
+    let stale = words::stale(session.stale_since, time::now()).map(|it| Row::Across(span(CAUTION, format!("  {it}"))));
+    [cells, Row::Across(span(DIM, format!("  {}", orphan.evidence)))].into_iter().chain(refusal).chain(stale).collect()
 }

@@ -31,8 +31,14 @@ pub async fn run(Scope { project, machine }: Scope, ui: &mut Ui) -> Result<()> {
 fn print(ui: &mut Ui, overlap: &Overlap, now: Millis) {
     ui.line(&[]);
     let project = overlap.project.as_ref().map(|project| format!("{}: ", project.name));
+    let stale = words::stale(overlap.stale_since, now).map(|stale| format!(" ({stale})")).unwrap_or_default();
+    let machine = if overlap.remote { format!("on {}{stale}, ", overlap.machine) } else { String::new() };
     let age = overlap.edited_at.map(|at| format!("  ({} ago)", words::age(Some(at), now)));
-    ui.hanging(&[span(DIM, project.unwrap_or_default())], PLAIN, &(overlap.path.clone() + &age.unwrap_or_default()));
+    ui.hanging(
+        &[span(DIM, machine + &project.unwrap_or_default())],
+        PLAIN,
+        &(overlap.path.clone() + &age.unwrap_or_default()),
+    );
     for side in &overlap.sides {
         let checkout = side.checkout.as_deref().filter(|_| overlap.sides.len() > 1);
         let place = checkout.and_then(|path| path.rsplit('/').next()).map(|name| format!("in {name}: "));
@@ -42,7 +48,7 @@ fn print(ui: &mut Ui, overlap: &Overlap, now: Millis) {
         }
         for session in &side.sessions {
             let name = format!("{place}{} · {}", words::asker(session, None), session.agent);
-            ui.hanging(&[span(DIM, format!("  {:10}", session.id))], PLAIN, &name);
+            ui.hanging(&[span(DIM, format!("  {:8}  ", session.id))], PLAIN, &name);
         }
     }
 }

@@ -74,7 +74,7 @@ async fn list(Scope { project, machine }: Scope, ui: &mut Ui) -> Result<()> {
 }
 
 fn print_summaries(ui: &mut Ui, projects: &[Repository]) {
-    for (name, summary) in projects.iter().filter_map(|it| Some((&it.name, it.summary.as_ref()?))) {
+    for (name, summary) in projects.iter().filter_map(|it| Some((name(it), it.summary.as_ref()?))) {
         ui.line(&[]);
         ui.phrases([span(BOLD, name), span(DIM, summary_age(summary))]);
         ui.hanging(&[span(PLAIN, "  ")], PLAIN, &summary.text);
@@ -85,10 +85,18 @@ fn summary_age(summary: &ProjectSummary) -> String {
     format!("summarized {} ago", words::age(summary.written_at, time::now()))
 }
 
+fn name(project: &Repository) -> String {
+    if project.remote { format!("{}@{}", project.name, project.machine) } else { project.name.clone() }
+}
+
+fn stale(project: &Repository) -> Option<String> {
+    words::stale(project.stale_since, time::now()).or(project.stale.then(|| "stale".into()))
+}
+
 fn rows(project: &Repository) -> Vec<Row> {
     let row = |name, checkout: Option<&Checkout>, cost: String| {
         let cell = |words: fn(&Checkout) -> String| span(PLAIN, checkout.map(words).unwrap_or_default());
-        let flags = [checkout.is_some_and(|it| it.at_risk).then_some("at risk"), project.stale.then_some("stale")];
+        let flags = [checkout.is_some_and(|it| it.at_risk).then(|| "at risk".into()), stale(project)];
         Row::Cells(vec![
             name,
             cell(git_words::branch),
@@ -100,7 +108,7 @@ fn rows(project: &Repository) -> Vec<Row> {
         ])
     };
     let cost = project.spend.as_ref().filter(|spend| spend.requests > 0).map(words::cost).unwrap_or_default();
-    let main = row(span(BOLD, &project.name), project.checkouts.iter().find(|checkout| !checkout.linked), cost);
+    let main = row(span(BOLD, name(project)), project.checkouts.iter().find(|checkout| !checkout.linked), cost);
     let linked = project.checkouts.iter().filter(|checkout| checkout.linked).map(|checkout| {
         let name = Path::new(&checkout.path).file_name().unwrap_or_default().to_string_lossy();
         row(span(PLAIN, format!("  {name}")), Some(checkout), String::new())
@@ -117,9 +125,9 @@ async fn show(project: String, ui: &mut Ui) -> Result<()> {
             let sessions = format!("{} in 30 days", count(project.recent_sessions, "session"));
             let cost = project.spend.as_ref().filter(|spend| spend.requests > 0).map(words::cost);
             let facts = [sessions].into_iter().chain(cost).map(|fact| span(PLAIN, fact));
-            let stale = project.stale.then(|| span(CAUTION, "stale"));
+            let stale = stale(project).map(|stale| span(CAUTION, stale));
             let age = project.summary.as_ref().map(|summary| span(DIM, summary_age(summary)));
-            ui.phrases([span(BOLD, &project.name)].into_iter().chain(facts).chain(stale).chain(age));
+            ui.phrases([span(BOLD, name(project))].into_iter().chain(facts).chain(stale).chain(age));
             project.summary.iter().for_each(|summary| ui.hanging(&[], PLAIN, &summary.text));
             project.checkouts.iter().for_each(|checkout| print_checkout(ui, checkout));
         }

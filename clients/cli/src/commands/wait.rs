@@ -100,6 +100,8 @@ pub async fn run(Args { id, states, timeout, scope }: Args, ui: &mut Ui) -> Resu
 impl Waiter {
     fn is_wanted(&self, session: &Session) -> bool {
         match (&self.states[..], &self.id) {
+            // Its machine is unreachable, so nobody knows its state now.
+            _ if session.stale_since.is_some() => false,
             ([], Some(_)) => session.state() != State::Working,
             ([], None) => session.state() == State::Waiting,
             (states, _) => states.contains(&session.state),

@@ -1,0 +1,169 @@
+//! A peer's inbox items as this machine deals with them: alerts, and acknowledgments on their way.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use driga_proto::time::{self, Millis, millis, timestamp};
+use driga_proto::v1::{InboxItem, ItemKind};
+use futures_util::future::join_all;
+use tokio::time::timeout;
+use tonic::transport::Channel;
+use tonic::{Code, Status};
+
+use super::peer::{Peer, State};
+use super::{Fleet, rpc};
+use crate::inbox::{Item, Kind};
+
+const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
+const CALL_PATIENCE: Duration = Duration::from_secs(30);
+
+impl State {
+    pub(super) fn note_items(&mut self, items: &[InboxItem]) {
+        let ids: BTreeSet<_> = items.iter().map(|item| &item.id).collect();
+        self.notes.seen.retain(|id, _| ids.contains(id));
+        self.delivered.retain(|id| ids.contains(id));
+        for item in items {
+            let (at, added_at) = (item.at.map_or(0, millis), time::now());
+            let seen = self.notes.seen.entry(item.id.clone()).or_insert(Item { at, added_at, ..Item::default() });
+            seen.inferred = item.inferred;
+            seen.kind = match item.kind() {
+                ItemKind::Permission => Kind::Permission,
+                ItemKind::Question => Kind::Question,
+                ItemKind::Plan => Kind::Plan,
+                ItemKind::Finished | ItemKind::Unspecified => Kind::Finished,
+                ItemKind::Failed => Kind::Failed,
+                ItemKind::Overlap => Kind::Overlap,
+                ItemKind::WorktreeOverlap => Kind::WorktreeOverlap,
+                ItemKind::LowDisk => Kind::LowDisk,
+                ItemKind::LowMemory => Kind::LowMemory,
+            };
+        }
+    }
+
+    fn is_acknowledged(&self, id: &str) -> bool {
+        self.notes.pending.contains(id) || self.delivered.contains(id)
+    }
+}
+
+impl Peer {
+    /// Adds what only this machine knows.
+    pub fn annotate(&self, items: &mut [InboxItem]) {
+        let state = self.state();
+        for item in items {
+            item.ack_pending = state.notes.pending.contains(&item.id) && item.acknowledged_at.is_none();
+            item.can_acknowledge &= state.allow_ack && !state.is_acknowledged(&item.id);
+            if state.delivered.contains(&item.id) {
+                item.acknowledged_at = item.acknowledged_at.or(state.notes.heard_at.map(timestamp));
+            }
+            // It keeps its place even if the peer's clock is set while it waits.
+            item.at = state.notes.seen.get(&item.id).map(|seen| timestamp(seen.at)).or(item.at);
+        }
+    }
+
+    /// The unread item with this whole id, if it may be acknowledged from here.
+    pub fn item_to_acknowledge(&self, id: &str) -> Result<InboxItem, Status> {
+        let name = self.name();
+        self.require_ack_grant()?;
+        match self.inbox().items.into_iter().find(|item| item.id == id) {
+            Some(item) if item.can_acknowledge || item.ack_pending => Ok(item),
+            Some(_) => Err(Status::failed_precondition(format!("{id} needs an answer; answer on {name}"))),
+            None => Err(Status::not_found(format!("{name} has no unread item {id:?}"))),
+        }
+    }
+
+    pub fn require_ack_grant(&self) -> Result<(), Status> {
+        let (name, how) = (self.name(), "pair again after `driga fleet enroll --allow-ack` there");
+        let refusal = || Status::permission_denied(format!("{name} does not let this machine acknowledge; {how}"));
+        self.state().allow_ack.then_some(()).ok_or_else(refusal)
+    }
+
+    /// They are on disk before anything is sent. It waits a moment for the peer, if that is there.
+    async fn acknowledge(self: &Arc<Self>, items: &mut [InboxItem]) -> Result<(), Status> {
+        let mut changes = self.commons.rows.subscribe();
+        self.state().notes.pending.extend(items.iter().map(|item| item.id.clone()));
+        let saved = self.save().await;
+        self.has_acks.notify_one();
+        self.commons.rows.send_replace(());
+        saved.map_err(|error| Status::internal(format!("{error:#}")))?;
+        self.wait_for(DELIVERY_PATIENCE, changes.wait_for(|()| self.state().notes.pending.is_empty())).await;
+        self.annotate(items);
+        for item in items.iter_mut().filter(|item| !item.ack_pending) {
+            (item.acknowledged_at, item.can_acknowledge) = (Some(timestamp(time::now())), false);
+        }
+        Ok(())
+    }
+
+    /// Runs until the connection fails. Acknowledging twice does no harm, so a lost answer is simply retried.
+    pub(super) async fn deliver_acks(&self, channel: Channel) -> Status {
+        loop {
+            let next = self.state().notes.pending.first().cloned();
+            let Some(id) = next else {
+                self.has_acks.notified().await;
+                continue;
+            };
+            let call = rpc::acknowledge(channel.clone(), id.split('@').next().unwrap_or_default());
+            let is_delivered = match timeout(CALL_PATIENCE, call).await.map_err(rpc::silence).flatten() {
+                Ok(()) => true,
+                Err(status) => match status.code() {
+                    // Asking again would not help. If the item is still there, it shows as unread again.
+                    Code::NotFound | Code::FailedPrecondition | Code::PermissionDenied | Code::InvalidArgument => false,
+                    _ => return status,
+                },
+            };
+            let mut state = self.state();
+            state.notes.pending.remove(&id);
+            if is_delivered && state.notes.seen.contains_key(&id) {
+                state.delivered.insert(id);
+            }
+            self.should_save.notify_one();
+            self.commons.rows.send_replace(());
+        }
+    }
+}
+
+impl Fleet {
+    pub async fn acknowledge(&self, items: Vec<InboxItem>) -> Result<Vec<InboxItem>, Status> {
+        let of_peer = async |peer: Arc<Peer>, mut own: Vec<InboxItem>| {
+            own.retain(|item| item.machine == peer.name());
+            if !own.is_empty() {
+                peer.acknowledge(&mut own).await?;
+            }
+            Ok(own)
+        };
+        let calls: Vec<_> = self.peers().into_iter().map(|peer| of_peer(peer, items.clone())).collect();
+        Ok(join_all(calls).await.into_iter().collect::<Result<Vec<_>, Status>>()?.concat())
+    }
+
+    /// Visits the items that may alert. Those of an unreachable peer may be long over, so they do not.
+    pub fn each_alerting(&self, mut visit: impl FnMut(&str, &Item)) {
+        for peer in self.peers().iter().filter(|peer| peer.is_reachable()) {
+            let state = peer.state();
+            let unread = state.notes.seen.iter().filter(|(id, _)| !state.is_acknowledged(id));
+            unread.for_each(|(id, item)| visit(id, item));
+        }
+    }
+
+    /// Records that these alert now. Gives those that are still there, each with its lead's last reply if that is shared.
+    pub fn note_alerts(&self, due: Vec<(String, Item)>, now: Millis) -> Vec<(Item, InboxItem, Option<String>)> {
+        let mut described = Vec::new();
+        for peer in self.peers() {
+            let is_own = |id: &str| id.split_once('@').is_some_and(|(_, machine)| machine == peer.name());
+            let own: Vec<_> = due.iter().filter(|(id, _)| is_own(id)).collect();
+            if own.is_empty() {
+                continue;
+            }
+            let (items, sessions) = (peer.inbox().items, peer.agents().sessions);
+            for (id, noted) in own {
+                if let Some(seen) = peer.state().notes.seen.get_mut(id) {
+                    (seen.alerts, seen.alerted_at) = (noted.alerts + 1, Some(now));
+                }
+                let Some(item) = items.iter().find(|item| item.id == *id) else { continue };
+                let lead = sessions.iter().find(|session| session.id == item.session_id && noted.is_outcome());
+                described.push((noted.clone(), item.clone(), lead.and_then(|it| it.snippets.clone()?.last_reply)));
+            }
+            peer.should_save.notify_one();
+        }
+        described
+    }
+}
