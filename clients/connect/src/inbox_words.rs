@@ -5,11 +5,11 @@ use driga_proto::v1::{Decided, Decision, InboxItem, ItemKind, Prompt, Reason};
 use crate::{Tone, words};
 
 pub fn is_history(item: &InboxItem) -> bool {
-    item.closed_at.is_some() || item.acknowledged_at.is_some()
+    item.is_history()
 }
 
 pub fn is_wait(item: &InboxItem) -> bool {
-    matches!(item.kind(), ItemKind::Permission | ItemKind::Question | ItemKind::Plan)
+    item.is_wait()
 }
 
 pub fn tone(item: &InboxItem) -> Tone {
