@@ -145,6 +145,9 @@ impl Fleet {
             Some(name) if !is_name(name) => Err(Status::invalid_argument(
                 "a name is up to 32 letters, digits, dots, dashes and underscores, and is not `all` or `local`",
             )),
+            Some(name) if name.eq_ignore_ascii_case(&self.machine) => {
+                Err(Status::already_exists(format!("{name} is this machine's own name; choose another")))
+            }
             Some(name) if is_taken(name) => Err(Status::already_exists(format!(
                 "a machine is already named {name}; choose another name, or `driga fleet remove` that one first"
             ))),

@@ -19,7 +19,7 @@ fn a_silent_partition_leaves_stale_rows_and_a_pending_ack_that_survives_a_restar
     let (near, far) = (Claude::live(&viewer, 1), Claude::live(&peer, 2));
     near.title("Near");
     finish(far.title("Far"));
-    pair(&viewer, &peer, "vm", &format!("{} --allow-ack", sites.listen()));
+    pair(&viewer, &peer, "attic", &format!("{} --allow-ack", sites.listen()));
     let id = text(&first_item(&viewer)["id"]).to_owned();
     eventually_eq(|| viewer.total_tokens(), REPLY_TOKENS);
 
@@ -28,8 +28,8 @@ fn a_silent_partition_leaves_stale_rows_and_a_pending_ack_that_survives_a_restar
     assert_contains(&viewer.driga(&format!("inbox ack {id}")).stdout, &["ack pending"]);
     let usage = viewer.json("usage --since all");
     assert_eq!(crate::support::total(&usage["data"]["total"]["tokens"]), REPLY_TOKENS);
-    assert_contains(&gaps(&usage), &["vm", "stale"]);
-    until_reachable(&viewer, "vm", false);
+    assert_contains(&gaps(&usage), &["attic", "stale"]);
+    until_reachable(&viewer, "attic", false);
 
     for is_restarted in [false, true] {
         if is_restarted {
@@ -37,13 +37,14 @@ fn a_silent_partition_leaves_stale_rows_and_a_pending_ack_that_survives_a_restar
             viewing = sites.collect(VIEWER);
         }
         let answer = viewer.json("agents");
-        let is_stale = |title| sessions(&answer).iter().find(|it| it["title"] == title).unwrap()["stale_since"].is_string();
+        let is_stale =
+            |title| sessions(&answer).iter().find(|it| it["title"] == title).unwrap()["stale_since"].is_string();
         assert_eq!(["Near", "Far"].map(is_stale), [false, true]);
-        assert_contains(&gaps(&answer), &["vm is unreachable", "stale since"]);
+        assert_contains(&gaps(&answer), &["attic is unreachable", "stale since"]);
         assert_contains(&viewer.driga("agents").stdout, &["idle, stale "]);
         assert_contains(&viewer.driga("inbox").stdout, &["ack pending, stale "]);
         assert_contains(&viewer.driga("machines").stdout, &["unreachable, stale "]);
-        assert_contains(&viewer.driga("doctor").stdout, &["vm is unreachable"]);
+        assert_contains(&viewer.driga("doctor").stdout, &["attic is unreachable"]);
         assert_eq!((&first_item(&viewer)["id"], &first_item(&viewer)["ack_pending"]), (&json!(id), &json!(true)));
         assert_eq!(viewer.json(&format!("agents show {}", far.id))["data"]["session"]["title"], "Far");
     }
@@ -51,7 +52,7 @@ fn a_silent_partition_leaves_stale_rows_and_a_pending_ack_that_survives_a_restar
     sites.network.as_ref().map_or_else(|| serving.signal(Signal::CONT), |network| network.mend());
     eventually_eq(|| (inbox(&viewer).len(), inbox(&peer).len()), (0, 0));
     assert!(column(&peer, "inbox --all", "items", "acknowledged_at")[0].is_string());
-    eventually_eq(|| peer_named(&viewer, "vm")["acks_pending"].clone(), 0);
+    eventually_eq(|| peer_named(&viewer, "attic")["acks_pending"].clone(), 0);
     assert_eq!(column(&viewer, "agents", "sessions", "stale_since"), [Value::Null, Value::Null]);
 }
 
@@ -63,8 +64,8 @@ fn either_side_can_be_killed_and_restarted() {
     let sites = Sites::new(&viewer, &peer);
     let [viewing, serving] = [VIEWER, PEER].map(|side| sites.collect(side));
     let (first, second) = (Claude::live(&peer, 1), Claude::live(&peer, 2));
-    pair(&viewer, &peer, "vm", &sites.listen());
-    let watch = Watch::start(&viewer, "--machine vm");
+    pair(&viewer, &peer, "attic", &sites.listen());
+    let watch = Watch::start(&viewer, "--machine attic");
     let live = watch.until_states(&["idle/new", "idle/new"]);
 
     drop(serving);
@@ -74,12 +75,12 @@ fn either_side_can_be_killed_and_restarted() {
     let _serving = sites.collect(PEER);
     assert_eq!(gaps(&watch.until_states(&["waiting/permission", "idle/new"])), "");
     eventually_eq(|| alerts().lines().count(), 1);
-    assert_contains(&alerts(), &["claude in project on vm needs permission", r#""machine":"vm""#]);
+    assert_contains(&alerts(), &["claude in project on attic needs permission", r#""machine":"attic""#]);
     eventually_eq(|| viewer.has_stored(r#""alerts": 1"#), true);
 
     drop((watch, viewing));
     let _viewing = sites.collect(VIEWER);
-    until_reachable(&viewer, "vm", true);
+    until_reachable(&viewer, "attic", true);
     finish(&second);
     eventually_eq(|| inbox(&viewer), ["permission", "finished"]);
     eventually_eq(|| alerts().contains("has finished"), true);
@@ -92,16 +93,19 @@ fn skew_is_reported_and_does_not_reorder_needs_you() {
     let (viewer, ahead, behind) = (Home::new(), Home::new(), Home::new());
     let _collectors = [viewer.collect(), collect_ahead(&ahead, 3600), collect_ahead(&behind, -3600)];
     // They began to wait 90, 60 and 30 seconds ago, and each wrote that down by its own clock.
-    let _waiting = [(&ahead, "First", 90 - 3600), (&viewer, "Second", 60), (&behind, "Third", 30 + 3600)].map(|(home, title, age)| {
-        let mut claude = Claude::live(home, 1);
-        claude.age = age;
-        ask_permission(claude.title(title));
-        claude
-    });
+    let _waiting = [(&ahead, "First", 90 - 3600), (&viewer, "Second", 60), (&behind, "Third", 30 + 3600)].map(
+        |(home, title, age)| {
+            let mut claude = Claude::live(home, 1);
+            claude.age = age;
+            ask_permission(claude.title(title));
+            claude
+        },
+    );
     pair(&viewer, &ahead, "ahead", LOOPBACK);
     pair(&viewer, &behind, "behind", LOOPBACK);
     eventually_eq(|| titles(&viewer, ""), ["First@ahead", "Second", "Third@behind"]);
-    let waits = || column(&viewer, "inbox", "items", "session").iter().map(|it| it["title"].clone()).collect::<Vec<_>>();
+    let waits =
+        || column(&viewer, "inbox", "items", "session").iter().map(|it| it["title"].clone()).collect::<Vec<_>>();
     eventually_eq(waits, ["First", "Second", "Third"]);
     assert_eq!(column(&viewer, "summary", "needs_you", "title"), ["First", "Second", "Third"]);
     assert_contains(&gaps(&viewer.json("inbox")), &["skew: ahead is", "s ahead", "skew: behind is", "s behind"]);

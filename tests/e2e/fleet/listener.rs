@@ -30,6 +30,7 @@ fn address(peer: &Home) -> String {
 }
 
 /// With the certificate of `from`, or with none.
+#[expect(deprecated, reason = "the only provider is ring")]
 fn dial(from: Option<&Home>, peer: &Home) -> Channel {
     let mut roots = RootCertStore::empty();
     roots.add(identity(peer, "certificate").into()).unwrap();
@@ -61,11 +62,17 @@ async fn call(channel: &Channel, method: &str) -> Result<(), Status> {
 }
 
 fn every_method() -> Vec<String> {
-    let sets = [driga_proto::DESCRIPTORS, tonic_health::pb::FILE_DESCRIPTOR_SET, tonic_reflection::pb::v1::FILE_DESCRIPTOR_SET];
+    let sets = [
+        driga_proto::DESCRIPTORS,
+        tonic_health::pb::FILE_DESCRIPTOR_SET,
+        tonic_reflection::pb::v1::FILE_DESCRIPTOR_SET,
+    ];
     let mut methods = Vec::new();
     for file in sets.into_iter().flat_map(|set| FileDescriptorSet::decode(set).unwrap().file) {
         for service in &file.service {
-            methods.extend(service.method.iter().map(|it| format!("/{}.{}/{}", file.package(), service.name(), it.name())));
+            methods.extend(
+                service.method.iter().map(|it| format!("/{}.{}/{}", file.package(), service.name(), it.name())),
+            );
         }
     }
     methods
@@ -76,11 +83,12 @@ async fn a_viewer_reaches_only_the_views_and_a_stranger_reaches_nothing() {
     let (viewer, stranger, peer) = (Home::new(), Home::new(), Home::new());
     let _collectors = [viewer.collect(), peer.collect()];
     let views = "Agents Session Summary Usage Overlaps Inbox Status Machines Orphans Projects Cleanup Flow";
-    let mut allowed: Vec<_> = views.split(' ').flat_map(|view| [format!("Get{view}"), format!("Watch{view}")]).collect();
+    let mut allowed: Vec<_> =
+        views.split(' ').flat_map(|view| [format!("Get{view}"), format!("Watch{view}")]).collect();
     allowed.extend(["Greet", "Pair", "Acknowledge"].map(String::from));
     allowed.sort();
     for (grant, acknowledging) in [("", Err(Code::PermissionDenied)), ("--allow-ack", Ok(()))] {
-        pair(&viewer, &peer, "vm", &format!("{LOOPBACK} {grant}"));
+        pair(&viewer, &peer, "attic", &format!("{LOOPBACK} {grant}"));
         let (channel, mut reached) = (dial(Some(&viewer), &peer), Vec::new());
         for method in every_method() {
             let (name, outcome) = (method.rsplit('/').next().unwrap(), call(&channel, &method).await);
@@ -117,10 +125,10 @@ async fn revoking_cuts_an_open_stream() {
     let _collectors = [viewer.collect(), other.collect(), peer.collect()];
     let claude = Claude::live(&peer, 1);
     claude.title("Before");
-    pair(&viewer, &peer, "vm", LOOPBACK);
+    pair(&viewer, &peer, "attic", LOOPBACK);
     let name = column(&peer, "fleet", "viewers", "name").remove(0);
-    pair(&other, &peer, "vm", "");
-    eventually_eq(|| titles(&viewer, ""), ["Before@vm"]);
+    pair(&other, &peer, "attic", "");
+    eventually_eq(|| titles(&viewer, ""), ["Before@attic"]);
     let mut client = ViewServiceClient::new(dial(Some(&viewer), &peer));
     let mut snapshots = client.watch_agents(WatchAgentsRequest::default()).await.unwrap().into_inner();
     snapshots.message().await.unwrap().unwrap();
@@ -130,13 +138,13 @@ async fn revoking_cuts_an_open_stream() {
     while let Ok(Some(snapshot)) = tokio::time::timeout(PATIENCE, snapshots.message()).await.unwrap() {
         assert_eq!(snapshot.data.unwrap().sessions[0].title(), "Before");
     }
-    eventually_eq(|| titles(&other, ""), ["After@vm"]);
+    eventually_eq(|| titles(&other, ""), ["After@attic"]);
     eventually_eq(|| gaps(&viewer.json("agents")).contains("revoked"), true);
-    assert_eq!(titles(&viewer, ""), ["Before@vm"]);
+    assert_eq!(titles(&viewer, ""), ["Before@attic"]);
 
     let address = address(&peer);
     assert_contains(&peer.driga("fleet revoke --all").stdout, &["Serving is off"]);
-    until_reachable(&other, "vm", false);
+    until_reachable(&other, "attic", false);
     eventually_eq(|| std::net::TcpStream::connect(&address).is_err(), true);
 }
 
@@ -149,7 +157,7 @@ async fn only_shared_text_leaves_and_no_path_can_be_probed() {
     ask_permission(&claude);
     let _hook = Hook::ask(&peer, &claude, "Bash", json!({"command": "INPUT"}), json!({}));
     prompts(&peer, 1);
-    pair(&viewer, &peer, "vm", LOOPBACK);
+    pair(&viewer, &peer, "attic", LOOPBACK);
     for (settings, expected) in [
         ("capture_text = 'snippets'", [true, false]),
         ("capture_text = 'snippets'\nfleet.share_text = 'snippets'", [true, true]),
@@ -168,7 +176,10 @@ async fn only_shared_text_leaves_and_no_path_can_be_probed() {
                 views.get_session(GetSessionRequest { query }).await.unwrap(),
                 views.get_usage(GetUsageRequest { query: by_session }).await.unwrap(),
                 views.watch_agents(WatchAgentsRequest::default()).await.unwrap().into_inner().message().await.unwrap(),
-                inbox_service_client::InboxServiceClient::new(channel).get_inbox(GetInboxRequest::default()).await.unwrap(),
+                inbox_service_client::InboxServiceClient::new(channel)
+                    .get_inbox(GetInboxRequest::default())
+                    .await
+                    .unwrap(),
             )
         );
         assert_eq!(["TITLE", "PROMPT"].map(|marker| sent.contains(marker)), expected, "{settings}: {sent}");
@@ -176,7 +187,8 @@ async fn only_shared_text_leaves_and_no_path_can_be_probed() {
     }
 
     git::script(&peer, "repo hidden");
-    let query = Some(ProjectsQuery { project: Some(peer.join("code/hidden").display().to_string()), ..Default::default() });
+    let query =
+        Some(ProjectsQuery { project: Some(peer.join("code/hidden").display().to_string()), ..Default::default() });
     let asked = ProjectServiceClient::new(dial(Some(&viewer), &peer)).get_projects(GetProjectsRequest { query }).await;
     assert_eq!(asked.unwrap_err().code(), Code::PermissionDenied);
     assert_eq!(column(&peer, "projects", "projects", "name"), [""; 0]);

@@ -101,7 +101,7 @@ fn wildcard_and_public_addresses_need_the_setting() {
     for (address, why) in [("0.0.0.0:7419", "wildcard"), ("[::]:7419", "wildcard"), ("203.0.113.5:7419", "public")] {
         refused(&peer, &format!("fleet enroll --listen {address}"), &[why, "allow_public"]);
     }
-    refused(&peer, "fleet enroll --listen vm", &["an IP address and a port"]);
+    refused(&peer, "fleet enroll --listen attic", &["an IP address and a port"]);
     refused(&peer, "fleet enroll", &["--listen"]);
     assert_eq!(peer.json("fleet")["data"]["listen"], Value::Null);
 
@@ -109,11 +109,11 @@ fn wildcard_and_public_addresses_need_the_setting() {
     if sites.network.is_some() {
         peer.configure("fleet.allow_public = true");
         let invite = enroll(&peer, "--listen 0.0.0.0:7419");
-        viewer.json(&format!("fleet add {invite} --name vm --address 10.77.0.2:7419"));
-        until_reachable(&viewer, "vm", true);
+        viewer.json(&format!("fleet add {invite} --name attic --address 10.77.0.2:7419"));
+        until_reachable(&viewer, "attic", true);
         peer.configure("");
         eventually_eq(|| gaps(&peer.json("fleet")).contains("cannot serve"), true);
-        until_reachable(&viewer, "vm", false);
+        until_reachable(&viewer, "attic", false);
     }
 }
 
@@ -122,14 +122,14 @@ fn a_changed_certificate_is_refused_until_paired_again() {
     let homes = [Home::new(), Home::new()];
     let mut collectors = homes.each_ref().map(|home| Some(home.collect()));
     let [viewer, peer] = &homes;
-    pair(viewer, peer, "vm", LOOPBACK);
+    pair(viewer, peer, "attic", LOOPBACK);
     for (side, why) in [(PEER, "not the one that was pinned"), (VIEWER, "refuses this machine")] {
         collectors[side] = None;
         fs::remove_file(homes[side].join("data/fleet/identity.json")).unwrap();
         collectors[side] = Some(homes[side].collect());
         eventually(|| Some(gaps(&viewer.json("agents"))).filter(|gaps| !gaps.contains(why)).map_or(Ok(()), Err));
-        pair(viewer, peer, "vm", "");
-        assert_eq!(column(viewer, "fleet", "peers", "name"), ["vm"]);
+        pair(viewer, peer, "attic", "");
+        assert_eq!(column(viewer, "fleet", "peers", "name"), ["attic"]);
     }
 }
 
@@ -139,12 +139,12 @@ fn without_a_collector_pairing_is_kept_and_views_say_what_is_missing() {
     let enrolled = peer.driga(&format!("fleet enroll {LOOPBACK}"));
     assert_contains(&enrolled.stderr, &["until a collector runs"]);
     let _serving = peer.collect();
-    eventually_eq(|| viewer.driga(&format!("fleet add {} --name vm", enrolled.stdout)).status, 0);
+    eventually_eq(|| viewer.driga(&format!("fleet add {} --name attic", enrolled.stdout)).status, 0);
     assert_contains(&gaps(&viewer.json("agents")), &["paired machines are left out"]);
     assert_eq!(gaps(&viewer.json("agents --machine local")), "");
     assert_eq!(column(&viewer, "machines", "machines", "reachable"), [true, false]);
     let _viewing = viewer.collect();
-    until_reachable(&viewer, "vm", true);
+    until_reachable(&viewer, "attic", true);
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn a_damaged_book_is_reported_and_left_as_it_is() {
 fn an_agent_cannot_pair_or_unpair() {
     let home = Home::new();
     let (mut claude, _collector) = (Claude::live(&home, 1), home.collect());
-    for command in [&format!("enroll {LOOPBACK}"), "add driga1", "remove vm", "revoke --all"] {
+    for command in [&format!("enroll {LOOPBACK}"), "add driga1", "remove attic", "revoke --all"] {
         let said = claude.process.as_mut().unwrap().run(&format!("{DRIGA} fleet {command} 2>&1"));
         assert_contains(&said, &["only the user may"]);
     }

@@ -12,43 +12,43 @@ fn sessions_waits_and_spend_merge_and_can_be_narrowed() {
     let (viewer, peer) = (Home::new(), Home::new());
     let _collectors = [viewer.collect(), peer.collect()];
     let (near, far, gone) = (Claude::live(&viewer, 1), Claude::live(&peer, 2), Claude::ended(&peer, 3));
-    pair(&viewer, &peer, "vm", LOOPBACK);
+    pair(&viewer, &peer, "attic", LOOPBACK);
     near.title("Near").prompt("go").status("busy", None);
     gone.title("Gone").prompt("go").say("done");
     ask_permission(far.title("Far\u{1b}[2J"));
-    eventually_eq(|| titles(&viewer, ""), ["Far\u{1b}[2J@vm", "Near"]);
+    eventually_eq(|| titles(&viewer, ""), ["Far\u{1b}[2J@attic", "Near"]);
     assert!(!viewer.driga("agents").stdout.contains('\u{1b}'));
     far.title("Far");
-    eventually_eq(|| titles(&viewer, "--machine all --all"), ["Far@vm", "Near", "Gone@vm"]);
-    eventually_eq(|| titles(&viewer, "--machine vm"), ["Far@vm"]);
+    eventually_eq(|| titles(&viewer, "--machine all --all"), ["Far@attic", "Near", "Gone@attic"]);
+    eventually_eq(|| titles(&viewer, "--machine attic"), ["Far@attic"]);
     assert_eq!(titles(&viewer, "--machine local"), ["Near"]);
-    assert_eq!(titles(&viewer, "--project ."), ["Far@vm", "Near"]);
+    assert_eq!(titles(&viewer, "--project ."), ["Far@attic", "Near"]);
     assert_eq!(titles(&viewer, "--project other"), [""; 0]);
     refused(&viewer, "agents --machine vn", &["no machine is named"]);
 
     eventually_eq(|| inbox(&viewer).contains(&"permission".into()), true);
-    assert_contains(&viewer.driga("inbox").stdout, &["answer on vm"]);
-    assert_contains(&viewer.driga("summary").stdout, &["answer on vm"]);
+    assert_contains(&viewer.driga("inbox").stdout, &["answer on attic"]);
+    assert_contains(&viewer.driga("summary").stdout, &["answer on attic"]);
     assert_contains(&viewer.driga("status").stdout, &["1 needs you", "1 working"]);
     assert_eq!(viewer.json("status --machine local")["data"]["counts"]["waiting"], 0);
-    assert_eq!(column(&viewer, "prompts --machine vm", "prompts", "id").len(), 0);
-    refused(&viewer, "next", &["answer on vm"]);
+    assert_eq!(column(&viewer, "prompts --machine attic", "prompts", "id").len(), 0);
+    refused(&viewer, "next", &["answer on attic"]);
 
     near.say("done");
     eventually_eq(|| viewer.total_tokens(), 3 * REPLY_TOKENS);
     eventually_eq(|| total(&viewer.json("summary")["data"]["today"]["tokens"]), 3 * REPLY_TOKENS);
     eventually_eq(|| column(&viewer, "usage --by agent", "rows", "requests"), [3]);
-    eventually_eq(|| column(&viewer, "usage --by project --machine vm", "rows", "requests"), [2]);
-    let id = text(&column(&viewer, "agents --machine vm", "sessions", "id")[0]).to_owned();
+    eventually_eq(|| column(&viewer, "usage --by project --machine attic", "rows", "requests"), [2]);
+    let id = text(&column(&viewer, "agents --machine attic", "sessions", "id")[0]).to_owned();
     eventually_eq(|| column(&viewer, "usage --by session", "rows", "key").contains(&json!(id)), true);
     for prefix in [&id, &id[..8], &far.id] {
         let shown = viewer.driga(&format!("agents show {prefix}"));
-        assert_contains(&shown.stdout, &["Far", "Answer on vm"]);
+        assert_contains(&shown.stdout, &["Far", "Answer on attic"]);
         assert!(!shown.stdout.contains("INPUT") && !shown.stdout.contains("--resume"), "{shown:?}");
     }
-    refused(&viewer, "agents show zzzzzzzz@vm", &["no session"]);
+    refused(&viewer, "agents show zzzzzzzz@attic", &["no session"]);
     far.result("a", false).say("done").status("idle", None);
-    assert_eq!(viewer.json(&format!("wait {id} --for idle --timeout 40"))["data"]["session"]["machine"], "vm");
+    assert_eq!(viewer.json(&format!("wait {id} --for idle --timeout 40"))["data"]["session"]["machine"], "attic");
 }
 
 #[test]
@@ -64,20 +64,21 @@ fn repositories_and_leftovers_merge_but_cannot_be_acted_on() {
     start(&mut sessions[2], "sleep 300");
     sessions[2].prompt("go").say("done");
     sessions[2].process = None;
-    pair(&viewer, &peer, "vm", &format!("{LOOPBACK} --allow-ack"));
+    pair(&viewer, &peer, "attic", &format!("{LOOPBACK} --allow-ack"));
 
-    eventually_eq(|| column(&viewer, "projects", "projects", "machine"), ["vm"]);
-    eventually_eq(|| viewer.driga("projects show app").stdout.contains("app@vm"), true);
-    eventually_eq(|| column(&viewer, "overlaps", "overlaps", "machine"), ["vm"]);
+    eventually_eq(|| column(&viewer, "projects", "projects", "machine"), ["attic"]);
+    eventually_eq(|| viewer.driga("projects show app").stdout.contains("app@attic"), true);
+    eventually_eq(|| column(&viewer, "overlaps", "overlaps", "machine"), ["attic"]);
     eventually_eq(|| column(&viewer, "machines", "machines", "orphans"), [0, 1]);
     assert_eq!(column(&viewer, "machines", "machines", "local"), [true, false]);
-    eventually_eq(|| viewer.driga("machines show vm").stdout.contains("Memory"), true);
-    let only = |view, rows| eventually(|| list(&viewer.json(view)["data"][rows]).first().cloned().ok_or(format!("no {rows}")));
+    eventually_eq(|| viewer.driga("machines show attic").stdout.contains("Memory"), true);
+    let only =
+        |view, rows| eventually(|| list(&viewer.json(view)["data"][rows]).first().cloned().ok_or(format!("no {rows}")));
     let (orphan, worktree) = (only("orphans", "orphans"), only("cleanup", "candidates"));
-    assert_contains(text(&orphan["refusal"]), &["only on vm"]);
-    assert_eq!((&worktree["machine"], &worktree["ready"]), (&json!("vm"), &json!(false)));
-    refused(&viewer, &format!("orphans kill {} --yes", text(&orphan["id"])), &["only on vm"]);
-    refused(&viewer, &format!("cleanup remove {} --yes", text(&worktree["id"])), &["only on vm"]);
+    assert_contains(text(&orphan["refusal"]), &["only on attic"]);
+    assert_eq!((&worktree["machine"], &worktree["ready"]), (&json!("attic"), &json!(false)));
+    refused(&viewer, &format!("orphans kill {} --yes", text(&orphan["id"])), &["only on attic"]);
+    refused(&viewer, &format!("cleanup remove {} --yes", text(&worktree["id"])), &["only on attic"]);
 }
 
 #[test]
@@ -85,7 +86,7 @@ fn an_id_that_two_machines_share_never_hits_the_wrong_one() {
     let (viewer, peer) = (Home::new(), Home::new());
     let _collectors = [viewer.collect(), peer.collect()];
     let (near, far) = (Claude::live(&viewer, 1), Claude::live(&peer, 1));
-    pair(&viewer, &peer, "vm", &format!("{LOOPBACK} --allow-ack"));
+    pair(&viewer, &peer, "attic", &format!("{LOOPBACK} --allow-ack"));
     // The same records give the same ids.
     far.prompt("go").say("done");
     viewer.write(&near.transcript, std::fs::read(&far.transcript).unwrap());
@@ -93,16 +94,16 @@ fn an_id_that_two_machines_share_never_hits_the_wrong_one() {
     eventually_eq(|| inbox(&viewer), ["finished", "finished"]);
     let local = |view, rows| text(&column(&viewer, &format!("{view} --machine local"), rows, "id")[0]).to_owned();
     let (session, item) = (local("agents", "sessions"), local("inbox", "items"));
-    assert_eq!(column(&viewer, "agents --machine vm", "sessions", "id"), [format!("{session}@vm")]);
-    assert_eq!(column(&viewer, "inbox --machine vm", "items", "id"), [format!("{item}@vm")]);
+    assert_eq!(column(&viewer, "agents --machine attic", "sessions", "id"), [format!("{session}@attic")]);
+    assert_eq!(column(&viewer, "inbox --machine attic", "items", "id"), [format!("{item}@attic")]);
 
     for (command, id) in [("agents kill --yes", &session), ("agents jump", &session), ("inbox jump", &item)] {
-        refused(&viewer, &format!("{command} {id}@vm"), &["only on vm"]);
-        refused(&viewer, &format!("{command} {}", &id[..4]), &["match", "@vm"]);
+        refused(&viewer, &format!("{command} {id}@attic"), &["only on attic"]);
+        refused(&viewer, &format!("{command} {}", &id[..4]), &["match", "@attic"]);
     }
-    refused(&viewer, &format!("inbox ack {}", &item[..4]), &["match", "@vm"]);
+    refused(&viewer, &format!("inbox ack {}", &item[..4]), &["match", "@attic"]);
     assert_eq!((inbox(&viewer).len(), titles(&viewer, "").len()), (2, 2));
-    viewer.json(&format!("inbox ack {item}@vm"));
+    viewer.json(&format!("inbox ack {item}@attic"));
     eventually_eq(|| (column(&viewer, "inbox", "items", "id"), inbox(&peer).len()), (vec![json!(item)], 0));
     viewer.json(&format!("agents kill --yes {session}"));
     eventually_eq(|| column(&viewer, "agents", "sessions", "remote"), [true]);
@@ -115,14 +116,14 @@ fn acknowledging_needs_the_grant_and_never_ends_a_wait() {
     let (done, waiting) = (Claude::live(&peer, 1), Claude::live(&peer, 2));
     finish(&done);
     ask_permission(&waiting);
-    pair(&viewer, &peer, "vm", LOOPBACK);
+    pair(&viewer, &peer, "attic", LOOPBACK);
     eventually_eq(|| column(&viewer, "inbox", "items", "can_acknowledge"), [false, false]);
     let ids = column(&viewer, "inbox", "items", "id");
     refused(&viewer, &format!("inbox ack {}", text(&ids[1])), &["--allow-ack"]);
     assert_contains(&viewer.driga("inbox ack --all").stderr, &["--allow-ack"]);
 
-    pair(&viewer, &peer, "vm", "--allow-ack");
-    refused(&viewer, &format!("inbox ack {} {}", text(&ids[1]), text(&ids[0])), &["answer on vm"]);
+    pair(&viewer, &peer, "attic", "--allow-ack");
+    refused(&viewer, &format!("inbox ack {} {}", text(&ids[1]), text(&ids[0])), &["answer on attic"]);
     assert_eq!(inbox(&peer), ["permission", "finished"]);
     assert_eq!(viewer.json("inbox ack --all")["data"]["waits_left"], 1);
     eventually_eq(|| [inbox(&peer), inbox(&viewer)], [["permission"], ["permission"]]);
@@ -136,13 +137,27 @@ fn machines_that_watch_each_other_show_nothing_twice_and_pass_nothing_on() {
     let [a, b, c] = &homes;
     let claudes = [1, 2, 3].map(|number| Claude::live(&homes[number as usize - 1], number));
     claudes.iter().zip(["A", "B", "C"]).for_each(|(claude, title)| finish(claude.title(title)));
-    [(a, b, "b"), (b, a, "a"), (b, c, "c")].iter().for_each(|(from, to, name)| drop(pair(from, to, name, &format!("{LOOPBACK} --allow-ack"))));
+    [(a, b, "b"), (b, a, "a"), (b, c, "c")]
+        .iter()
+        .for_each(|(from, to, name)| drop(pair(from, to, name, &format!("{LOOPBACK} --allow-ack"))));
     for (home, expected) in [(b, &["A@a", "B", "C@c"][..]), (a, &["A", "B@b"]), (c, &["C"])] {
         for options in ["", "--all"] {
-            eventually_eq(|| titles(home, options).into_iter().collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>(), expected);
+            eventually_eq(
+                || {
+                    titles(home, options)
+                        .into_iter()
+                        .collect::<std::collections::BTreeSet<_>>()
+                        .into_iter()
+                        .collect::<Vec<_>>()
+                },
+                expected,
+            );
             assert_eq!(titles(home, options).len(), expected.len());
         }
-        eventually_eq(|| (inbox(home).len(), home.total_tokens()), (expected.len(), expected.len() as u64 * REPLY_TOKENS));
+        eventually_eq(
+            || (inbox(home).len(), home.total_tokens()),
+            (expected.len(), expected.len() as u64 * REPLY_TOKENS),
+        );
         assert_eq!(column(home, "machines", "machines", "name").len(), expected.len());
     }
     refused(a, &format!("agents show {}@b", text(&column(c, "agents", "sessions", "id")[0])), &["no session"]);
@@ -156,7 +171,7 @@ fn what_arrives_passes_the_viewers_policy_and_is_erased_when_that_is_lowered() {
     peer.configure("capture_text = 'snippets'\nfleet.share_text = 'snippets'");
     let (claude, _viewing, serving) = (Claude::live(&peer, 1), viewer.collect(), peer.collect());
     finish(claude.title("TITLE"));
-    pair(&viewer, &peer, "vm", LOOPBACK);
+    pair(&viewer, &peer, "attic", LOOPBACK);
     let shown = || ["TITLE", "REPLY"].map(|marker| viewer.json("agents").to_string().contains(marker));
     eventually_eq(shown, [true, false]);
     viewer.configure("capture_text = 'snippets'");
@@ -164,15 +179,17 @@ fn what_arrives_passes_the_viewers_policy_and_is_erased_when_that_is_lowered() {
 
     drop(serving);
     let stored = || {
-        let file = viewer.files("data/fleet").into_iter().find(|file| file.to_string_lossy().contains("peer-")).unwrap();
+        let file =
+            viewer.files("data/fleet").into_iter().find(|file| file.to_string_lossy().contains("peer-")).unwrap();
         let saved: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
-        let rows = ["agents", "inbox"].map(|view| base64::Engine::decode(&base64::prelude::BASE64_STANDARD, text(&saved[view])).unwrap());
+        let rows = ["agents", "inbox"]
+            .map(|view| base64::Engine::decode(&base64::prelude::BASE64_STANDARD, text(&saved[view])).unwrap());
         ["TITLE", "REPLY"].map(|marker| String::from_utf8_lossy(&rows.concat()).contains(marker))
     };
-    until_reachable(&viewer, "vm", false);
+    until_reachable(&viewer, "attic", false);
     eventually_eq(stored, [true, true]);
     viewer.configure("capture_text = 'none'");
-    assert_eq!((shown(), titles(&viewer, "")), ([false, false], vec!["@vm".to_owned()]));
+    assert_eq!((shown(), titles(&viewer, "")), ([false, false], vec!["@attic".to_owned()]));
     eventually_eq(stored, [false, false]);
 }
 
@@ -186,7 +203,7 @@ fn the_peer_counts_a_viewer_only_while_someone_looks() {
     // A watch from before the pairing takes the new machine in.
     let early = Watch::start(&viewer, "");
     early.until_states(&[]);
-    pair(&viewer, &peer, "vm", LOOPBACK);
+    pair(&viewer, &peer, "attic", LOOPBACK);
     early.until_states(&["idle/new"]);
     eventually_eq(viewers, 1);
     drop(early);
@@ -207,7 +224,7 @@ async fn the_flow_holds_remote_rows_that_offer_no_action() {
     let (viewer, peer) = (Home::new(), Home::new());
     let (_viewing, serving) = (viewer.collect(), peer.collect());
     let (_near, far) = (Claude::live(&viewer, 1), Claude::live(&peer, 2));
-    pair(&viewer, &peer, "vm", LOOPBACK);
+    pair(&viewer, &peer, "attic", LOOPBACK);
     let mut client = viewer.connect().await.flow();
     let mut snapshots = client.watch_flow(WatchFlowRequest::default()).await.unwrap().into_inner();
     let mut until = async |is_wanted: fn(&driga_proto::v1::FlowView) -> bool| loop {
@@ -219,16 +236,17 @@ async fn the_flow_holds_remote_rows_that_offer_no_action() {
     ask_permission(&far);
     let view = until(|view| view.groups.len() == 2 && view.counts.unwrap().waiting == 1).await;
     for group in &view.groups {
-        let (row, is_remote) = (&group.rows[0], group.machine == "vm");
+        let (row, is_remote) = (&group.rows[0], group.machine == "attic");
         assert_eq!([row.session.as_ref().unwrap().remote, !row.can_jump, !row.can_stop], [is_remote; 3]);
         assert!(!is_remote || !row.spans.is_empty());
     }
 
+    eventually_eq(|| column(&viewer, "agents --machine attic", "sessions", "state"), ["waiting"]);
     drop(serving);
     let stale = until(|view| !view.machines[1].reachable).await;
     assert_eq!(stale.groups.len(), 2);
     // Nobody asked this before, so it is made from the sessions that are always followed.
-    let query = Some(FlowQuery { machine: Some("vm".into()), project: Some("project".into()), time_zone: None });
+    let query = Some(FlowQuery { machine: Some("attic".into()), project: Some("project".into()), time_zone: None });
     let view = client.get_flow(GetFlowRequest { query }).await.unwrap().into_inner().data.unwrap();
     assert_eq!((view.groups.len(), view.machines.len(), view.counts.unwrap().waiting), (1, 2, 1));
     assert!(view.groups[0].rows[0].session.as_ref().unwrap().stale_since.is_some());

@@ -9,7 +9,7 @@ use super::{Scope, jump};
 use crate::ask::ask;
 use crate::prompt_card;
 use crate::table::{self, Column, Row, number, text};
-use crate::ui::{ACCENT, BOLD, DIM, PLAIN, Ui, span, style};
+use crate::ui::{ACCENT, BOLD, CAUTION, DIM, PLAIN, Ui, span, style};
 
 const COLUMNS: &[Column] = &[
     text("ID"),
