@@ -31,4 +31,5 @@ mod recordings;
 mod service;
 mod sessions;
 mod support;
+mod top;
 mod usage;

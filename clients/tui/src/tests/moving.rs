@@ -1,0 +1,118 @@
+//! Selection, filtering, the mouse, the draft, and what is watched.
+
+use crossterm::event::{Event, MouseEventKind};
+use driga_proto::time::SECOND;
+use driga_proto::v1::*;
+
+use super::sample::NOW;
+use super::{Sample, Screen};
+use crate::keys::MAP;
+use crate::link::{Request, Update, Watch};
+use crate::state::{Effect, Pane};
+
+fn busy() -> Screen {
+    Screen::new(Sample::busy(), (160, 48))
+}
+
+fn order(screen: &Screen) -> Vec<&str> {
+    screen.app.list(Pane::Sessions).rows.iter().filter_map(|row| row.id.as_deref()).collect()
+}
+
+#[test]
+fn the_selection_follows_its_session_across_changes_and_views() {
+    let mut screen = busy();
+    screen.press("j").sample.flow.groups.swap(0, 1);
+    for keys in ["", "v", "v", "s S"] {
+        assert_eq!(screen.answer().press(keys).app.session_id().unwrap(), "callers");
+    }
+    assert_eq!(screen.text().matches('▸').count(), 2, "one in the shelf and one in the table");
+}
+
+#[test]
+fn a_large_family_is_folded_but_for_who_needs_a_look() {
+    let mut screen = busy();
+    assert_eq!(order(&screen)[6..], ["pages", "ja", "+pages", "terraform"]);
+    assert_eq!(order(screen.shows("6 more workers, 6 working").press("G k enter")).len(), 15);
+    assert_eq!(order(screen.press("j j space")).len(), 10);
+}
+
+#[test]
+fn a_filter_keeps_ancestors_and_never_hides_the_shelf() {
+    let mut screen = busy();
+    assert_eq!(order(screen.press("/").paste("TEST log").press("enter")), ["auth", "callers", "log"]);
+    screen
+        .shows("Checkout redesign")
+        .press("/ z z enter")
+        .shows("Nothing matches")
+        .press("esc")
+        .shows("Image pipeline");
+}
+
+#[test]
+fn the_mouse_selects_sorts_and_scrolls() {
+    let mut screen = busy();
+    assert_eq!(screen.click("Image pipeline").app.session_id().unwrap(), "images");
+    assert_eq!(screen.mouse(MouseEventKind::ScrollDown, 10, 30).app.session_id().unwrap(), "pages");
+    assert_eq!(order(screen.click("Sessions").click("COST"))[..2], ["pl", "ja"]);
+    screen.click("Machines").answer().shows("Cost by session");
+}
+
+#[test]
+fn only_what_shows_is_watched() {
+    let mut screen = Screen::new(Sample::busy(), (80, 24));
+    let always = [Watch::Flow, Watch::Inbox, Watch::Attention, Watch::Conversations];
+    assert_eq!(screen.app.watches(), always);
+    assert_eq!(screen.press("2").app.watches()[4..], [Watch::Machines, Watch::Orphans, Watch::Cleanup]);
+    assert_eq!(screen.press("0 enter").app.watches()[4], Watch::Session("auth".into()));
+    assert_eq!(screen.press("esc M j j enter").shows("machine vm-1").app.scope.machine.as_deref(), Some("vm-1"));
+}
+
+#[test]
+fn a_picture_is_due_only_when_something_in_it_will_change() {
+    assert_eq!(busy().app.clock.next_change(), NOW + SECOND, "a prompt is 40 seconds old");
+    assert_eq!(
+        Screen::new(Sample::empty(), (160, 48)).app.clock.next_change(),
+        NOW + 20 * SECOND,
+        "a heartbeat is due"
+    );
+}
+
+#[test]
+fn input_and_the_loss_of_focus_are_reported() {
+    let mut screen = busy();
+    screen.press("j j").wait(SECOND).press("j").input(Event::FocusLost).input(Event::FocusGained).press("j");
+    assert_eq!(screen.app.effects, [true, true, false, true].map(|it| Effect::Ask(Request::Attend(it))));
+}
+
+#[test]
+fn a_draft_outlasts_the_panel_and_a_refusal() {
+    let mut screen = Screen::new(Sample { mode: Mode::Snapshot, ..Sample::busy() }, (160, 48));
+    screen.press("c").shows("conversations end with it").shows("Codex, Copilot");
+    screen.press("a shift+enter b alt+enter 1 alt+1 alt+0 esc c");
+    let (session_id, project, machine) = (Some("auth".into()), Some("/home/dev/api".into()), Some("laptop".into()));
+    let context = Some(ChatContext { page: Some("flow".into()), session_id, project, machine });
+    let start = [Request::Start(StartConversationRequest { text: "a\nb\n1".into(), title: "".into(), context })];
+    assert_eq!(screen.press("enter").requests(), start);
+    screen.update(Update::Unsent { text: "a\nb\n1".into(), why: "claude is logged out".into() });
+    assert_eq!(screen.shows("logged out").press("enter").requests(), start);
+
+    screen.sample = Sample::busy().chatting();
+    screen.sample.entries[0].set_state(EntryState::Failed);
+    let conversation = screen.sample.conversations.conversations[0].clone();
+    assert_eq!(screen.update(Update::Sent(conversation)).answer().app.chat.draft.lines(), ["a", "b", "1"]);
+}
+
+#[test]
+fn a_reference_selects_even_a_folded_session() {
+    let mut screen = Screen::new(Sample::busy().chatting(), (160, 48));
+    assert_eq!(screen.press("1 c").answer().press("tab ]").answer().app.session_id().unwrap(), "de");
+    assert_eq!(screen.click("Image pipeline").answer().click("→ de").app.session_id().unwrap(), "de");
+}
+
+#[test]
+fn no_place_binds_a_key_twice() {
+    for (place, _, bindings) in MAP {
+        let keys: Vec<_> = bindings.iter().flat_map(|binding| binding.keys).collect();
+        assert_eq!(keys.iter().collect::<std::collections::HashSet<_>>().len(), keys.len(), "{place:?}");
+    }
+}

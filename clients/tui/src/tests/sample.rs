@@ -1,0 +1,420 @@
+//! What a collector might answer.
+
+use driga_proto::time::{DAY, MINUTE, Millis, SECOND, timestamp};
+use driga_proto::v1::*;
+use jiff::tz::TimeZone;
+use prost_types::Timestamp;
+
+use crate::link::{Data, Watch};
+
+pub const NOW: Millis = 1_798_891_200_000;
+const GIB: u64 = 1 << 30;
+
+#[derive(Clone, Default)]
+pub struct Sample {
+    pub mode: Mode,
+    pub flow: FlowView,
+    pub inbox: InboxView,
+    pub session: SessionView,
+    pub projects: ProjectsView,
+    pub overlaps: OverlapsView,
+    pub usage: UsageView,
+    pub machines: MachinesView,
+    pub orphans: OrphansView,
+    pub cleanup: CleanupView,
+    pub conversations: ConversationsView,
+    pub entries: Vec<ChatEntry>,
+}
+
+/// Rewrites each text that an agent could have written.
+pub type Author<'a> = &'a dyn Fn(&str) -> String;
+
+pub fn ago(length: Millis) -> Option<Timestamp> {
+    Some(timestamp(NOW - length))
+}
+
+pub fn fields(members: &[(&str, &str)]) -> Vec<InputField> {
+    members.iter().map(|(name, value)| InputField { name: name.to_string(), value: value.to_string() }).collect()
+}
+
+impl Sample {
+    pub fn empty() -> Self {
+        Self { mode: Mode::Snapshot, ..Self::default() }
+    }
+
+    pub fn busy() -> Self {
+        Self::by(&str::to_owned)
+    }
+
+    pub fn by(say: Author) -> Self {
+        let mut sample = Self { mode: Mode::Collector, ..Self::default() };
+        sample.add_sessions(say);
+        sample.add_inbox(say);
+        sample.add_projects(say);
+        sample.add_machines(say);
+        sample.add_chat(say);
+        sample
+    }
+
+    pub fn data(&self, watch: &Watch) -> Option<Data> {
+        Some(match watch {
+            Watch::Flow => Data::Flow(self.flow.clone()),
+            Watch::Inbox | Watch::History => Data::Inbox(self.inbox.clone()),
+            Watch::Attention => return None,
+            Watch::Session(id) => {
+                let evidence = self.session.session.as_ref()?.evidence.clone();
+                let session = Some(Session { evidence, ..self.find(id)?.clone() });
+                Data::Session(SessionView { session, ..self.session.clone() }.into())
+            }
+            Watch::Processes(_) => Data::Processes(self.machines.clone()),
+            Watch::Projects => Data::Projects(self.projects.clone()),
+            Watch::Project { .. } => Data::Project(self.projects.clone()),
+            Watch::Overlaps => Data::Overlaps(self.overlaps.clone()),
+            Watch::Usage => Data::Usage(self.usage.clone()),
+            Watch::Machines => Data::Machines(self.machines.clone()),
+            Watch::Orphans => Data::Orphans(self.orphans.clone()),
+            Watch::Cleanup => Data::Cleanup(self.cleanup.clone()),
+            Watch::Conversations => Data::Conversations(self.conversations.clone()),
+            Watch::Conversation(_) => {
+                let (conversation, entries) = (self.conversations.conversations.first().cloned(), self.entries.clone());
+                Data::Conversation {
+                    change: WatchConversationResponse { conversation, entries, cursor: "".into() },
+                    is_first: true,
+                }
+            }
+        })
+    }
+
+    fn find(&self, id: &str) -> Option<&Session> {
+        self.flow.groups.iter().flat_map(|group| &group.rows).flat_map(|row| &row.session).find(|it| it.id == id)
+    }
+
+    fn brief(&self, id: &str) -> Option<SessionBrief> {
+        let Session { id, agent, machine, title, project, remote, stale_since, .. } = self.find(id)?.clone();
+        Some(SessionBrief { id, agent, machine, title, project, remote, stale_since, role: None, terminal: None })
+    }
+
+    fn add_sessions(&mut self, say: Author) {
+        let api = [
+            ("auth", 0, "Fix flaky auth test", "claude", State::Waiting),
+            ("callers", 1, "Find other callers", "claude", State::Working),
+            ("log", 2, "Read the test log", "claude", State::Idle),
+            ("limits", 0, "Add rate limiting 速度制限", "codex", State::Working),
+        ];
+        let mut web = vec![
+            ("checkout", 0, "Checkout redesign", "claude", State::Waiting),
+            ("images", 0, "Image pipeline", "gemini", State::Stalled),
+            ("pages", 0, "Translate the pages", "claude", State::Working),
+        ];
+        let languages = ["cs", "de", "es", "fr", "it", "ja", "pl"];
+        web.extend(languages.map(|it| (it, 1, it, "claude", if it == "ja" { State::Failed } else { State::Working })));
+        let infra = [("terraform", 0, "Bump Terraform", "codex", State::Waiting)];
+        for (name, sessions) in [("api", &api[..]), ("web", &web), ("infra", &infra)] {
+            let (remote, project) =
+                (name == "infra", Project { name: say(name), path: format!("/home/dev/{name}"), worktree: None });
+            let machine = if remote { say("vm-1") } else { "laptop".into() };
+            let rows = sessions.iter().zip(1..).map(|(&(id, depth, title, agent, state), number): (_, u32)| {
+                let since = Millis::from(number) * 3 * MINUTE;
+                let session = Session {
+                    id: id.into(),
+                    agent: say(agent),
+                    machine: machine.clone(),
+                    title: Some(say(title)),
+                    state: state.into(),
+                    reason: (if state == State::Waiting { Reason::Permission } else { Reason::Unspecified }).into(),
+                    tool: Some(say("Bash")).filter(|_| state != State::Idle),
+                    cwd: Some(project.path.clone()),
+                    tokens: Some(Tokens { input: 310_000 * u64::from(number), ..Tokens::default() }),
+                    cost_usd: Some(1.1 * f64::from(number)),
+                    live: true,
+                    depth,
+                    project: Some(project.clone()),
+                    model: Some(say("model-5")),
+                    state_since: ago(since),
+                    context_tokens: Some(19_000 * u64::from(number)),
+                    context_window: Some(200_000),
+                    remote,
+                    stale_since: ago(2 * MINUTE).filter(|_| remote),
+                    ..Session::default()
+                };
+                let span = |state: State, from, to| Span { state: state.into(), from: ago(from), to };
+                let spans = vec![
+                    span(State::Idle, since + 70 * MINUTE, ago(since + 20 * MINUTE)),
+                    span(State::Working, since + 20 * MINUTE, ago(since)),
+                    span(state, since, None),
+                ];
+                let activity = (0..15).map(|minute| minute * number * 7 % 23 / 2).collect();
+                FlowRow { session: Some(session), spans, activity, can_jump: true, can_stop: true }
+            });
+            let dirty = Some(DirtyCounts { modified: 3 * u32::from(name == "api"), ..DirtyCounts::default() });
+            let (path, branch, head) = (project.path.clone(), Some(say("main")), Some("4f2a91c07".into()));
+            let checkout = Some(Checkout { path, branch, head, ahead: Some(2), dirty, ..Checkout::default() });
+            self.flow.groups.push(FlowGroup {
+                rows: rows.collect(),
+                project: Some(project),
+                machine,
+                checkout,
+                overlaps: Vec::new(),
+            });
+        }
+        self.flow.counts = Some(StateCounts { waiting: 3, working: 2, stalled: 1, ..StateCounts::default() });
+        self.flow.today = Some(Spend { cost_usd: Some(14.2), requests: 90, ..Spend::default() });
+        let machine = |name, local| MachineBrief { name, local, reachable: local };
+        self.flow.machines = vec![machine("laptop".into(), true), machine(self.flow.groups[2].machine.clone(), false)];
+        let evidence =
+            vec![Evidence { source: say("status file"), detail: say("permission prompt"), at: ago(3 * MINUTE) }];
+        self.session = SessionView {
+            session: Some(Session { evidence, ..Session::default() }),
+            files_changed: vec![say("/home/dev/api/src/auth.rs")],
+            resume_command: Some(say("claude --resume 0a35")),
+            pending_calls: vec![Call {
+                tool: say("Bash"),
+                command: Some(say("cargo test -p auth")),
+                ..Call::default()
+            }],
+            last_reply: Some(say("The race is in `refresh`:\n\n- the token is read **twice**\n- nothing locks it")),
+            ..SessionView::default()
+        };
+    }
+
+    fn add_inbox(&mut self, say: Author) {
+        let prompt = |id: &str, session: &str, kind: Reason, tool, members: &[(&str, &str)]| Prompt {
+            id: id.into(),
+            session_id: session.into(),
+            kind: kind.into(),
+            tool: say(tool),
+            input: Some("{}".into()),
+            fields: members.iter().map(|(name, value)| InputField { name: say(name), value: say(value) }).collect(),
+            answerable: true,
+            asked_at: ago(40 * SECOND),
+            session: self.brief(session),
+            ..Prompt::default()
+        };
+        let choices =
+            ["One page", "Stepped"].map(|label| Choice { label: say(label), description: say("as it is in staging") });
+        let question = |text, multiple| Question { text: say(text), choices: choices.to_vec(), multiple };
+        let questions = vec![question("Which form should stay?", false), question("Which need tests?", true)];
+        let edit = [
+            ("file_path", "src/auth.rs"),
+            ("old_string", "fn a() {\n    old()\n}"),
+            ("new_string", "fn a() {\n    new()\n}"),
+        ];
+        let plan = "# Split staging\n\n1. Copy the **state**\n2. Run `plan`\n3. Apply\n\n## Risks\n\nNone that a rollback does not cover.";
+        let prompts = vec![
+            prompt(
+                "bash",
+                "auth",
+                Reason::Permission,
+                "Bash",
+                &[("command", "cargo test -p auth"), ("description", "Run the tests")],
+            ),
+            prompt("edit", "auth", Reason::Permission, "Edit", &edit),
+            Prompt { questions, ..prompt("ask", "checkout", Reason::Question, "AskUserQuestion", &[]) },
+            prompt("plan", "checkout", Reason::Plan, "ExitPlanMode", &[("plan", plan)]),
+        ];
+        let item = |id: &str, session: &str, kind: ItemKind| InboxItem {
+            id: id.into(),
+            session_id: session.into(),
+            kind: kind.into(),
+            at: ago(12 * MINUTE),
+            can_acknowledge: kind == ItemKind::Finished,
+            session: self.brief(session),
+            ..InboxItem::default()
+        };
+        let items = vec![
+            InboxItem { prompt_ids: vec!["bash".into()], ..item("twin", "auth", ItemKind::Permission) },
+            InboxItem { tool: Some(say("shell")), ..item("far", "terraform", ItemKind::Permission) },
+            item("done", "limits", ItemKind::Finished),
+            InboxItem { ack_pending: true, ..item("unsent", "terraform", ItemKind::Failed) },
+            InboxItem { acknowledged_at: ago(MINUTE), ..item("old", "images", ItemKind::Finished) },
+        ];
+        self.inbox = InboxView { items, prompts };
+    }
+
+    fn add_projects(&mut self, say: Author) {
+        let sessions: Vec<_> = ["auth", "limits"].iter().flat_map(|id| self.brief(id)).collect();
+        let overlap = Overlap {
+            path: say("src/auth.rs"),
+            session_ids: vec!["auth".into(), "limits".into()],
+            kind: OverlapKind::SameCheckout.into(),
+            project: self.flow.groups[0].project.clone(),
+            sides: vec![OverlapSide { checkout: Some(say("/home/dev/api")), sessions: sessions.clone() }],
+            edited_at: ago(MINUTE),
+        };
+        (self.flow.groups[0].overlaps, self.overlaps.overlaps) = (vec![overlap.clone()], vec![overlap]);
+        let spend = |cost| Some(Spend { cost_usd: Some(cost), requests: 1, ..Spend::default() });
+        for FlowGroup { project, machine, checkout, .. } in self.flow.groups.clone() {
+            let (Project { name, path, .. }, checkouts) = (project.unwrap(), vec![checkout.unwrap()]);
+            let project = Repository {
+                name,
+                path,
+                machine,
+                checkouts,
+                recent_sessions: 12,
+                spend: spend(48.5),
+                ..Default::default()
+            };
+            self.projects.projects.push(project);
+        }
+        let [api, web, infra] = &mut self.projects.projects[..] else { unreachable!() };
+        api.summary =
+            Some(ProjectSummary { text: say("Auth is being made safe under load."), written_at: ago(130 * MINUTE) });
+        api.checkouts[0].sessions = sessions;
+        api.checkouts[0].commits =
+            vec![Commit { id: "4f2a91c07".into(), subject: Some(say("Cache tokens")), at: ago(DAY) }];
+        web.checkouts.push(Checkout {
+            path: say("/home/dev/web-search"),
+            linked: true,
+            at_risk: true,
+            ..web.checkouts[0].clone()
+        });
+        (web.at_risk, infra.stale, infra.sampled_at) = (true, true, ago(2 * MINUTE));
+        let today = jiff::Timestamp::from_millisecond(NOW).unwrap().to_zoned_datetime(TimeZone::system()).date();
+        let days = today.series(jiff::Span::new().days(-1)).zip(1..24).filter(|(_, number)| number % 7 > 0);
+        let row = |(day, number): (jiff::civil::Date, u32)| UsageRow {
+            key: day.to_string(),
+            label: None,
+            spend: spend(f64::from(number * 5 % 13)),
+        };
+        (self.usage.rows, self.usage.total) = (days.map(row).collect(), spend(145.5));
+    }
+
+    pub fn tree(say: Author, name: &str, memory: u64) -> ProcessTree {
+        let process = |pid, depth, name| MachineProcess {
+            pid,
+            name: say(name),
+            depth,
+            started_at: ago(50 * MINUTE),
+            cpu_percent: Some(4.0),
+            memory_bytes: Some(memory / 2),
+            ..MachineProcess::default()
+        };
+        let processes = vec![process(4100, 0, name), process(4188, 1, "node")];
+        ProcessTree { processes, cpu_percent: Some(8.0), memory_bytes: Some(memory), ports: vec![5173], mcp_servers: 0 }
+    }
+
+    fn add_machines(&mut self, say: Author) {
+        let health = Some(MachineHealth {
+            sampled_at: ago(2 * MINUTE),
+            cores: 8,
+            cpu_percent: 34.0,
+            load: Some(2.4),
+            memory_total_bytes: 32 * GIB,
+            memory_available_bytes: 12 * GIB,
+            disks: vec![MachineDisk { path: "/".into(), total_bytes: 500 * GIB, available_bytes: 40 * GIB }],
+            ..MachineHealth::default()
+        });
+        let point = |number: u32| {
+            let share = |value: u32| Some(f64::from(value)).filter(|_| !(10..22).contains(&number));
+            HealthPoint {
+                cpu_percent: share(number * 17 % 90),
+                memory_percent: share(20 + number),
+                disk_percent: share(90),
+                ..Default::default()
+            }
+        };
+        let load =
+            |(id, memory)| SessionLoad { session: self.brief(id), tree: Some(Self::tree(say, "claude", memory)) };
+        let sessions = [("auth", GIB), ("checkout", GIB / 3)].map(load).into();
+        let (history, warnings) = ((0..48).map(point).collect(), vec![say("low disk: 40 GiB free")]);
+        self.machines.machines = vec![
+            Machine {
+                name: "laptop".into(),
+                local: true,
+                reachable: true,
+                health: health.clone(),
+                warnings,
+                sessions,
+                history,
+                orphans: 1,
+            },
+            Machine { name: say("vm-1"), health, ..Machine::default() },
+        ];
+        self.orphans.orphans = vec![Orphan {
+            id: "vite".into(),
+            pid: 4100,
+            session: self.brief("images"),
+            name: say("vite"),
+            started_at: ago(50 * MINUTE),
+            evidence: say("its environment names the session"),
+            tree: Some(Self::tree(say, "vite", GIB / 8)),
+            ..Orphan::default()
+        }];
+        let ready = Candidate {
+            id: "ready".into(),
+            path: say("/home/dev/api-fix"),
+            ready: true,
+            size_bytes: Some(GIB),
+            ..Default::default()
+        };
+        let kept = Candidate {
+            id: "kept".into(),
+            path: say("/home/dev/web-search"),
+            reasons: vec![say("2 unpushed commits")],
+            ..Default::default()
+        };
+        (self.cleanup.candidates, self.cleanup.ready_bytes) = (vec![ready, kept], GIB);
+    }
+
+    fn add_chat(&mut self, say: Author) {
+        let backends = [("Claude Code", true), ("Codex", false), ("Copilot", false)];
+        self.conversations.backends =
+            backends.map(|(name, supported)| ChatBackend { name: name.into(), supported }).into();
+        let entry =
+            |kind: EntryKind, text| ChatEntry { kind: kind.into(), text: Some(say(text)), ..ChatEntry::default() };
+        let call = |id: &str, tool, status: CardStatus, target: Option<CardTarget>| {
+            let (asked, directory) = (target.is_some(), say("/home/dev/api"));
+            let fields = vec![InputField { name: say("id"), value: say("vite") }];
+            let (result, expires_at) = (Some(say("2 sessions")).filter(|_| !asked), ago(-9 * MINUTE).filter(|_| asked));
+            let card = Card {
+                id: id.into(),
+                tool: say(tool),
+                status: status.into(),
+                fields,
+                directory,
+                asked,
+                target,
+                result,
+                expires_at,
+                ..Card::default()
+            };
+            ChatEntry { card: Some(card), ..entry(EntryKind::Tool, "") }
+        };
+        let processes = Self::tree(say, "vite", GIB / 8).processes;
+        let kill = Some(KillPlan {
+            targets: vec![KillTarget { id: "vite".into(), label: say("vite"), processes, ..Default::default() }],
+            force: false,
+        });
+        let entries = [
+            entry(EntryKind::User, "Who is stuck?"),
+            call("read", "agents", CardStatus::Succeeded, None),
+            ChatEntry {
+                sessions: self.brief("de").into_iter().collect(),
+                ..entry(EntryKind::Reply, "Only **one** worker, and it left `vite` running.")
+            },
+            call(
+                "card",
+                "kill",
+                CardStatus::Pending,
+                Some(CardTarget { summary: say("End the orphan vite"), kill, ..Default::default() }),
+            ),
+        ];
+        self.entries = entries.into_iter().zip(0..).map(|(entry, index)| ChatEntry { index, ..entry }).collect();
+    }
+
+    /// Adds the conversation that the entries belong to.
+    pub fn chatting(mut self) -> Self {
+        self.conversations.conversations = vec![Conversation {
+            id: "talk".into(),
+            title: self.entries[0].text.clone(),
+            directory: "/home/dev/api".into(),
+            trust: Trust::Confirm.into(),
+            state: ConversationState::Waiting.into(),
+            pending_cards: 1,
+            active_at: ago(MINUTE),
+            answered_by: "Claude Code".into(),
+            ..Conversation::default()
+        }];
+        self
+    }
+}
