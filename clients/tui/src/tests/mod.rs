@@ -3,6 +3,7 @@
 mod approving;
 mod hostile;
 mod moving;
+mod panicking;
 mod sample;
 mod screens;
 
