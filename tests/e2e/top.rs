@@ -182,9 +182,9 @@ fn chat_answers_asks_and_shows_full_auto() {
     let script =
         format!("%tool(mcp__driga__inbox {{}}) %bash(touch allowed) %bash(touch denied) %say(See **{id}** first.)");
     keys(&lab, &top, &[&script, "Enter"]);
-    top.shows("action waiting").shows("command │ touch allowed").shows("works in ~/project").shows("Tools used (1)");
+    top.shows("action waiting").shows("│ touch allowed").shows("works in ~/project").shows("Tools used (1)");
     top.press_until("M-y", || made("allowed"));
-    top.shows("command │ touch denied").press("Tab").press("n");
+    top.shows("│ touch denied").press("Tab").press("n");
     top.shows(&format!("See {id} first."))
         .shows("answered by Claude Code")
         .shows("denied · decided by you")

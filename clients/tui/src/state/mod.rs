@@ -213,7 +213,7 @@ impl App {
     pub fn shown(&mut self, marks: Marks, now: Millis) {
         self.targets = marks.targets;
         self.guard.shown(marks.offers, now);
-        if self.pane == Pane::Detail && !self.has_detail.get() {
+        if self.pane == Pane::Detail && !self.shows_detail() {
             self.pane = self.leading;
         }
     }

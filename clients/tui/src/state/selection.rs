@@ -115,11 +115,20 @@ impl App {
                 .chain(has_machines.then_some(Pane::Machines))
                 .collect(),
         };
-        panes.into_iter().chain((self.has_detail.get() && self.tab != Tab::Machines).then_some(Pane::Detail)).collect()
+        panes.into_iter().chain(self.shows_detail().then_some(Pane::Detail)).collect()
+    }
+
+    pub(super) fn shows_detail(&self) -> bool {
+        self.has_detail.get() && self.detail_subject().is_some()
     }
 
     pub fn home_pane(&self) -> Pane {
-        self.panes()[0]
+        match self.tab {
+            Tab::Flow if self.shows_history => Pane::Shelf,
+            Tab::Flow => Pane::Sessions,
+            Tab::Projects => Pane::Projects,
+            Tab::Machines => Pane::Loads,
+        }
     }
 
     pub(super) fn focus(&mut self, pane: Pane) {

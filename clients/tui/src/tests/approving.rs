@@ -54,8 +54,8 @@ fn input_that_is_partly_hidden_is_opened_and_not_allowed() {
     let mut sample = Sample::busy();
     sample.inbox.prompts[0].fields = fields(&[("command", &format!("ls{}rm -r src", "\n".repeat(80)))]);
     let mut screen = settled(sample);
-    screen.shows("more lines · enter shows all").lacks("rm -r src");
-    assert_eq!(screen.press("tab y y").shows("↓ 39 more lines").requests(), []);
+    screen.press("tab").wait(SECOND).shows("more lines · enter shows all").lacks("rm -r src");
+    assert_eq!(screen.press("y y").shows("↓ 39 more lines").requests(), []);
     assert_eq!(screen.press("G").shows("rm -r src").wait(SECOND).press("y").requests(), allow("bash"));
 }
 

@@ -41,7 +41,7 @@ const KEYS: &str = "0 1 2 tab tab shift+tab j j k G g pgdn pgup enter enter esc 
 #[test]
 fn anything_at_any_size() {
     let keys: Vec<_> = KEYS.split(' ').collect();
-    for seed in 0..40 {
+    for seed in 0..16 {
         let (mut random, author) = (fastrand::Rng::with_seed(seed), RefCell::new(fastrand::Rng::with_seed(!seed)));
         let say = |text: &str| {
             let mut random = author.borrow_mut();

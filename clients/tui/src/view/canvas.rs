@@ -125,7 +125,7 @@ impl Canvas {
         let top = usize::from(area.height).saturating_sub(lines.len()) / 2;
         for (index, line) in lines.iter().enumerate() {
             let indent = usize::from(area.width).saturating_sub(columns(line)) / 2;
-            self.line(area, top + index, &[&[blank(indent)], &line[..]].concat());
+            self.line(super::split_right(area, area.width - indent as u16).1, top + index, line);
         }
     }
 
@@ -176,7 +176,7 @@ impl Canvas {
                 self.target(bar, Target::Row(pane, index));
             }
             if list.index == Some(index) {
-                if app.leading == pane || pane == Pane::Shelf || pane == app.home_pane() {
+                if app.leading == pane || matches!(pane, Pane::Shelf | Pane::Machines) || pane == app.home_pane() {
                     self.select(bar, if pane == Pane::Shelf { ACCENT } else { FOCUS }, app.is_focused(pane));
                 }
                 self.has_cut = false;

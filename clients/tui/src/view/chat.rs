@@ -9,11 +9,23 @@ use ratatui::layout::{Margin, Rect};
 use super::canvas::{Canvas, Frame};
 use super::doc::Doc;
 use super::text::*;
-use super::{approval, split_bottom, split_top, transcript};
+use super::{approval, chrome, split_bottom, split_top, transcript};
+use crate::keys::Action;
 use crate::link::Watch;
 use crate::state::{App, Target, trust_name};
 
 const MOST_DRAFT_LINES: usize = 6;
+const TYPING_KEYS: &[(Action, &str)] =
+    &[(Action::Send, "send"), (Action::NextPane, "navigate"), (Action::NewLine, "new line"), (Action::Back, "hide")];
+const NAVIGATING_KEYS: &[(Action, &str)] = &[
+    (Action::Trust, "mode"),
+    (Action::StopConversation, "stop"),
+    (Action::NewConversation, "new"),
+    (Action::History, "history"),
+    (Action::CloseConversation, "close"),
+    (Action::Tools, "tools"),
+    (Action::NextPane, "type"),
+];
 
 pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let chat = &app.chat;
@@ -30,6 +42,9 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let about = session.or(context.project.map(|path| app.paths.abbreviate(path))).or(context.page).unwrap_or_default();
     let mut frame = Frame::new(vec![span(DIM, "about "), span(PLAIN, about)], is_typing);
     frame.aside.extend(chat.has_keys.then(|| span(FOCUS, if is_typing { "typing" } else { "navigate" })));
+    if chat.has_keys && app.dialog.is_none() {
+        frame.footer = chrome::hints_within(app, if is_typing { TYPING_KEYS } else { NAVIGATING_KEYS }, width);
+    }
     let inner = canvas.frame(draft, frame);
     canvas.text_area(inner, &chat.draft, is_typing && app.dialog.is_none());
 }
@@ -48,7 +63,7 @@ fn conversation(app: &App, canvas: &mut Canvas, area: Rect) {
         frame.style = DANGER.not_bold();
     }
     if app.mode() == Some(Mode::Snapshot) {
-        frame.footer = cell(CAUTION, "no service: conversations end with it");
+        frame.footer = cell(CAUTION, "private collector: conversations end with it");
     }
     let inner = canvas.frame(area, frame);
 

@@ -78,12 +78,8 @@ pub fn status(app: &App, canvas: &mut Canvas, area: Rect) {
         app.clock.changes_at(notice.until);
         canvas.line(rest, 0, &cell(tone(notice.tone), &notice.text));
     } else if app.dialog.is_none() {
-        let mut keys = keys_to_hint(app);
-        // The last is the way to all the others.
-        while keys.len() > 1 && columns(&hints(&keys)) > rest.width.into() {
-            keys.remove(keys.len() - 2);
-        }
-        canvas.line(rest, 0, &hints(&keys));
+        let keys = [keys_to_hint(app), &[(Action::Help, "help")]].concat();
+        canvas.line(rest, 0, &hints_within(app, &keys, rest.width.into()));
     }
 }
 
@@ -119,21 +115,20 @@ fn facts(app: &App) -> Vec<(Span<'static>, Option<Action>)> {
     facts.into_iter().flatten().collect()
 }
 
-fn keys_to_hint(app: &App) -> Vec<(&'static str, ratatui::style::Style, &'static str)> {
+/// Those that do not fit are left out, from the last but one.
+pub fn hints_within(app: &App, actions: &[(Action, &str)], room: usize) -> Spans {
+    let labelled = actions.iter().filter_map(|&(action, what)| Some((keys::label(app.places(), action)?, BOLD, what)));
+    let mut keys: Vec<_> = labelled.collect();
+    while keys.len() > 1 && columns(&hints(&keys)) > room {
+        keys.remove(keys.len() - 2);
+    }
+    hints(&keys)
+}
+
+fn keys_to_hint(app: &App) -> &'static [(Action, &'static str)] {
     use Action::*;
-    let own: &[_] = match (app.pane, app.view) {
-        _ if app.chat.has_keys && app.chat.is_typing => {
-            &[(Send, "send"), (NextPane, "navigate"), (NewLine, "new line"), (Back, "hide")]
-        }
-        _ if app.chat.has_keys => &[
-            (NextPane, "type"),
-            (Trust, "mode"),
-            (NewConversation, "new"),
-            (History, "history"),
-            (StopConversation, "stop"),
-            (CloseConversation, "close"),
-            (Tools, "tools"),
-        ],
+    match (app.pane, app.view) {
+        _ if app.chat.has_keys => &[],
         _ if app.known.lost.is_some() && !app.is_demo => &[(GoPrivate, "go on without it"), (Quit, "quit")],
         (Pane::Shelf, _) => &[(Open, "open"), (Jump, "jump"), (History, "history"), (Chat, "chat"), (Back, "back")],
         (Pane::Sessions, View::Map) => &[
@@ -164,7 +159,5 @@ fn keys_to_hint(app: &App) -> Vec<(&'static str, ratatui::style::Style, &'static
         (Pane::Orphans, _) => &[(NextPane, "pane"), (Stop, "kill"), (Open, "open"), (Chat, "chat")],
         (Pane::Cleanup, _) => &[(NextPane, "pane"), (Remove, "remove"), (Open, "open"), (Chat, "chat")],
         _ => &[(NextPane, "pane"), (Open, "open"), (Chat, "chat"), (Filter, "find")],
-    };
-    let all = own.iter().chain(&[(Help, "help")]);
-    all.filter_map(|&(action, what)| Some((keys::label(app.places(), action)?, BOLD, what))).collect()
+    }
 }

@@ -33,16 +33,19 @@ pub fn draw(app: &App, canvas: &mut Canvas, body: Rect, status: Rect) {
 }
 
 fn text_width(body: Rect, most: u16) -> usize {
-    usize::from(body.width.min(most)).saturating_sub(4)
+    let margins = if body.width >= 80 { 6 } else { 0 };
+    usize::from((body.width - margins).min(most)).saturating_sub(4)
 }
 
 /// Frames a box in the middle, for so many columns and lines, and gives its inside.
 fn open(canvas: &mut Canvas, body: Rect, (columns, lines): (usize, usize), frame: Frame) -> Rect {
-    let (width, height) = (body.width.min(columns as u16 + 4), usize::from(body.height).min(lines + 2) as u16);
+    let padding = u16::from(lines + 6 <= body.height.into());
+    let (width, height) =
+        (body.width.min(columns as u16 + 4), usize::from(body.height).min(lines + 2) as u16 + 2 * padding);
     let area = Rect::new(body.x + (body.width - width) / 2, body.y + (body.height - height) / 3, width, height);
     canvas.fade(body);
     canvas.cover(area);
-    canvas.frame(area, frame)
+    canvas.frame(area, frame).inner(Margin::new(0, padding))
 }
 
 /// Says in the frame how much is out of sight. Gives the inside, the first line shown, and whether the window can

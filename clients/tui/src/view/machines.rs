@@ -21,7 +21,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let (list, rest) = split_top(area, if machines.len() > 1 { machines.len().min(height / 8).max(1) + 2 } else { 0 });
     let (charts, rest) = split_top(rest, (usize::from(rest.height) * 3 / 10 + 1).min(13));
     let leftovers = [Pane::Orphans, Pane::Cleanup].map(|pane| app.list(pane).rows.len()).into_iter().max().unwrap_or(0);
-    let (middle, bottom) = split_bottom(rest, (leftovers.max(2) + 2).min(usize::from(rest.height) * 2 / 5));
+    let (middle, bottom) =
+        split_bottom(rest, (leftovers.max(2).max(height / 8) + 2).min(usize::from(rest.height) * 2 / 5));
     let (left, right) = split_right(bottom, bottom.width / 2);
     if !list.is_empty() {
         paired(app, canvas, list, machines);
@@ -118,7 +119,10 @@ fn gauge(canvas: &mut Canvas, area: Rect, gauge: Gauge, history: &[HealthPoint])
         points.iter().filter_map(gauge.pick).reduce(f64::max).map(|percent| percent / 100.0)
     });
     let (bars, axis) = split_bottom(rest, usize::from(rest.height > 1));
-    chart::bars(canvas, bars, &shares.collect::<Vec<_>>(), |_| FOCUS);
+    chart::bars(canvas, bars, &shares.collect::<Vec<_>>(), FOCUS);
+    if history.iter().rev().skip(2).all(|point| (gauge.pick)(point).is_none()) && bars.height > 1 {
+        canvas.centred(split_bottom(split_right(bars, 2).0, 1).0, &[cell(DIM, "no earlier samples")]);
+    }
     canvas.line(axis, 0, &cell(DIM, "24h ago"));
     canvas.line_right(axis, 0, &cell(DIM, "now"));
 }

@@ -17,10 +17,16 @@ use crate::state::{App, Item, Pane, Target};
 const DAYS: usize = 30;
 
 pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
+    let area = beside_detail(app, canvas, area);
     let (top, bottom) = split_bottom(area, usize::from(area.height / 3).clamp(3, 14));
-    let per_day = if area.width >= 140 { 2 } else { 1 };
-    let (left, right) = split_right(bottom, (DAYS as u16 * per_day + 4).min(area.width / 2));
-    let top = beside_detail(app, canvas, top);
+    // A tall window has room for one above the other.
+    let ((top, left), right) = match area.height >= 36 {
+        true => (split_bottom(top, app.list(Pane::Overlaps).rows.len().clamp(3, 8) + 2), bottom),
+        false => {
+            let (left, right) = split_right(bottom, (DAYS as u16 + 4).min(area.width / 2));
+            ((top, left), right)
+        }
+    };
     repositories(app, canvas, top);
     overlaps(app, canvas, left);
     spend(app, canvas, right);
@@ -48,9 +54,9 @@ fn repositories(app: &App, canvas: &mut Canvas, area: Rect) {
         );
     }
     let wanted = [
-        (text("PROJECT").shrinks_to(16), 24),
-        (text("BRANCH").shrinks_to(12), 20),
-        (text("STATE").shrinks_to(22), 30),
+        (text("PROJECT").shrinks_to(14), 22),
+        (text("BRANCH").shrinks_to(10), 18),
+        (text("STATE").shrinks_to(26), 36),
         (number("LIVE").dispensable(1), 4),
         (number("30 DAYS").dispensable(2), 8),
     ];
@@ -159,17 +165,16 @@ fn spend(app: &App, canvas: &mut Canvas, area: Rect) {
     let per_day = (usize::from(inner.width) / DAYS).max(1);
     let costs = daily_costs(app, usage, (usize::from(inner.width) / per_day).min(DAYS));
     let most = costs.iter().flatten().copied().fold(0.0, f64::max);
-    let shares =
-        costs.iter().flat_map(|cost| vec![cost.map(|cost| if most > 0.0 { cost / most } else { 0.0 }); per_day]);
+    let shares = costs.iter().map(|cost| cost.map(|cost| if most > 0.0 { cost / most } else { 0.0 }));
     let ((scale, rest), last) = (split_top(inner, 1), costs.len().saturating_sub(1));
     let (bars, axis) = split_bottom(rest, 1);
     canvas.line(scale, 0, &cell(DIM, format!("most {}", words::dollars(Some(most)))));
-    chart::bars(
-        canvas,
-        bars,
-        &shares.collect::<Vec<_>>(),
-        |column| if column / per_day == last { GOOD } else { FOCUS },
-    );
+    let width = per_day.saturating_sub(usize::from(per_day > 2));
+    for (day, share) in shares.enumerate() {
+        let bar = Rect { x: bars.x + (day * per_day) as u16, width: width as u16, ..bars };
+        chart::bars(canvas, bar, &vec![share; width], if day == last { GOOD } else { FOCUS });
+    }
+    let axis = Rect { width: ((last * per_day + width) as u16).min(axis.width), ..axis };
     canvas.line(axis, 0, &cell(DIM, format!("{} ago", count(last, "day"))));
     canvas.line_right(axis, 0, &cell(DIM, "today"));
 }

@@ -56,7 +56,13 @@ fn activity(app: &App, doc: &mut Doc, session: &Session, view: &SessionView) {
     {
         if !calls.is_empty() {
             doc.heading(title);
-            calls.iter().for_each(|call| approval::call(app, doc, call));
+            for call in calls {
+                match &call.subject {
+                    _ if session.state() == State::Waiting => approval::call(app, doc, call),
+                    Some(subject) => doc.line([cell(DIM, format!("{} ", call.tool)), cell(PLAIN, subject)].concat()),
+                    None => doc.line(phrases([span(PLAIN, &call.tool), span(DIM, app.clock.age(call.at))])),
+                }
+            }
         }
     }
     if let Some(reply) = &view.last_reply {

@@ -14,6 +14,7 @@ use crate::link::Watch;
 use crate::state::{App, Item, Pane, Target};
 
 const INDENT: usize = 2;
+const LEAST_INPUT_LINES: usize = 3;
 const KIND_COLUMNS: usize = 13;
 
 /// Takes what it needs from the top of the area, and gives the rest.
@@ -32,9 +33,14 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
         if columns(&cell(PLAIN, inbox_words::topic(prompt))) + 2 > KIND_COLUMNS {
             doc.text(ACCENT, &prompt.tool);
         }
+        if !prompt.answerable {
+            doc.text(CAUTION, &approval::where_to_answer(&prompt.session));
+        }
         approval::prompt(app, &mut doc, prompt);
     }
-    let room = most.saturating_sub(list.rows.len().min(3)).max(most.min(3) - 1);
+    // Until the user comes here, seeing every row matters more than seeing all of one.
+    let rows = list.rows.len().min(if app.leading == Pane::Shelf { 3 } else { most });
+    let room = most.saturating_sub(rows).max(most.min(LEAST_INPUT_LINES + 1) - 1);
     let shown = if doc.len() > room { room.saturating_sub(1) } else { doc.len() };
     let more = (shown < doc.len() && room > 0).then(|| {
         vec![span(CAUTION, format!("… {}", count(doc.len() - shown, "more line"))), span(DIM, " · enter shows all")]
@@ -59,8 +65,12 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
         (number(""), 3),
     ];
     let table = Table::new(&wanted, 3, Frame::row_width(shelf));
+    let place_width = table.place(1).map_or(0, |(_, width)| width);
+    let open = [wanted[0], (text(""), place_width), (text(""), 1), (text(""), 0), wanted[4]];
+    let open = Table::new(&open, 2, Frame::row_width(shelf));
     canvas.list(app, Pane::Shelf, inner, &below, |row| match *row {
-        Item::Prompt(index) => table.row(prompt_cells(app, &inbox.prompts[index], list.selected() == Some(row))),
+        Item::Prompt(index) if list.selected() == Some(row) => open.row(prompt_cells(app, &inbox.prompts[index])),
+        Item::Prompt(index) => table.row(prompt_cells(app, &inbox.prompts[index])),
         Item::Inbox(index) => table.row(item_cells(app, &inbox.items[index])),
         _ => Vec::new(),
     });
@@ -116,17 +126,23 @@ fn emptiness(app: &App) -> Spans {
     }
 }
 
-fn prompt_cells(app: &App, prompt: &Prompt, is_open: bool) -> Vec<Spans> {
+fn prompt_cells(app: &App, prompt: &Prompt) -> Vec<Spans> {
     let session = prompt.session.clone().unwrap_or_default();
-    let subject = prompt.questions.first().map(|it| &it.text).or(prompt.fields.first().map(|it| &it.value));
-    let subject = subject.filter(|_| !is_open).map_or("", String::as_str);
+    let subject = match (prompt.questions.first(), prompt.fields.first()) {
+        (Some(question), _) => cell(PLAIN, &question.text),
+        (_, Some(field)) if field.name == "plan" => {
+            cell(PLAIN, field.value.trim_start_matches(['#', ' ', '\n']).lines().next().unwrap_or_default())
+        }
+        (_, Some(field)) if field.name.ends_with("_path") => cell(PLAIN, app.paths.abbreviate(&field.value)),
+        (_, field) => cell(PLAIN, field.map_or("", |field| &field.value)),
+    };
     let topic = inbox_words::topic(prompt);
     let note = cell(CAUTION, if prompt.answerable { "" } else { "in its terminal  " });
     vec![
         cell(ACCENT, format!("◆ {topic}")),
         cell(PLAIN, place(&session)),
         cell(BOLD, words::asker(&session, prompt.worker.as_ref())),
-        [note, cell(PLAIN, subject)].concat(),
+        [note, subject].concat(),
         cell(DIM, app.clock.age(prompt.asked_at)),
     ]
 }
