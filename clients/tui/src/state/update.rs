@@ -3,8 +3,27 @@
 use driga_connect::Tone;
 use driga_proto::time::Millis;
 
-use super::{App, Confirmation, Dialog, Effect, Pane, Subject};
+use super::{App, Confirmation, Dialog, Effect, Known, Pane, Subject};
 use crate::link::{Data, Update, Watch};
+
+impl Known {
+    fn forget(&mut self, watch: &Watch) {
+        match watch {
+            Watch::Flow => self.flow = None,
+            Watch::Inbox | Watch::History => self.inbox = None,
+            Watch::Session(_) => self.session = None,
+            Watch::Processes(_) => self.processes = None,
+            Watch::Projects => self.projects = None,
+            Watch::Project { .. } => self.project = None,
+            Watch::Overlaps => self.overlaps = None,
+            Watch::Usage => self.usage = None,
+            Watch::Machines => self.machines = None,
+            Watch::Orphans => self.orphans = None,
+            Watch::Cleanup => self.cleanup = None,
+            Watch::Attention | Watch::Conversations | Watch::Conversation(_) => {}
+        }
+    }
+}
 
 impl App {
     pub fn update(&mut self, update: Update, now: Millis) {
@@ -23,6 +42,9 @@ impl App {
             }
             Update::Snapshot(..) => {}
             Update::Failed(watch, why) => {
+                // Data that is no longer followed must not pass for live.
+                self.known.forget(&watch);
+                self.refresh_all();
                 let wanted = self.watches();
                 self.known.failures.insert(watch, why);
                 self.known.failures.retain(|watch, _| wanted.contains(watch));

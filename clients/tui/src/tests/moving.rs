@@ -110,6 +110,13 @@ fn a_reference_selects_even_a_folded_session() {
 }
 
 #[test]
+fn a_watch_that_fails_shows_why_and_not_its_old_rows() {
+    let mut screen = busy();
+    screen.update(Update::Failed(Watch::Flow, "vm-1 is no longer paired".into()));
+    screen.shows("vm-1 is no longer paired").lacks("Image pipeline").answer().shows("Image pipeline");
+}
+
+#[test]
 fn no_place_binds_a_key_twice() {
     for (place, _, bindings) in MAP {
         let keys: Vec<_> = bindings.iter().flat_map(|binding| binding.keys).collect();

@@ -11,7 +11,7 @@ use super::canvas::Canvas;
 use super::split_right;
 use super::text::*;
 use crate::keys::{self, Action};
-use crate::state::{App, Pane, Tab, Target, View};
+use crate::state::{App, Dialog, Entry, Pane, Purpose, Tab, Target, View};
 
 /// A watch repeats itself every 15 seconds.
 const OVERDUE: i64 = 20 * SECOND;
@@ -62,8 +62,12 @@ pub fn banner(app: &App, canvas: &mut Canvas, area: Rect) {
 pub fn status(app: &App, canvas: &mut Canvas, area: Rect) {
     let mut rest = area.inner(Margin::new(1, 0));
     let notice = app.notice.as_ref().filter(|notice| app.clock.now < notice.until);
+    let filter = match &app.dialog {
+        Some(Dialog::Entry(Entry { purpose: Purpose::Filter, text })) => Some(text),
+        _ => None,
+    };
     let mut standing = alarms(app);
-    if notice.is_none_or(|notice| columns(&cell(PLAIN, &notice.text)) + 45 < area.width.into()) {
+    if filter.is_none() && notice.is_none_or(|notice| columns(&cell(PLAIN, &notice.text)) + 45 < area.width.into()) {
         standing.extend(facts(app));
     }
     while standing.len() > 1 && standing.iter().map(|(it, _)| it.width() + 3).sum::<usize>() > rest.width.into() {
@@ -74,7 +78,10 @@ pub fn status(app: &App, canvas: &mut Canvas, area: Rect) {
         action.into_iter().for_each(|action| canvas.target(taken, Target::Key(action)));
         rest.width -= taken.width;
     }
-    if let Some(notice) = notice {
+    if let Some(text) = filter {
+        canvas.line(rest, 0, &cell(FOCUS.bold(), "/"));
+        canvas.text_area(split_right(rest, rest.width.saturating_sub(1)).1, text, true);
+    } else if let Some(notice) = notice {
         app.clock.changes_at(notice.until);
         canvas.line(rest, 0, &cell(tone(notice.tone), &notice.text));
     } else if app.dialog.is_none() {

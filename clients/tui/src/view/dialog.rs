@@ -15,15 +15,10 @@ use crate::state::{App, Confirmation, Dialog, Entry, Menu, Picker, Purpose, Scro
 const READER_COLUMNS: u16 = 116;
 const QUESTION_COLUMNS: u16 = 84;
 
-pub fn draw(app: &App, canvas: &mut Canvas, body: Rect, status: Rect) {
+pub fn draw(app: &App, canvas: &mut Canvas, body: Rect) {
     match &app.dialog {
-        None => {}
-        Some(Dialog::Entry(Entry { purpose: Purpose::Filter, text })) => {
-            let line = split_right(status, status.width / 2).0;
-            canvas.cover(line);
-            canvas.line(line, 0, &cell(FOCUS.bold(), " /"));
-            canvas.text_area(split_right(line, line.width.saturating_sub(2)).1, text, true);
-        }
+        // The status line holds the filter.
+        None | Some(Dialog::Entry(Entry { purpose: Purpose::Filter, .. })) => {}
         Some(Dialog::Entry(it)) => entry(app, canvas, body, it),
         Some(Dialog::Reader(subject, scroll)) => reader(app, canvas, body, subject, scroll),
         Some(Dialog::Confirm(it, scroll)) => confirmation(app, canvas, body, it, scroll),

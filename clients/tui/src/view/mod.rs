@@ -65,7 +65,7 @@ pub fn draw(app: &App, area: Rect) -> (Buffer, Marks) {
         chrome::banner(app, &mut canvas, banner);
     }
     chrome::status(app, &mut canvas, status);
-    dialog::draw(app, &mut canvas, body, status);
+    dialog::draw(app, &mut canvas, body);
     app.memo.sweep();
     canvas.finish()
 }
