@@ -239,7 +239,7 @@ impl Sample {
             kind: OverlapKind::SameCheckout.into(),
             project: self.flow.groups[0].project.clone(),
             sides: vec![OverlapSide { checkout: Some(say("/home/dev/api")), sessions: sessions.clone() }],
-            edited_at: ago(MINUTE),
+            ..Overlap::default()
         };
         (self.flow.groups[0].overlaps, self.overlaps.overlaps) = (vec![overlap.clone()], vec![overlap]);
         let spend = |cost| Some(Spend { cost_usd: Some(cost), requests: 1, ..Spend::default() });
@@ -326,7 +326,7 @@ impl Sample {
                 warnings,
                 sessions,
                 history,
-                orphans: 1,
+                ..Machine::default()
             },
             Machine { name: say("vm-1"), health, ..Machine::default() },
         ];
