@@ -2,7 +2,7 @@ import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import type { ComponentChildren } from "preact";
 import { PromptBody } from "../approval/PromptBody";
 import { Code } from "../approval/ToolInput";
-import type { InboxItem } from "../gen/driga/v1/inbox_service_pb";
+import { type InboxItem, ItemKind } from "../gen/driga/v1/inbox_service_pb";
 import type { Prompt } from "../gen/driga/v1/prompt_service_pb";
 import { Reason, type SessionBrief } from "../gen/driga/v1/session_pb";
 import { go } from "../lib/route";
@@ -20,17 +20,19 @@ interface RowProps {
   title: string;
   session: SessionBrief | undefined;
   at: Timestamp | undefined;
+  /** An item says this itself, since a warning has no session. */
+  origin?: Pick<InboxItem, "machine" | "remote" | "staleSince">;
   past?: boolean;
   tags?: ComponentChildren;
   tools: ComponentChildren;
   children: ComponentChildren;
 }
 
-function Row({ id, kind: [shape, what], title, session, at, past, tags, tools, children }: RowProps) {
+function Row({ id, kind: [shape, what], title, session, origin = session, at, past, tags, tools, children }: RowProps) {
   const look = past ? "past" : shape === "waiting" ? "wait" : "";
   return (
     <article
-      class={`shelf-row ${look} ${session?.staleSince ? "stale" : ""}`}
+      class={`shelf-row ${look} ${origin?.staleSince ? "stale" : ""}`}
       data-row={id}
       // biome-ignore lint/a11y/noNoninteractiveTabindex: the row is where the keyboard's cursor rests
       tabIndex={0}
@@ -45,7 +47,7 @@ function Row({ id, kind: [shape, what], title, session, at, past, tags, tools, c
         <div class="meta">
           <b>{what}</b>
           <span class="clip">{visible(words.phrases(words.project(session?.project), session?.agent))}</span>
-          <Origin machine={session?.remote ? session.machine : undefined} staleSince={session?.staleSince} />
+          <Origin machine={origin?.remote ? origin.machine : undefined} staleSince={origin?.staleSince} />
           {tags}
         </div>
         <div class="tools">{tools}</div>
@@ -97,7 +99,7 @@ export function ItemRow({ item }: { item: InboxItem }) {
   const asked = isWait ? (call?.command ?? call?.subject ?? call?.input) : undefined;
   const detail = words.phrases(
     words.reason(item.reason),
-    asked === undefined && item.tool && `Tool: ${item.tool}`,
+    asked === undefined && item.kind === ItemKind.PERMISSION && item.tool && `Tool: ${item.tool}`,
     item.detail,
   );
   const tags = (
@@ -120,7 +122,8 @@ export function ItemRow({ item }: { item: InboxItem }) {
     <Row
       id={id}
       kind={kind}
-      title={visible(names.join(" + ") || "This machine")}
+      title={visible(names.join(" + ") || (item.remote ? item.machine : "This machine"))}
+      origin={item}
       session={session}
       at={item.at}
       past={past}

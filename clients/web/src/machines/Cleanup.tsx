@@ -11,7 +11,7 @@ import { act, notice } from "../lib/act";
 import * as words from "../lib/words";
 import { Action, Button } from "../ui/controls";
 import { closeDialog, Dialog, dialog } from "../ui/Dialog";
-import { Age, Facts, Loaded, Panel, Tag } from "../ui/parts";
+import { Age, Facts, Loaded, Origin, Panel, Tag } from "../ui/parts";
 import { visible } from "../ui/Visible";
 
 function outcome({ outcome, candidate }: CleanupAction): string {
@@ -51,7 +51,8 @@ function RemoveDialog({ candidate: { id, path, branch, sizeBytes } }: { candidat
 }
 
 function CandidateRow({ candidate }: { candidate: Candidate }) {
-  const { id, path, branch, ready, reasons, sizeBytes, activeAt } = candidate;
+  const { id, path, branch, ready, reasons, sizeBytes, activeAt, machine, staleSince } = candidate;
+  const isRemote = id.endsWith(`@${machine}`);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the row is where the keyboard's cursor rests
     <li class="with-action" data-row={id} tabIndex={0}>
@@ -59,7 +60,9 @@ function CandidateRow({ candidate }: { candidate: Candidate }) {
         <div class="meta">
           <b class="clip">{visible(branch ?? "detached")}</b>
           <Tag tone={ready ? "good" : undefined}>{ready ? "ready" : "not ready"}</Tag>
+          <Origin machine={isRemote ? machine : undefined} staleSince={staleSince} />
           <span class="clip">
+            {" "}
             {sizeBytes !== undefined && `${words.bytes(sizeBytes)} · `}idle <Age at={activeAt} />
           </span>
         </div>

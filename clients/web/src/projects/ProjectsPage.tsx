@@ -9,7 +9,7 @@ import { Clamp } from "../ui/Clamp";
 import { Button, Link } from "../ui/controls";
 import { Find } from "../ui/Find";
 import { Icon } from "../ui/Icon";
-import { Age, Command, Empty, Loaded, Panel, SessionLink, Stat, Tag } from "../ui/parts";
+import { Age, Command, Empty, Loaded, Origin, Panel, SessionLink, Stat, Tag } from "../ui/parts";
 import { Visible, visible } from "../ui/Visible";
 import { CostByDay, useUsage } from "../usage/days";
 
@@ -19,7 +19,10 @@ function Risks({ project }: { project: Repository }) {
   return (
     <>
       {project.atRisk && <Tag tone="caution">at risk</Tag>}
-      {project.stale && <Tag tone="caution">stale {project.sampledAt && <Age at={project.sampledAt} />}</Tag>}
+      <Origin machine={project.remote ? project.machine : undefined} staleSince={project.staleSince} />
+      {project.stale && !project.staleSince && (
+        <Tag tone="caution">stale {project.sampledAt && <Age at={project.sampledAt} />}</Tag>
+      )}
     </>
   );
 }
@@ -112,14 +115,16 @@ function ProjectDetail({
   overlaps: Overlap[];
   machine: string;
 }) {
+  // A path would also be looked for on this machine.
   const detailed = useWatch(ProjectService.method.watchProjects, {
-    query: { project: listed.path, machine, detailed: true },
+    query: { project: listed.remote ? listed.name : listed.path, machine, detailed: true },
   });
-  const project = (detailed.live && detailed.response?.data?.projects[0]) || listed;
+  const project =
+    (detailed.live && detailed.response?.data?.projects.find(({ path }) => path === listed.path)) || listed;
   const usage = useUsage(Grouping.DAY, 30, machine, listed.path);
   const { summary, spend, checkouts } = project;
   return (
-    <div class="page">
+    <div class={`page ${project.staleSince ? "stale" : ""}`}>
       <header class="page-heading">
         <div>
           <h2>
@@ -184,10 +189,7 @@ export function ProjectsPage({ route }: { route: Route }) {
   const projects = useWatch(ProjectService.method.watchProjects, { query });
   const overlaps = useWatch(ViewService.method.watchOverlaps, { query }).response?.data?.overlaps ?? [];
   const overlapsOf = ({ path, machine }: Repository) =>
-    overlaps.filter(
-      ({ project, sides }) =>
-        project?.path === path && sides.every(({ sessions }) => sessions.every((it) => it.machine === machine)),
-    );
+    overlaps.filter((it) => it.project?.path === path && it.machine === machine);
   const find = route.find?.toLowerCase() ?? "";
 
   const draw = ({ projects: all }: { projects: Repository[] }) => {
@@ -202,7 +204,7 @@ export function ProjectsPage({ route }: { route: Route }) {
     const shown = all.filter(({ path, name }) => `${name} ${path}`.toLowerCase().includes(find));
     const chosen = all.find((it) => idOf(it) === route.project);
     const current = chosen ?? shown[0];
-    const hasPeers = all.some(({ machine }) => machine !== all[0]?.machine);
+
     const row = (project: Repository) => {
       const { checkouts, summary } = project;
       const [id, live, shared] = [
@@ -216,7 +218,7 @@ export function ProjectsPage({ route }: { route: Route }) {
         <button
           key={id}
           type="button"
-          class="project"
+          class={`project ${project.staleSince ? "stale" : ""}`}
           data-row={id}
           tabIndex={project === current ? 0 : -1}
           aria-current={project === current || undefined}
@@ -225,7 +227,7 @@ export function ProjectsPage({ route }: { route: Route }) {
         >
           <span class="meta">
             <b class="clip">{visible(project.name)}</b>
-            {hasPeers && <Tag>{visible(project.machine)}</Tag>}
+
             <Risks project={project} />
             {shared > 0 && <Tag tone="caution">{words.count(shared, "overlap")}</Tag>}
             <span class="end">{words.cost(project.spend)}</span>
@@ -267,7 +269,7 @@ export function ProjectsPage({ route }: { route: Route }) {
               key={idOf(current)}
               project={current}
               overlaps={overlapsOf(current)}
-              machine={hasPeers ? current.machine : (route.machine ?? "all")}
+              machine={current.remote ? current.machine : "local"}
             />
           )}
         </div>
