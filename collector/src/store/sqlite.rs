@@ -1,10 +1,11 @@
 //! The shared collector's store. Changes gather in one transaction, so a cursor is never ahead of its requests.
 
+mod upkeep;
+
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::{Context, Result};
 use driga_proto::paths::Paths;
@@ -16,17 +17,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::change::Change;
-use super::fault::{BadRow, is_damage, is_disk_failure};
-use super::journal::{Journal, roll_back};
+use super::fault::BadRow;
+use super::journal::Journal;
 use super::{
-    Fault, File, Files, Items, Requests, Spend, Store, Summary, aside, chat, database, keep_newest, summaries,
-    telemetry,
+    Fault, File, Files, Items, Requests, Spend, Store, Summary, chat, database, keep_newest, summaries, telemetry,
 };
 use crate::capture::Policy;
 use crate::chat::history::{self, Header};
 use crate::data_dir::{Identity, identity};
 use crate::evidence::telemetry::{Event, Totals};
-use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript, gap};
+use crate::evidence::{ItemKey, Quota, Request, SessionKey, Tariff, Tokens, Transcript};
 use crate::inbox::Item;
 use crate::sources::reading::Depth;
 use crate::sources::reading::file::Stamp;
@@ -55,34 +55,6 @@ pub struct SqliteStore {
 }
 
 impl SqliteStore {
-    pub fn open(path: &Path) -> Result<Self> {
-        match Self::open_as_it_is(path) {
-            Err(error) if is_damage(&error) => aside::set_aside(path, error).and_then(|()| Self::open_as_it_is(path)),
-            opened => opened,
-        }
-    }
-
-    fn open_as_it_is(path: &Path) -> Result<Self> {
-        let mut store = Self {
-            path: path.into(),
-            connection: database::open(path)?,
-            identity: identity(path),
-            journal: Journal::default(),
-            set_aside: aside::beside(path),
-            cached: FxHashMap::default(),
-            unwritten: FxHashSet::default(),
-            quotas: Vec::new(),
-            has_new_quotas: false,
-            has_traces: false,
-            needs_vacuum: false,
-        };
-        store.quotas = store.setting("quotas")?.unwrap_or_default();
-        store.has_traces = store.setting(HAS_TRACES)?.unwrap_or_default();
-        store.needs_vacuum = store.has_traces;
-        database::empty_wal(&store.connection).or_else(tolerate_disk_failure)?;
-        Ok(store)
-    }
-
     fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         Ok(self.rows("SELECT value FROM settings WHERE name = ?", [name], json_in)?.pop())
     }
@@ -121,41 +93,6 @@ impl SqliteStore {
         Ok(())
     }
 
-    /// Returns the cause when the disk would not take the changes.
-    fn try_commit(&mut self, live: &FxHashSet<SessionKey>) -> Result<Option<anyhow::Error>> {
-        self.write_files()?;
-        if std::mem::take(&mut self.has_new_quotas) {
-            self.set("quotas", &self.quotas.clone())?;
-        }
-        let refusal = self.journal.commit(&self.connection)?;
-        self.cached.retain(|_, file| file.transcript.session.is_some_and(|session| live.contains(&session)));
-        if refusal.is_none() && self.has_traces && !(self.needs_vacuum && self.journal.is_resting()) {
-            self.remove_traces()?;
-        }
-        Ok(refusal)
-    }
-
-    fn remove_traces(&mut self) -> Result<()> {
-        let attempt = Instant::now();
-        if self.needs_vacuum {
-            let vacuumed = self.connection.execute_batch("VACUUM").map_err(Into::into);
-            self.needs_vacuum = !vacuumed.map(|()| true).or_else(tolerate_disk_failure)?;
-        }
-        // Even with no room to vacuum, this removes the WAL's share.
-        if database::empty_wal(&self.connection).or_else(tolerate_disk_failure)? && !self.needs_vacuum {
-            self.has_traces = false;
-            return self.set(HAS_TRACES, &false);
-        }
-        self.journal.rest_after(attempt);
-        Ok(())
-    }
-
-    /// Leaves the files as they are.
-    fn close(&mut self) -> Result<()> {
-        self.connection = Connection::open_in_memory()?;
-        Ok(())
-    }
-
     fn visit_spend(&self, sql: &str, parameters: impl Params, visit: &mut dyn FnMut(Spend)) -> Result<()> {
         let report = |row: &Row| {
             let count = |column| row.get(column).map(i64::cast_unsigned);
@@ -178,10 +115,6 @@ impl SqliteStore {
         };
         self.rows(sql, parameters, report).map(drop)
     }
-}
-
-fn tolerate_disk_failure(error: anyhow::Error) -> Result<bool> {
-    if is_disk_failure(&error) { Ok(false) } else { Err(error) }
 }
 
 fn path_in(row: &Row) -> Result<PathBuf> {
@@ -360,33 +293,7 @@ impl Store for SqliteStore {
     }
 
     fn gaps(&mut self, paths: &Paths) -> Vec<Gap> {
-        let unwritten = self.journal.failure.iter().map(|cause| {
-            let message = format!(
-                "cannot write {} ({cause}), so changes are held in memory and nothing can be acknowledged",
-                paths.abbreviate(&self.path)
-            );
-            gap("store", message, "Free some space on that disk; Driga then catches up by itself")
-        });
-        self.set_aside.retain(|path| path.exists());
-        let damaged = self.set_aside.iter().map(|path| {
-            let message = format!(
-                "a damaged database was set aside as {}, so the history holds only what the agents' files still do",
-                paths.abbreviate(path)
-            );
-            gap("store", message, "Delete it with its -wal and -shm files, or move them elsewhere")
-        });
-        let traces = self.has_traces.then(|| {
-            let (cause, fix) = match self.needs_vacuum {
-                true => ("the disk is full", "Free some space on that disk"),
-                false => ("another program is reading it", "Close that program"),
-            };
-            gap(
-                "config",
-                format!("text that the policy no longer allows is still in the database, because {cause}"),
-                fix,
-            )
-        });
-        unwritten.chain(damaged).chain(traces).collect()
+        self.troubles(paths)
     }
 
     fn shed_cache(&mut self) {
@@ -415,22 +322,7 @@ impl Store for SqliteStore {
     }
 
     fn recover(&mut self, fault: Fault) -> Result<()> {
-        match fault {
-            Fault::Failed(error) if is_damage(&error) => {
-                self.close()?;
-                aside::set_aside(&self.path, error)?;
-            }
-            Fault::Failed(error) if self.journal.failure.is_some() => return Err(error),
-            Fault::Failed(error) => return self.journal.hold_in_memory(&self.connection, error),
-            Fault::Moved => {
-                // Its WAL may still be in place, and must not be applied to another database.
-                let _ = self.journal.commit(&self.connection);
-                let _ = roll_back(&self.connection).map(|()| database::empty_wal(&self.connection));
-                self.close()?;
-            }
-        }
-        *self = Self::open(&self.path.clone())?;
-        Ok(())
+        self.mend(fault)
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -13,7 +11,8 @@ use crate::otlp::{LOGS, await_listening, free_address, post, recorded_for};
 use crate::support::claude::Claude;
 use crate::support::git::{self, script};
 use crate::support::hook::Hook;
-use crate::support::{Home, Running, StandIn, driga, eventually_eq, prompts, sessions, text};
+use crate::support::mcp::Mcp;
+use crate::support::{Home, StandIn, driga, eventually_eq, prompts, sessions, text};
 
 const SECRET: &str = "S3cr3t";
 const RECORDINGS: [&str; 12] = [
@@ -93,27 +92,15 @@ fn plant_in_files(home: &Home, shape: &Regex) {
 
 /// What every tool answers over MCP, with each session's id for those that want one.
 fn over_mcp(home: &Home, ids: &[String]) -> String {
-    let mut server = Running(home.driga_command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
-    let (mut input, mut lines) =
-        (server.0.stdin.take().unwrap(), BufReader::new(server.0.stdout.take().unwrap()).lines());
-    let mut call = |method: &str, params: Value| -> Value {
-        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params}))
-            .unwrap();
-        serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap()
-    };
-    call(
-        "initialize",
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}),
-    );
-    let mut sent = String::new();
-    for tool in call("tools/list", json!({}))["result"]["tools"].as_array().unwrap() {
+    let (mut mcp, mut sent) = (Mcp::start(home), String::new());
+    for tool in mcp.tools() {
         let calls = match tool["inputSchema"]["required"][0].as_str() {
             Some(name) => ids.iter().map(|id| json!({name: id})).collect(),
             None if tool["inputSchema"]["properties"]["since"].is_object() => vec![json!({"since": "all"})],
             None => vec![json!({})],
         };
         for arguments in calls {
-            sent += &call("tools/call", json!({"name": tool["name"], "arguments": arguments})).to_string();
+            sent += &mcp.call(text(&tool["name"]), arguments).unwrap_or_else(|refusal| refusal);
         }
     }
     sent
