@@ -5,6 +5,8 @@ mod alerts;
 mod api;
 mod ask;
 mod bad_input;
+mod chat;
+mod chat_trust;
 mod cleanup;
 mod cli;
 mod collector;

@@ -156,3 +156,6 @@ fn is_instructions(path: &Path) -> bool {
 fn folded(path: &Path) -> String {
     path.to_string_lossy().to_uppercase().to_lowercase()
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,3 +1,4 @@
+pub mod chat;
 pub mod claude;
 mod codex_trust;
 pub mod git;

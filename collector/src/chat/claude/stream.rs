@@ -146,3 +146,6 @@ fn requested(line: &Line) -> (Vec<Event>, Option<Value>) {
 fn response(request: &str, body: Value) -> Value {
     json!({"type": "control_response", "response": {"subtype": "success", "request_id": request, "response": body}})
 }
+
+#[cfg(test)]
+mod tests;
