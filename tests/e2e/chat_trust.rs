@@ -149,6 +149,18 @@ fn each_mode_runs_only_its_own_actions() {
     let session = Claude::live(home, 1);
     let live = || sessions(&home.json("agents")).iter().map(|it| text(&it["id"]).to_owned()).collect::<Vec<_>>();
     let id = eventually(|| live().pop().ok_or(String::new()));
+    home.configure(
+        "orphan_min_age = '0s'\nproject_roots = ['~']\nsummaries.enabled = true\ncleanup.worktree_idle = '1s'",
+    );
+    home.git("worktree add -q ../spare");
+    crate::orphans::start(&mut Claude::live(home, 2), "sleep 300");
+    let first_id = |command: &str, member: &str| {
+        eventually(|| {
+            let first = home.json(command)["data"][member][0].clone();
+            first["id"].as_str().filter(|_| first["ready"] != false).map(String::from).ok_or(first.to_string())
+        })
+    };
+    let (orphan, worktree) = (first_id("orphans", "orphans"), first_id("cleanup", "candidates"));
 
     for mode in MODES {
         talk.set_trust(mode, true).unwrap();
@@ -160,6 +172,16 @@ fn each_mode_runs_only_its_own_actions() {
         );
         assert_eq!(inbox(home).is_empty(), mode >= Trust::Auto);
         assert_eq!(outcome(&talk, &tool("mcp__driga__jump", json!({"session_id": id}))).0, expected(mode, Trust::Auto));
+        let (word, card) = outcome(&talk, &tool("mcp__driga__summarize_projects", json!({"projects": ["project"]})));
+        assert_eq!((word, card.status() == CardStatus::Succeeded), (expected(mode, Trust::Auto), mode >= Trust::Auto));
+        assert_eq!(
+            outcome(&talk, &tool("mcp__driga__kill_orphans", json!({"ids": [orphan]}))).0,
+            expected(mode, Trust::FullAuto)
+        );
+        assert_eq!(crate::orphans::pids(home).is_empty(), mode == Trust::FullAuto);
+        let (word, card) = outcome(&talk, &tool("mcp__driga__remove_worktree", json!({"id": worktree})));
+        assert_eq!((word, home.join("spare").exists()), (expected(mode, Trust::FullAuto), mode < Trust::FullAuto));
+        assert_eq!(card.target.is_some_and(|target| target.path().ends_with("/spare")), mode > Trust::Propose);
         let (word, card) = outcome(&talk, &tool("mcp__driga__kill_agent", json!({"session_id": id})));
         assert_eq!(word, expected(mode, Trust::FullAuto));
         assert_eq!(card.target.is_some_and(|target| target.kill.is_some()), mode > Trust::Propose);
@@ -179,20 +201,28 @@ fn answering_a_prompt_asks_even_in_auto_and_its_card_shows_the_input() {
     let lab = Lab::new();
     assert_eq!(lab.home.driga("hooks install claude --yes").status, 0);
     let _collector = lab.home.collect();
-    lab.open("one", "claude '%bash(touch answered)'");
+    lab.open("one", "claude '%bash(touch answered) %bash(touch again)'");
     let prompt = crate::support::prompts(&lab.home, 1).remove(0);
     let client = Client::of(&lab.home);
     let talk = client.start("%say(Ready.)");
     talk.idle();
-    talk.set_trust(Trust::Auto, false).unwrap();
-    talk.send(&tool("mcp__driga__answer_prompt", json!({"id": prompt["id"], "decision": "allow"}))).unwrap();
+    let allow = |prompt: &Value| tool("mcp__driga__answer_prompt", json!({"id": prompt["id"], "decision": "allow"}));
+    for mode in [Trust::Propose, Trust::Confirm, Trust::Auto] {
+        talk.set_trust(mode, false).unwrap();
+        assert_eq!(outcome(&talk, &allow(&prompt)).0, expected(mode, Trust::FullAuto));
+    }
+    talk.send(&allow(&prompt)).unwrap();
     let card = talk.pending();
     assert_contains(card.target.as_ref().unwrap().prompt.as_ref().unwrap().input(), &["touch answered"]);
     assert!(!lab.home.join("project/answered").exists());
     talk.decide(&card, true).unwrap();
     let seen = talk.idle();
-    assert_eq!((seen.cards()[0].status(), seen.cards()[0].decided_by()), (CardStatus::Succeeded, Decider::User));
+    assert_eq!((seen.cards()[3].status(), seen.cards()[3].decided_by()), (CardStatus::Succeeded, Decider::User));
     eventually_eq(|| lab.home.join("project/answered").exists(), true);
+
+    talk.set_trust(Trust::FullAuto, true).unwrap();
+    assert_eq!(outcome(&talk, &allow(&crate::support::prompts(&lab.home, 1)[0])).0, "runs");
+    eventually_eq(|| lab.home.join("project/again").exists(), true);
 }
 
 #[test]

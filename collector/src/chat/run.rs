@@ -1,6 +1,7 @@
 //! One running program: lines go in, and events come out.
 
 use std::io;
+use std::time::Duration;
 
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -14,6 +15,7 @@ use crate::capture::Policy;
 /// A tool's result can hold an image twice over.
 const LONGEST_LINE: u64 = 64 << 20;
 const LAST_WORDS_BYTES: u64 = 16 << 10;
+const OUTPUT_PATIENCE: Duration = Duration::from_secs(3);
 const EVENTS_AHEAD: usize = 256;
 
 /// Dropping it ends the program and all that it started.
@@ -89,10 +91,21 @@ async fn listen<P: Protocol>(
             }
         }
     };
-    let (was_readable, last_words, status) = tokio::join!(read, last_words(stderr), child.wait());
-    let status = status.map_or_else(|error| error.to_string(), super::keeper::describe);
-    let too_long = format!("it wrote a line of over {} MiB", LONGEST_LINE >> 20);
-    let _ = events.send(Event::Exited(P::exited(&status, if was_readable { &last_words } else { &too_long }))).await;
+    let output = async {
+        let (was_readable, last_words) = tokio::join!(read, last_words(stderr));
+        if was_readable { last_words } else { format!("it wrote a line of over {} MiB", LONGEST_LINE >> 20) }
+    };
+    // A keeper that was killed leaves the program running, with the output open.
+    let abandoned = async {
+        let _ = child.wait().await;
+        tokio::time::sleep(OUTPUT_PATIENCE).await;
+    };
+    let last_words = tokio::select! {
+        words = output => words,
+        () = abandoned => String::new(),
+    };
+    let status = child.wait().await.map_or_else(|error| error.to_string(), super::keeper::describe);
+    let _ = events.send(Event::Exited(P::exited(&status, &last_words))).await;
 }
 
 /// The start of what a program complains of, scrubbed. The rest is read so that it never blocks.
