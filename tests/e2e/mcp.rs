@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::support::claude::Claude;
 use crate::support::hook::Hook;
-use crate::support::lab::{Lab, processes_of};
-use crate::support::mcp::Mcp;
+use crate::support::lab::Lab;
+use crate::support::mcp::{Mcp, chat_server};
 use crate::support::{
     DRIGA, Home, Output, Running, assert_contains, eventually, eventually_eq, gaps, inbox, list, prompts, sessions,
     text,
@@ -180,24 +180,14 @@ fn the_tools_socket_serves_only_tools_to_a_token_and_no_action_unapproved() {
     let home = &lab.home;
     let mut asking = Running(home.driga_command("ask %hang()").stdout(Stdio::null()).spawn().unwrap());
     eventually_eq(|| lab.requests().is_empty(), false);
-    let command_lines = processes_of(home).into_iter();
-    let command_lines = command_lines.filter_map(|pid| std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok());
-    let command_lines = command_lines.collect::<String>();
-    let path = command_lines.split('\0').skip_while(|word| *word != "--mcp-config").nth(1).unwrap();
-    let config: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    let [socket, token] =
-        ["DRIGA_TOOLS_SOCKET", "DRIGA_TOOLS_TOKEN"].map(|name| text(&config["mcpServers"]["driga"]["env"][name]));
-    assert!(token.len() == 32 && !command_lines.contains(token));
-
-    let with = |token: &str| {
-        let mut command = home.driga_command("mcp");
-        command.env("DRIGA_TOOLS_SOCKET", socket).env("DRIGA_TOOLS_TOKEN", token);
-        Mcp::of(command)
-    };
-    let mut mcp = with(token);
+    let (socket, token) = chat_server(home);
+    let mut mcp = Mcp::with_token(home, &socket, &token);
     assert_eq!(list(&mcp.json("agents", json!({}))["data"]["sessions"]).len(), 0);
     assert_contains(&mcp.call("acknowledge", json!({"all": true})).unwrap_err(), &["has not been approved"]);
-    assert_contains(&with("wrong").call("agents", json!({})).unwrap_err(), &["belongs to no conversation"]);
+    assert_contains(
+        &Mcp::with_token(home, &socket, "wrong").call("agents", json!({})).unwrap_err(),
+        &["belongs to no conversation"],
+    );
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         let connection = driga_connect::Connection::at(socket.as_ref()).await.unwrap();
         let view = connection.views().get_agents(GetAgentsRequest::default()).await;
@@ -210,6 +200,6 @@ fn the_tools_socket_serves_only_tools_to_a_token_and_no_action_unapproved() {
 
     asking.signal(Signal::KILL);
     asking.status();
-    eventually_eq(|| UnixStream::connect(socket).is_err(), true);
+    eventually_eq(|| UnixStream::connect(&socket).is_err(), true);
     assert_contains(&mcp.call("agents", json!({})).unwrap_err(), &["the conversation has ended"]);
 }

@@ -5,7 +5,20 @@ use std::process::{ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
+use super::lab::processes_of;
 use super::{Home, Running, list, text};
+
+/// The socket and the token that the one `claude` of Driga's in this home was given.
+pub fn chat_server(home: &Home) -> (String, String) {
+    let read = |pid| std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok();
+    let command_lines: String = processes_of(home).into_iter().filter_map(read).collect();
+    let path = command_lines.split('\0').skip_while(|word| *word != "--mcp-config").nth(1).unwrap();
+    let config: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let variable = |name| text(&config["mcpServers"]["driga"]["env"][name]).to_owned();
+    let token = variable("DRIGA_TOOLS_TOKEN");
+    assert!(token.len() == 32 && !command_lines.contains(&token));
+    (variable("DRIGA_TOOLS_SOCKET"), token)
+}
 
 pub struct Mcp {
     pub process: Running,
@@ -17,7 +30,13 @@ impl Mcp {
         Self::of(home.driga_command("mcp"))
     }
 
-    pub fn of(mut command: Command) -> Self {
+    pub fn with_token(home: &Home, socket: &str, token: &str) -> Self {
+        let mut command = home.driga_command("mcp");
+        command.env("DRIGA_TOOLS_SOCKET", socket).env("DRIGA_TOOLS_TOKEN", token);
+        Self::of(command)
+    }
+
+    fn of(mut command: Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut mcp = Self { output: BufReader::new(child.stdout.take().unwrap()), process: Running(child) };
         let client = json!({"name": "test", "version": "1"});
