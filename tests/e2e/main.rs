@@ -6,6 +6,7 @@ mod api;
 mod ask;
 mod bad_input;
 mod chat;
+mod chat_actions;
 mod chat_refusals;
 mod chat_trust;
 mod cleanup;

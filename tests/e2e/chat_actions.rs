@@ -1,0 +1,139 @@
+//! Chat's actions do what their cards showed and no more, and its token alone does nothing.
+
+use driga_proto::v1::{Card, CardStatus, Trust};
+use serde_json::{Value, json};
+
+use crate::orphans::{Sweep, orphans, pids, start};
+use crate::support::chat::{Client, Talk};
+use crate::support::claude::Claude;
+use crate::support::git::{script, settled};
+use crate::support::hook::Hook;
+use crate::support::lab::Lab;
+use crate::support::mcp::{Mcp, chat_server};
+use crate::support::{assert_contains, eventually_eq, inbox, prompts};
+
+fn ready(client: &Client) -> Talk<'_> {
+    let talk = client.start("%say(Ready.)");
+    talk.idle();
+    talk
+}
+
+#[track_caller]
+fn propose(talk: &Talk, name: &str, input: Value) -> Card {
+    talk.send(&format!("%tool(mcp__driga__{name} {input})")).unwrap();
+    talk.pending()
+}
+
+#[track_caller]
+fn allow(talk: &Talk, card: &Card) -> Card {
+    talk.decide(card, true).unwrap();
+    talk.idle().cards().pop().unwrap().clone()
+}
+
+#[test]
+#[ignore = "drives the real Claude CLI"]
+fn what_changes_after_a_card_is_shown_is_left_alone() {
+    let lab = Lab::new();
+    let (home, _sweep) = (&lab.home, Sweep(&lab.home));
+    home.configure("project_roots = ['~/code']\norphan_min_age = '0s'");
+    script(
+        home,
+        "repo r; for it in one two; do git -C r worktree add -q ../$it; done; find . -exec touch -ht 202001010000 {} +",
+    );
+    let (_collector, client) = (home.collect(), Client::of(home));
+    let talk = ready(&client);
+
+    let (mut first, second) = (Claude::live(home, 1), Claude::live(home, 2));
+    first.prompt("go").say("Done").status("idle", None);
+    eventually_eq(|| inbox(home), ["finished"]);
+    let card = propose(&talk, "acknowledge", json!({"all": true}));
+    second.title("The later one").prompt("go").say("Done").status("idle", None);
+    eventually_eq(|| inbox(home).len(), 2);
+    assert_eq!(allow(&talk, &card).status(), CardStatus::Succeeded);
+    assert_eq!(inbox(home), ["finished"]);
+    assert_contains(&home.driga("inbox").stdout, &["The later one"]);
+
+    let left = [start(&mut first, "sleep 300"), start(&mut first, "sleep 301")];
+    first.process = None;
+    eventually_eq(|| pids(home).len(), 2);
+    let doomed = orphans(home).into_iter().find(|orphan| orphan["pid"] == left[0]).unwrap();
+    let card = propose(&talk, "kill_orphans", json!({"ids": [doomed["id"]]}));
+    assert_eq!(u64::from(card.target.clone().unwrap().kill.unwrap().targets[0].processes[0].pid), left[0]);
+    assert_eq!((allow(&talk, &card).status(), pids(home)), (CardStatus::Succeeded, vec![left[1]]));
+
+    let candidates = settled(home, "cleanup")["candidates"].take();
+    for (candidate, is_changed) in [(&candidates[0], true), (&candidates[1], false)] {
+        let card = propose(&talk, "remove_worktree", json!({"id": candidate["id"]}));
+        let path = std::path::PathBuf::from(card.target.as_ref().unwrap().path());
+        assert_eq!(candidate["path"], path.to_str().unwrap());
+        is_changed.then(|| home.write(path.join("new"), "work"));
+        assert_eq!((allow(&talk, &card).status() == CardStatus::Failed, path.exists()), (is_changed, is_changed));
+    }
+}
+
+#[test]
+#[ignore = "drives the real Claude CLI"]
+fn a_prompt_is_answered_without_its_text_reaching_the_model() {
+    let lab = Lab::new();
+    let home = &lab.home;
+    let (claude, _collector, client) = (Claude::live(home, 1), home.collect(), Client::of(home));
+    let talk = ready(&client);
+    let input =
+        json!({"questions": [{"question": "MARKER?", "options": [{"label": "MARKER a"}, {"label": "MARKER b"}]}]});
+    claude.prompt("go").call("call", "AskUserQuestion", input.clone()).status("busy", None);
+    let hook = Hook::ask(home, &claude, "AskUserQuestion", input, Value::Null);
+    let id = prompts(home, 1)[0]["id"].take();
+
+    let seen = talk.ask(&format!("%tool(mcp__driga__answer_prompt {})", json!({"id": id, "decision": "allow"})));
+    assert!(!seen.cards()[0].asked && seen.cards()[0].result().contains("it is a question"), "{seen:?}");
+    let card = propose(&talk, "answer_prompt", json!({"id": id, "decision": "answer", "answers": ["2"]}));
+    assert_eq!(card.target.clone().unwrap().prompt.unwrap().questions[0].text, "MARKER?");
+    assert_eq!(allow(&talk, &card).status(), CardStatus::Succeeded);
+    assert_eq!(hook.decision()["updatedInput"]["answers"], json!({"MARKER?": "MARKER b"}));
+    assert!(!json!(lab.requests()).to_string().contains("MARKER"));
+}
+
+#[test]
+#[ignore = "drives the real Claude CLI"]
+fn summaries_ask_in_confirm_and_run_in_auto() {
+    let lab = Lab::new();
+    let home = &lab.home;
+    home.configure("project_roots = ['~/code']\nsummaries.enabled = true");
+    script(home, "repo shop; git -C shop commit -q --allow-empty -m '%say(All is well)'");
+    let (_collector, client) = (home.collect(), Client::of(home));
+    let talk = ready(&client);
+    let card = propose(&talk, "summarize_projects", json!({"projects": ["shop"]}));
+    assert_eq!(card.target.as_ref().unwrap().summary, "Have a model summarize 1 project: shop");
+    talk.decide(&card, false).unwrap();
+    talk.idle();
+    assert!(!home.driga("projects").stdout.contains("All is well"));
+    talk.set_trust(Trust::Auto, false).unwrap();
+    let seen = talk.ask(r#"%tool(mcp__driga__summarize_projects {"all": true})"#);
+    assert_eq!((seen.cards()[1].status(), seen.cards()[1].asked), (CardStatus::Succeeded, false));
+    assert_contains(&home.driga("projects").stdout, &["All is well"]);
+}
+
+#[test]
+#[ignore = "drives the real Claude CLI"]
+fn a_token_works_only_in_a_turn_and_an_approval_only_once() {
+    let lab = Lab::new();
+    let home = &lab.home;
+    let (claude, _collector, client) = (Claude::live(home, 1), home.collect(), Client::of(home));
+    claude.prompt("go").say("Done").status("idle", None);
+    eventually_eq(|| inbox(home), ["finished"]);
+    let talk = ready(&client);
+    let (socket, token) = chat_server(home);
+    let mut mcp = Mcp::with_token(home, &socket, &token);
+    assert_contains(&mcp.call("status", json!({})).unwrap_err(), &["only while its conversation's turn runs"]);
+
+    talk.send(r#"%tool(mcp__driga__acknowledge {"all": true}) %hang()"#).unwrap();
+    let card = talk.pending();
+    assert_eq!(mcp.json("status", json!({}))["data"]["unread"], 1);
+    assert_contains(&mcp.call("acknowledge", json!({"all": true})).unwrap_err(), &["has not been approved"]);
+    assert_eq!(inbox(home), ["finished"]);
+    talk.decide(&card, true).unwrap();
+    talk.until(|seen| seen.cards()[0].status() == CardStatus::Succeeded);
+    assert_contains(&mcp.call("acknowledge", json!({"all": true})).unwrap_err(), &["has not been approved"]);
+    talk.stop();
+    assert!(mcp.call("status", json!({})).is_err());
+}
