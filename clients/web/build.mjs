@@ -4,11 +4,11 @@ import { basename } from "node:path";
 import { build } from "esbuild";
 
 const directory = process.argv[2] ?? "dist";
-const [page, worker] = ["src/main.tsx", "src/connection/worker.ts"];
+const [page, launch, worker] = ["src/main.tsx", "src/connection/launch.ts", "src/connection/worker.ts"];
 
 rmSync(`${directory}/assets`, { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: [page, worker],
+  entryPoints: [page, launch, worker],
   outdir: `${directory}/assets`,
   entryNames: "[name]-[hash]",
   bundle: true,
@@ -30,6 +30,7 @@ const head = [
   '<meta name="viewport" content="width=device-width, initial-scale=1">',
   '<meta name="color-scheme" content="light dark">',
   `<meta name="worker" content="${address(outputOf(worker))}">`,
+  `<script type="module" async src="${address(outputOf(launch))}"></script>`,
   "<title>Driga</title>",
   '<link rel="icon" href="data:,">',
   ...(cssBundle ? [`<link rel="stylesheet" href="${address(cssBundle)}">`] : []),

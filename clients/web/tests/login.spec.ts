@@ -156,6 +156,17 @@ test("with no service it is live, says so, stores nothing and ends with the comm
   expect([await isListening(origin), existsSync(join(home.path, "data"))]).toEqual([false, false]);
 });
 
+test("in the foreground, Enter gives another link", async ({ home, page }) => {
+  const tmux = (...words: string[]) => home.run("tmux", ["-S", join(home.path, "tmux"), "-f", "/dev/null", ...words]);
+  const links = async () => (await tmux("capture-pane", "-pJ")).stdout.match(/http:\S+/g) ?? [];
+  await tmux("new-session", "-d", DRIGA, "web");
+  home.atEnd(() => tmux("kill-server"));
+  await expect.poll(links).toHaveLength(1);
+  await tmux("send-keys", "Enter");
+  await expect.poll(links).toHaveLength(2);
+  await open(page, (await links())[1] ?? "");
+});
+
 test("two collectors, and a forward to one of them, are logged in at once", async ({ newHome, context }) => {
   const [here, there] = [newHome(), newHome()];
   new Claude(here, "Work over here");

@@ -1,7 +1,7 @@
 import type { Page } from "@playwright/test";
 import { approve, button, expect, logIn, open, shelf, test } from "./support";
 import { expectAccessible } from "./support/axe";
-import { Claude } from "./support/claude";
+import { Claude, prepareRealClaude } from "./support/claude";
 import { DRIGA } from "./support/home";
 
 const ADDRESSES = ["/", "/?view=timeline", "/?view=sessions&history=1", "/projects", "/machines", "/usage", "/chat"];
@@ -86,4 +86,21 @@ test("Stop ends a session only once it is confirmed", async ({ home, page }) => 
   await approve(button(dialog, "Stop"));
   await agent.status;
   expect(agent.child.signalCode).toBe("SIGTERM");
+});
+
+test("a project is summarized on request, once summaries are enabled", async ({ home, page }) => {
+  await prepareRealClaude(home);
+  await home.git("init -q -b main");
+  await home.git("commit -q --allow-empty -m Start");
+  await home.collect();
+  new Claude(home, "Working");
+  await open(page, `${await logIn(page, home)}/projects`);
+  await button(page, "Summarize").click();
+  await expect(page.getByRole("alert")).toContainText("enabled");
+  expect(home.read("model")).toBe("");
+
+  home.write(".config/driga/config.toml", "[summaries]\nenabled = true");
+  await expect.poll(() => home.driga("config --json")).toMatch(/enabled\W+true/);
+  await button(page, "Summarize").click();
+  await expect(page.getByRole("main")).toContainText(/written by a model.*Done\./);
 });

@@ -3,6 +3,7 @@ import type { DescFile, DescMethod } from "@bufbuild/protobuf";
 import { Code, createClient } from "@connectrpc/connect";
 import { createGrpcWebTransport } from "@connectrpc/connect-web";
 import type { Page } from "@playwright/test";
+import { AskService } from "../src/gen/driga/v1/ask_service_pb";
 import { BrowserService } from "../src/gen/driga/v1/browser_service_pb";
 import { Decision, PromptService } from "../src/gen/driga/v1/prompt_service_pb";
 import { expect, logIn, test } from "./support";
@@ -10,7 +11,7 @@ import { Claude, decisionOf } from "./support/claude";
 import type { Home } from "./support/home";
 import { call, credentials, devServer, type Headers, send } from "./support/wire";
 
-const FOR_BROWSERS = ["Browser", "Chat", "Cleanup", "Flow", "Inbox", "Machine", "Project", "Prompt", "View"];
+const FOR_BROWSERS = ["Ask", "Browser", "Chat", "Cleanup", "Flow", "Inbox", "Machine", "Project", "Prompt", "View"];
 
 /** From the schema, so that a new method is tried too. */
 async function everyMethod(): Promise<DescMethod[]> {
@@ -141,7 +142,9 @@ test("a login reaches no set-up, pairing, tool, hook or further login", async ({
   const others = (await everyMethod()).filter((method) => !isForBrowsers(method));
   expect(others.map(({ name }) => name)).toEqual(expect.arrayContaining(["CreateLink", "ApplyHooks"]));
   for (const method of others) expect((await call(origin, method, right)).code, method.name).toBe(Code.Unimplemented);
-  expect((await call(origin, PromptService.method.offer, right)).status).toBe(404);
+  for (const method of [PromptService.method.offer, AskService.method.ask, AskService.method.checkChat]) {
+    expect((await call(origin, method, right)).status, method.name).toBe(404);
+  }
 
   // Nor by way of a channel.
   const transport = createGrpcWebTransport({ baseUrl: `${origin}/rpc` });

@@ -37,6 +37,7 @@ pub fn viewer_routes(services: &Services) -> Routes {
     Routes::new(ViewServiceServer::new(services.clone()))
         .add_service(FlowServiceServer::new(services.clone()))
         .add_service(ChatServiceServer::new(services.clone()))
+        .add_service(AskServiceServer::new(services.clone()))
         .add_service(InboxServiceServer::new(services.clone()))
         .add_service(MachineServiceServer::new(services.clone()))
         .add_service(ProjectServiceServer::new(services.clone()))
@@ -49,7 +50,6 @@ fn owner_routes(services: &Services) -> Routes {
         .add_service(FleetServiceServer::new(services.clone()))
         .add_service(WebServiceServer::new(services.clone()))
         .add_service(ToolServiceServer::new(Tools { services: services.clone(), by_token: false }))
-        .add_service(AskServiceServer::new(services.clone()))
         .add_service(SetupServiceServer::new(services.clone()))
 }
 

@@ -19,8 +19,9 @@ use crate::caller::Caller;
 /// Calls live below this, so that the cookie's path keeps it off other servers' ordinary requests.
 const CALLS: &str = "/rpc";
 const LOG_IN: &str = "/driga.v1.BrowserService/LogIn";
-/// The hook's method, in a service that is otherwise the user's.
-const OFFER: &str = "/driga.v1.PromptService/Offer";
+/// What the page has no use for, in services that it needs.
+const WITHHELD: [&str; 3] =
+    ["/driga.v1.PromptService/Offer", "/driga.v1.AskService/Ask", "/driga.v1.AskService/CheckChat"];
 const TOKEN: &str = "driga-token";
 pub const LOGGED_OUT: &str = "this browser is not logged in; run `driga web` for a new link";
 
@@ -106,7 +107,7 @@ async fn admit(mut request: Request<Incoming>, web: &Web, routes: Routes) -> Res
     match method {
         LOG_IN => {}
         _ if login.is_none() => return Err((StatusCode::UNAUTHORIZED, LOGGED_OUT)),
-        OFFER => return Err(NOT_FOUND),
+        _ if WITHHELD.contains(&method) => return Err(NOT_FOUND),
         _ => {}
     }
 

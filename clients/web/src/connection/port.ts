@@ -1,5 +1,6 @@
 // A tab's line to the shared worker, which holds the one stream that carries every tab's watches.
 import { ConnectError } from "@connectrpc/connect";
+import { port } from "./launch";
 import { link, onLogin, storedLogin } from "./login";
 import type { Call, ToTab, ToWorker } from "./messages";
 import { setConnection } from "./status";
@@ -9,8 +10,7 @@ interface Listener {
   ended(error: ConnectError): void;
 }
 
-const attribute = (selector: string, name: string) => document.querySelector(selector)?.getAttribute(name) ?? "";
-const { port } = new SharedWorker(attribute("meta[name=worker]", "content"), { type: "module" });
+const ownScript = document.querySelector("script:not([async])")?.getAttribute("src");
 const send = (message: ToWorker) => port.postMessage(message);
 const listeners = new Map<number, Listener>();
 let lastId = 0;
@@ -20,7 +20,7 @@ port.onmessage = ({ data }: MessageEvent<ToTab>) => {
     listeners.get(data.id)?.message(data.message);
   } else if (data.kind === "ended") {
     listeners.get(data.id)?.ended(new ConnectError(data.message, data.code));
-  } else if (data.script && data.script !== attribute("script[type=module]", "src")) {
+  } else if (data.script && data.script !== ownScript) {
     // The collector was upgraded, and no longer has this page's chunks.
     location.reload();
   } else {

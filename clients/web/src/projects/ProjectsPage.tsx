@@ -1,12 +1,14 @@
-import { useWatch } from "../connection";
+import { client, useWatch } from "../connection";
+import { AskService } from "../gen/driga/v1/ask_service_pb";
 import { type Overlap, OverlapKind } from "../gen/driga/v1/overlap_pb";
 import { type Checkout, ProjectService, type Repository } from "../gen/driga/v1/project_service_pb";
 import { Grouping } from "../gen/driga/v1/usage_pb";
 import { ViewService } from "../gen/driga/v1/view_service_pb";
+import { act } from "../lib/act";
 import { adjust, go, type Route } from "../lib/route";
 import * as words from "../lib/words";
 import { Clamp } from "../ui/Clamp";
-import { Button, Link } from "../ui/controls";
+import { Action, Button, Link } from "../ui/controls";
 import { Find } from "../ui/Find";
 import { Icon } from "../ui/Icon";
 import { Age, Command, Empty, Loaded, Origin, Panel, SessionLink, Stat, Tag } from "../ui/parts";
@@ -14,6 +16,15 @@ import { Visible, visible } from "../ui/Visible";
 import { CostByDay, useUsage } from "../usage/days";
 
 const MOST_NAMED = 8;
+
+function summarize({ name, path }: Repository) {
+  return act(async () => {
+    const [outcome] = (await client(AskService).summarize({ projects: [path] })).data?.projects ?? [];
+    if (!outcome?.summary) throw new Error(outcome?.failure ?? "no summary was written");
+    // Said here too, since some capture policies do not keep it.
+    return `${name}: ${outcome.summary.text}`;
+  });
+}
 
 function Risks({ project }: { project: Repository }) {
   return (
@@ -132,6 +143,7 @@ function ProjectDetail({
           </h2>
           <p class="path">{visible(words.phrases(project.machine, project.path))}</p>
         </div>
+        <Action label="Summarize" onPress={() => summarize(project)} />
         <span class="narrow-only">
           <Button bare icon="close" label="Back to the projects" onPress={() => go({ project: undefined })} />
         </span>
