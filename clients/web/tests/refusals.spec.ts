@@ -143,7 +143,7 @@ test("a login reaches no set-up, pairing, tool, hook or further login", async ({
   expect(others.map(({ name }) => name)).toEqual(expect.arrayContaining(["CreateLink", "ApplyHooks"]));
   for (const method of others) expect((await call(origin, method, right)).code, method.name).toBe(Code.Unimplemented);
   for (const method of [PromptService.method.offer, AskService.method.ask, AskService.method.checkChat]) {
-    expect((await call(origin, method, right)).status, method.name).toBe(404);
+    expect((await call(origin, method as DescMethod, right)).status, method.name).toBe(404);
   }
 
   // Nor by way of a channel.

@@ -143,7 +143,7 @@ function ProjectDetail({
           </h2>
           <p class="path">{visible(words.phrases(project.machine, project.path))}</p>
         </div>
-        <Action label="Summarize" onPress={() => summarize(project)} />
+        {!project.remote && <Action label="Summarize" onPress={() => summarize(project)} />}
         <span class="narrow-only">
           <Button bare icon="close" label="Back to the projects" onPress={() => go({ project: undefined })} />
         </span>

@@ -1,0 +1,1 @@
+import{a}from"./chunk-WY2EWGVC.js";export{a as port};
