@@ -39,7 +39,7 @@ fn open(canvas: &mut Canvas, body: Rect, (columns, lines): (usize, usize), frame
         (body.width.min(columns as u16 + 4), usize::from(body.height).min(lines + 2) as u16 + 2 * padding);
     let area = Rect::new(body.x + (body.width - width) / 2, body.y + (body.height - height) / 3, width, height);
     canvas.fade(body);
-    canvas.cover(area);
+    canvas.cover(area.outer(Margin::new(2, 0)).intersection(body));
     canvas.frame(area, frame).inner(Margin::new(0, padding))
 }
 
