@@ -198,3 +198,27 @@ fn chat_answers_asks_and_shows_full_auto() {
     top.shows("Full auto 29:").press("c").shows("typing").press("M-s");
     lacks(&top, "Full auto");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_paired_machine_is_named_chosen_and_kept_when_it_goes() {
+    let (lab, peer) = (Lab::new(), Home::new());
+    let (_viewing, serving) = (lab.home.collect(), peer.collect());
+    let (near, asking, done) = (Claude::live(&lab.home, 1), Claude::live(&peer, 2), Claude::live(&peer, 3));
+    near.title("Near");
+    asking.title("Far").prompt("Go").call("a", "Bash", json!({})).status("waiting", Some("permission prompt"));
+    done.title("Over").prompt("Go").say("Done.").status("idle", None);
+    let invite = peer.driga("fleet enroll --listen 127.0.0.1:0 --allow-ack").stdout;
+    assert_eq!(lab.home.driga(&format!("fleet add {invite} --name vm-1")).status, 0);
+    let top = top(&lab);
+    top.shows("Near").shows("answer on vm-1").shows("✓ finished");
+
+    keys(&lab, &top, &["M", "j", "Enter"]);
+    lacks(top.shows("machine local"), "Far");
+    keys(&lab, &top, &["M", "j", "Enter"]);
+    lacks(top.shows("machine vm-1").shows("✓ finished"), "Near");
+    drop(serving);
+    top.shows("on vm-1 · stale ");
+    keys(&lab, &top, &["Tab", "G", "x"]);
+    top.shows("ack pending · stale ");
+}

@@ -40,6 +40,12 @@ impl Clock {
         words::age(since, self.now)
     }
 
+    /// Empty unless the row's machine is unreachable.
+    pub fn stale(&self, since: Option<Timestamp>) -> String {
+        self.age(since);
+        words::stale(since, self.now).unwrap_or_default()
+    }
+
     /// Minutes and seconds.
     pub fn countdown(&self, until: Timestamp) -> String {
         let left = millis(until).saturating_sub(self.now).max(0) / SECOND;

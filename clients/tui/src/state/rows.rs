@@ -16,7 +16,7 @@ impl App {
             Pane::Overlaps => {
                 let overlaps = self.known.overlaps.iter().flat_map(|view| &view.overlaps).enumerate();
                 let rows = overlaps.map(|(index, it)| {
-                    (index, format!("{} {} {}", it.kind, words::project(it.project.as_ref()), it.path))
+                    (index, format!("{} {} {} {}", it.machine, it.kind, words::project(it.project.as_ref()), it.path))
                 });
                 rows.filter(|(_, id)| self.matches(|| id.clone()))
                     .map(|(at, id)| Row::new(id, Item::Overlap(at)))

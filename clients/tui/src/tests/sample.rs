@@ -218,6 +218,9 @@ impl Sample {
             kind: kind.into(),
             at: ago(12 * MINUTE),
             can_acknowledge: kind == ItemKind::Finished,
+            machine: self.find(session).unwrap().machine.clone(),
+            remote: self.find(session).unwrap().remote,
+            stale_since: self.find(session).unwrap().stale_since,
             session: self.brief(session),
             ..InboxItem::default()
         };
@@ -268,7 +271,7 @@ impl Sample {
             at_risk: true,
             ..web.checkouts[0].clone()
         });
-        (web.at_risk, infra.stale, infra.sampled_at) = (true, true, ago(2 * MINUTE));
+        (web.at_risk, infra.remote, infra.stale_since) = (true, true, ago(2 * MINUTE));
         let today = jiff::Timestamp::from_millisecond(NOW).unwrap().to_zoned_datetime(TimeZone::system()).date();
         let days = today.series(jiff::Span::new().days(-1)).zip(1..24).filter(|(_, number)| number % 7 > 0);
         let row = |(day, number): (jiff::civil::Date, u32)| UsageRow {
@@ -328,7 +331,7 @@ impl Sample {
                 history,
                 ..Machine::default()
             },
-            Machine { name: say("vm-1"), health, ..Machine::default() },
+            Machine { name: say("vm-1"), health, stale_since: ago(2 * MINUTE), ..Machine::default() },
         ];
         self.orphans.orphans = vec![Orphan {
             id: "vite".into(),

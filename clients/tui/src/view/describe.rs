@@ -116,7 +116,7 @@ fn item(app: &App, doc: &mut Doc, item: &InboxItem) -> String {
 
 fn project(app: &App, doc: &mut Doc, project: &Repository) -> String {
     let sessions = format!("{} in 30 days", count(project.recent_sessions, "session"));
-    let stale = if project.stale { format!("stale {}", app.clock.age(project.sampled_at)) } else { String::new() };
+    let stale = projects::stale(app, project);
     doc.spans(phrases([span(PLAIN, sessions), span(PLAIN, projects::cost(project)), span(CAUTION, stale)]));
     if let Some(summary) = &project.summary {
         doc.gap();

@@ -89,9 +89,7 @@ fn heading(app: &App, group: &FlowGroup) -> Spans {
     let session = group.rows.first().and_then(|row| row.session.as_ref());
     let name = group.project.as_ref().map_or("no project".into(), |project| words::project(Some(project)));
     let machine = session.filter(|it| it.remote).map(|it| span(FOCUS, format!("on {}", it.machine)));
-    let stale = session
-        .and_then(|it| it.stale_since)
-        .map(|since| span(CAUTION, format!("stale {}", app.clock.age(Some(since)))));
+    let stale = session.map(|it| span(CAUTION, app.clock.stale(it.stale_since)));
     let git =
         group.checkout.iter().flat_map(|it| [git_words::branch(it), git_words::standing(it), git_words::changes(it)]);
     let facts = machine.into_iter().chain(stale).chain(git.map(|fact| span(DIM, fact)));
@@ -183,16 +181,19 @@ fn sessions(app: &App, canvas: &mut Canvas, area: Rect, flow: &FlowView) {
     }
     canvas.list(app, Pane::Sessions, rows, &[], |item| {
         tree_row(app, flow, item, |_, _, session| {
-            let stale =
-                session.stale_since.map(|since| span(CAUTION, format!("stale {} ", app.clock.age(Some(since)))));
             let worker = (session.depth > 0).then(|| span(DIM, "↳ "));
-            let machine = session.remote.then(|| span(FOCUS, format!("{}:", session.machine)));
+            let (machine, project) =
+                (session.remote.then_some(&*session.machine), words::project(session.project.as_ref()));
             table.row(vec![
                 cell(state_style(session), session_words::state(session)),
                 cell(DIM, app.clock.age(session.state_since)),
-                stale.into_iter().chain(worker).chain(name(session)).collect(),
+                from_afar(
+                    None,
+                    app.clock.stale(session.stale_since),
+                    worker.into_iter().chain(name(session)).collect(),
+                ),
                 cell(DIM, &session.agent),
-                machine.into_iter().chain(cell(PLAIN, words::project(session.project.as_ref()))).collect(),
+                from_afar(machine, String::new(), cell(PLAIN, project)),
                 context(session),
                 cell(PLAIN, session.tokens.map_or(words::MISSING.into(), |tokens| words::amount(tokens.total()))),
                 cell(PLAIN, words::dollars(session.cost_usd)),

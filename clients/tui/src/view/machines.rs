@@ -41,16 +41,15 @@ fn pane(app: &App, canvas: &mut Canvas, area: Rect, pane: Pane, title: &str, asi
 
 fn paired(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine]) {
     let inner = pane(app, canvas, area, Pane::Machines, "Machines", Vec::new());
-    let wanted = [(text("").shrinks_to(10), 20), (text(""), 22), (text("").shrinks_to(10), 20)];
+    let wanted = [(text("").shrinks_to(10), 20), (text(""), 24), (text("").shrinks_to(10), 20)];
     let table = Table::new(&wanted, 2, Frame::row_width(area));
     canvas.list(app, Pane::Machines, inner, &[], |item| {
         let &Item::Machine(index) = item else { return Vec::new() };
         let machine = &machines[index];
-        let standing = match (machine.local, machine.reachable, &machine.health) {
-            (true, ..) => cell(DIM, "this machine"),
-            (_, true, _) => cell(GOOD, "reachable"),
-            (.., Some(health)) => cell(CAUTION, format!("unreachable, stale {}", app.clock.age(health.sampled_at))),
-            (.., None) => cell(CAUTION, "unreachable"),
+        let standing = match (machine.local, machine.reachable) {
+            (true, _) => cell(DIM, "this machine"),
+            (_, true) => cell(GOOD, "reachable"),
+            _ => phrases([span(CAUTION, "unreachable"), span(CAUTION, app.clock.stale(machine.stale_since))]),
         };
         let cpu = machine.health.iter().map(|health| span(PLAIN, format!("{} CPU", percent(Some(health.cpu_percent)))));
         let warnings = machine.warnings.iter().map(|warning| span(CAUTION, warning));
@@ -160,9 +159,9 @@ fn loads(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine], selec
         let &Item::Load { machine, load } = item else { return Vec::new() };
         let load = &machines[machine].sessions[load];
         let (Some(session), Some(tree)) = (&load.session, &load.tree) else { return Vec::new() };
-        let stale = session.stale_since.map(|since| span(CAUTION, format!("stale {} ", app.clock.age(Some(since)))));
+
         table.row(vec![
-            stale.into_iter().chain(cell(PLAIN, words::asker(session, None))).collect(),
+            from_afar(None, app.clock.stale(session.stale_since), cell(PLAIN, words::asker(session, None))),
             cell(DIM, &session.agent),
             cell(PLAIN, shelf::place(session)),
             cell(DIM, tree.processes.len().to_string()),
@@ -197,11 +196,11 @@ fn orphans(app: &App, canvas: &mut Canvas, area: Rect) {
         let &Item::Orphan(index) = item else { return Vec::new() };
         let orphan = &view.orphans[index];
         let (tree, session) = (orphan.tree.as_ref(), orphan.session.clone().unwrap_or_default());
-        let machine = session.remote.then(|| span(FOCUS, format!("{}:", session.machine)));
+
         let ports = tree.map(|tree| ports(&tree.ports)).filter(|ports| !ports.is_empty());
         let name = [span(CAUTION, &orphan.name), span(DIM, format!(" {}", ports.unwrap_or(orphan.pid.to_string())))];
         table.row(vec![
-            machine.into_iter().chain(name).collect(),
+            from_afar(session.remote.then_some(&session.machine), app.clock.stale(session.stale_since), name.into()),
             cell(DIM, format!("left by {}", words::asker(&session, None))),
             cell(DIM, app.clock.age(orphan.started_at)),
             cell(PLAIN, tree.and_then(|tree| tree.memory_bytes).map(bytes).unwrap_or_default()),
@@ -228,7 +227,11 @@ fn cleanup(app: &App, canvas: &mut Canvas, area: Rect) {
         let &Item::Candidate(index) = item else { return Vec::new() };
         let it = &view.candidates[index];
         table.row(vec![
-            cell(PLAIN, it.path.rsplit('/').next().unwrap_or_default()),
+            from_afar(
+                app.is_remote(&it.machine).then_some(&it.machine),
+                app.clock.stale(it.stale_since),
+                cell(PLAIN, it.path.rsplit('/').next().unwrap_or_default()),
+            ),
             if it.ready { cell(GOOD, "✓ ready") } else { cell(DIM, it.reasons.join("; ")) },
             cell(PLAIN, it.size_bytes.map(bytes).unwrap_or_default()),
         ])

@@ -36,6 +36,13 @@ pub fn cost(project: &Repository) -> String {
     project.spend.as_ref().filter(|spend| spend.requests > 0).map(words::cost).unwrap_or_default()
 }
 
+pub fn stale(app: &App, project: &Repository) -> String {
+    match project.stale_since.or(project.sampled_at.filter(|_| project.stale)) {
+        None if project.stale => "stale".into(),
+        since => app.clock.stale(since),
+    }
+}
+
 fn repositories(app: &App, canvas: &mut Canvas, area: Rect) {
     let projects = app.known.projects.as_ref().map_or(&[][..], |view| &view.projects);
     let at_risk = projects.iter().filter(|project| project.at_risk).count();
@@ -88,13 +95,9 @@ fn cells(app: &App, project: &Repository, checkout: Option<&Checkout>) -> Vec<Sp
             [cell(DIM, if is_last { "└ " } else { "├ " }), cell(PLAIN, it.path.rsplit('/').next().unwrap_or_default())]
                 .concat()
         }
-        None if app.is_remote(&project.machine) => {
-            [cell(FOCUS, format!("{}:", project.machine)), cell(BOLD, &project.name)].concat()
-        }
-        None => cell(BOLD, &project.name),
+        None => from_afar(project.remote.then_some(&project.machine), String::new(), cell(BOLD, &project.name)),
     };
-    let stale = (project.stale && linked.is_none())
-        .then(|| span(CAUTION, format!("stale {}", app.clock.age(project.sampled_at))));
+    let stale = linked.is_none().then(|| span(CAUTION, stale(app, project)));
     let state = checkout.into_iter().flat_map(|it| {
         let changes = git_words::changes(it);
         let risk = span(CAUTION, if it.at_risk { "! at risk" } else { "" });
@@ -141,7 +144,11 @@ fn overlaps(app: &App, canvas: &mut Canvas, area: Rect) {
             overlap.sides.iter().flat_map(|side| &side.sessions).map(|it| words::asker(it, None)).collect();
         table.row(vec![
             overlap_kind(overlap),
-            [cell(DIM, project), cell(PLAIN, &overlap.path)].concat(),
+            from_afar(
+                overlap.remote.then_some(&overlap.machine),
+                app.clock.stale(overlap.stale_since),
+                [cell(DIM, project), cell(PLAIN, &overlap.path)].concat(),
+            ),
             cell(DIM, names.join(" + ")),
         ])
     });

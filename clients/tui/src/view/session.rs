@@ -33,11 +33,9 @@ fn standing(app: &App, doc: &mut Doc, session: &Session) {
     let state = span(tone(session.state()), session_words::state(session));
     doc.spans(phrases([state, span(PLAIN, session_words::detail(session)), span(DIM, age)]));
     if session.remote {
-        let place = if session.state() == State::Waiting { "Answer it on" } else { "On" };
-        let stale = session.stale_since.map(|since| format!("stale, last heard {} ago", app.clock.age(Some(since))));
         doc.spans(phrases([
-            span(FOCUS, format!("{place} {}", session.machine)),
-            span(CAUTION, stale.unwrap_or_default()),
+            span(FOCUS, format!("on {}", session.machine)),
+            span(CAUTION, app.clock.stale(session.stale_since)),
         ]));
     }
     let tokens = session.tokens.map(|tokens| format!("{} tokens", words::amount(tokens.total())));

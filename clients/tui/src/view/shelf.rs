@@ -149,18 +149,17 @@ fn prompt_cells(app: &App, prompt: &Prompt) -> Vec<Spans> {
 
 fn item_cells(app: &App, item: &InboxItem) -> Vec<Spans> {
     let session = item.session.clone().unwrap_or_default();
-    let plain = if inbox_words::is_history(item) || session.stale_since.is_some() { DIM } else { PLAIN };
+    let plain = if inbox_words::is_history(item) || item.stale_since.is_some() { DIM } else { PLAIN };
     let is_waiting = inbox_words::is_wait(item) && !inbox_words::is_history(item);
     let notes = [
-        item.ack_pending.then(|| span(CAUTION, "ack pending")),
-        (is_waiting && session.remote).then(|| span(FOCUS, format!("answer on {}", session.machine))),
-        session.stale_since.map(|since| span(CAUTION, format!("stale {}", app.clock.age(Some(since))))),
+        span(if item.ack_pending { CAUTION } else { FOCUS }, words::remote_note(item).unwrap_or_default()),
+        span(CAUTION, app.clock.stale(item.stale_since)),
     ];
     vec![
         cell(tone(inbox_words::tone(item)), inbox_words::kind(item)),
-        cell(plain, if item.session.is_some() { place(&session) } else { String::new() }),
+        cell(plain, if item.session.is_some() { place(&session) } else { item.machine.clone() }),
         cell(if is_waiting { BOLD } else { plain }, inbox_words::names(item)),
-        phrases(notes.into_iter().flatten().chain(cell(plain, inbox_words::detail(item)))),
+        phrases(notes.into_iter().chain(cell(plain, inbox_words::detail(item)))),
         cell(DIM, app.clock.age(item.at)),
     ]
 }

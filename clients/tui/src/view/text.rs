@@ -49,6 +49,12 @@ pub fn cell(style: Style, text: impl AsRef<str>) -> Spans {
     [span(style, &text[..end])].into_iter().chain(ellipsis).collect()
 }
 
+/// A name, after its machine if that is another, and after its age if that is unreachable.
+pub fn from_afar(machine: Option<&str>, stale: String, name: Spans) -> Spans {
+    let stale = (!stale.is_empty()).then(|| span(CAUTION, stale + " "));
+    stale.into_iter().chain(machine.map(|machine| span(FOCUS, format!("{machine}:")))).chain(name).collect()
+}
+
 pub fn blank(columns: usize) -> Span<'static> {
     Span::raw(" ".repeat(columns))
 }
