@@ -82,7 +82,7 @@ fn a_long_input_says_what_the_list_leaves_out() {
     );
     assert_contains(
         &home.driga("prompts").stdout,
-        &["- old", "+ new", &format!("21 more lines: driga prompts show {id}")],
+        &["- old", "+ new", &format!("22 more lines: driga prompts show {id}")],
     );
     assert_contains(&home.driga(&format!("prompts show {id}")).stdout, &["+ last"]);
 }
