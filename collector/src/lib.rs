@@ -23,6 +23,7 @@ mod sources;
 mod state;
 mod store;
 mod tools;
+mod upgrade;
 mod views;
 mod web;
 
@@ -33,12 +34,14 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use driga_proto::paths::Paths;
 use driga_proto::v1::Mode;
+use futures_util::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::data_dir::DataDir;
 use self::engine::Engine;
 use self::services::{Services, listeners};
 use self::store::{MemoryStore, SqliteStore};
+use self::upgrade::Successor;
 
 const USAGE: &str = "Driga's collector. Start it with `driga collect`.
 
@@ -51,7 +54,7 @@ pub fn main() -> ExitCode {
     let arguments: Vec<_> =
         std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect();
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [] => block_on(run_shared()),
+        [] => block_on(run_shared()).and_then(|successor| successor.map_or(Ok(()), Successor::take_over)),
         ["--private"] => block_on(run_private()),
         [chat::keeper::FLAG, ..] => match block_on(chat::keeper::keep(std::env::args_os().skip(2).collect())) {
             Ok(code) => return code,
@@ -86,7 +89,8 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     outcome
 }
 
-async fn run_shared() -> Result<()> {
+/// Returns the program that is to take over, after an upgrade.
+async fn run_shared() -> Result<Option<Successor>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let paths = Paths::from_env()?;
     allow_descriptors();
@@ -109,17 +113,23 @@ async fn run_shared() -> Result<()> {
     let mut engine = tokio::task::spawn_blocking(|| engine.run());
     log(&format!("drigad {} is collecting on {}", driga_proto::VERSION, paths.socket_name().display()));
 
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-        failed = &mut engine => return failed?.with_context(|| format!("cannot keep {}", database.display())),
-        failed = data_dir.keep(rebound, &services.engine) => return failed,
-        failed = &mut server => return failed?,
-    }
+    let successor = tokio::select! {
+        _ = terminate.recv() => None,
+        _ = interrupt.recv() => None,
+        successor = Successor::ready(services.engine.clone()) => Some(successor),
+        failed = &mut engine => {
+            return failed?.map(|()| None).with_context(|| format!("cannot keep {}", database.display()));
+        }
+        failed = data_dir.keep(rebound, &services.engine) => return failed.map(|()| None),
+        failed = &mut server => return failed?.map(|()| None),
+    };
     services.stopping.cancel();
     services.engine.stop();
     let (served, stopped) = tokio::join!(server, tokio::time::timeout(std::time::Duration::from_secs(1), engine));
-    served?.and(stopped.unwrap_or(Ok(Ok(())))?)
+    served?.and(stopped.unwrap_or(Ok(Ok(())))?)?;
+    // A request to stop that came meanwhile would be lost with this program.
+    let is_stopped = terminate.recv().now_or_never().or(interrupt.recv().now_or_never()).is_some();
+    Ok(successor.filter(|_| !is_stopped))
 }
 
 /// Each client and each live session takes one, and macOS allows only 256 unless asked.

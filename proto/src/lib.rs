@@ -2,6 +2,7 @@
 
 pub mod json;
 pub mod paths;
+pub mod programs;
 pub mod spool;
 pub mod text;
 pub mod time;

@@ -161,8 +161,7 @@ impl Drop for Connection {
 
 /// The `drigad` beside this program, or else the one on the PATH.
 pub fn drigad() -> PathBuf {
-    let beside = std::env::current_exe().and_then(|path| path.canonicalize()).map(|path| path.with_file_name("drigad"));
-    beside.ok().filter(|path| path.exists()).unwrap_or_else(|| "drigad".into())
+    driga_proto::programs::beside("drigad").ok().filter(|path| path.exists()).unwrap_or_else(|| "drigad".into())
 }
 
 /// Only a status made on this side, from a broken connection, has a source.

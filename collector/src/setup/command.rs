@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use driga_proto::paths::{DEFAULT_DATA_DIR, Paths};
+use driga_proto::programs;
 
 const DATA_DIR: &str = "DRIGA_DATA_DIR=";
 const SILENT: &str = r#" "$PPID" >/dev/null 2>&1 || true"#;
@@ -14,14 +15,7 @@ pub struct Launcher(String);
 
 impl Launcher {
     pub fn new(paths: &Paths) -> Result<Self> {
-        let drigad = std::env::current_exe()?;
-        // A binary that an upgrade has replaced no longer resolves, but its directory is still right.
-        let real = drigad.canonicalize().unwrap_or(drigad).with_file_name("driga");
-        // A package manager's link on the PATH outlives the version that it points to.
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let mut on_path = std::env::split_paths(&path).map(|directory| directory.join("driga"));
-        let link = on_path.find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|target| target == real));
-        let driga = quote(&link.unwrap_or(real))?;
+        let driga = quote(&programs::lasting_name(programs::beside("driga")?))?;
         if paths.data_dir == paths.home.join(DEFAULT_DATA_DIR) {
             return Ok(Self(driga));
         }

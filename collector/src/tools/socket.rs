@@ -50,7 +50,7 @@ impl Socket {
 
     pub fn write_config(&self, token: &str) -> Result<PathBuf> {
         let environment = json!({TOOLS_SOCKET: self.directory.path().join(NAME).to_string_lossy(), TOOLS_TOKEN: token});
-        let beside = std::env::current_exe().map(|path| path.with_file_name("driga")).ok().filter(|it| it.exists());
+        let beside = driga_proto::programs::beside("driga").ok().filter(|it| it.exists());
         let command = beside.unwrap_or_else(|| "driga".into());
         let server = json!({"command": command.to_string_lossy(), "args": ["mcp"], "env": environment});
         let mut file = tempfile::Builder::new().prefix("mcp-").suffix(".json").tempfile_in(&self.directory)?;

@@ -34,7 +34,7 @@ enum Command {
     Start,
     /// Stop the service until it is started or you log in again
     Stop,
-    /// Restart the service, as after an upgrade
+    /// Restart the service
     Restart,
     /// Say whether the service is installed and running (the default)
     Status,

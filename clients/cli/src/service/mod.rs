@@ -85,7 +85,10 @@ impl Definition {
         let path = env::var_os("PATH").map(|value| ("PATH", PathBuf::from(value)));
         let directories = DIRECTORY_VARIABLES.into_iter().filter_map(|name| Some((name, variable(name)?)));
         let environment = path.into_iter().chain(directories).map(|(name, value)| Ok((name, text(&value)?)));
-        Ok(Self { program: text(&drigad)?, environment: environment.collect::<Result<_>>()? })
+        Ok(Self {
+            program: text(&driga_proto::programs::lasting_name(drigad))?,
+            environment: environment.collect::<Result<_>>()?,
+        })
     }
 }
 
