@@ -35,9 +35,8 @@ const CONFIG: &str = r#"orphan_min_age = "0s"
 [alerts]
 desktop = false
 
-# No such program, so that none of the user's is searched for.
 [chat]
-command = "/Chat is unavailable in the demo"
+disabled = true
 "#;
 
 /// A running demo. Its processes and its directory go when this is dropped, or when this process ends in any way.

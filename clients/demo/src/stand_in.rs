@@ -123,7 +123,7 @@ fn play_session(home: &Path, index: usize, of: usize, id: &str) -> io::Result<()
         (Agent::Claude, scene) => {
             let actor = enter(Claude::new(header, clock), clock, &part, of)?;
             match scene {
-                Scene::Asks(asks) => keep_asking(actor, asks, &part.checkout.path(home)),
+                Scene::Asks(asks) => keep_asking(actor, asks, index, &part.checkout.path(home)),
                 Scene::Leads => lead(actor),
                 Scene::Fails => fail(actor),
                 _ => work(actor, scene),
@@ -174,8 +174,10 @@ fn fail(mut actor: Actor<Claude>) -> io::Result<()> {
 }
 
 /// Asks, acts on the answer, rests, and asks the next thing. Nothing that is allowed is really run.
-fn keep_asking(mut actor: Actor<Claude>, asks: &[Ask], cwd: &Path) -> io::Result<()> {
+fn keep_asking(mut actor: Actor<Claude>, asks: &[Ask], index: usize, cwd: &Path) -> io::Result<()> {
     await_cue(&mut actor)?;
+    // The first prompts come in the cast's order, which begins with the simplest.
+    actor.clock.pass(index as i64 * SECOND / 10);
     for ask in asks.iter().cycle() {
         let ((tool, input), request) = (ask.call(cwd), actor.request());
         let call = actor.format.use_tool(actor.clock, tool, &input, request);

@@ -7,8 +7,10 @@ use super::{Duration, UserPath};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[serde(expecting = "a table with `command`, `sandbox`, `card_expiry`, `keep_warm` or `full_auto`")]
+#[serde(expecting = "a table with `disabled`, `command`, `sandbox`, `card_expiry`, `keep_warm` or `full_auto`")]
 pub struct Chat {
+    /// Keeps Driga from ever running `claude`.
+    pub disabled: bool,
     /// The `claude` program, if it is not to be searched for.
     pub command: Option<UserPath>,
     pub sandbox: bool,

@@ -40,6 +40,9 @@ pub struct Claude {
 
 impl Claude {
     pub fn find(home: &Path, settings: &Chat) -> Result<Self, Failure> {
+        if settings.disabled {
+            return Err(Cause::Missing.saying("Chat is unavailable here: this collector has `chat.disabled` set"));
+        }
         let is_program = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
         if let Some(path) = settings.command.as_ref().map(|path| path.expand(home)) {
             let wrong = format!("`chat.command` names {}, which is not a program that can be run", path.display());
