@@ -91,6 +91,8 @@ enum Command {
     Doctor,
     /// Print a completion script for a shell
     Completions { shell: Shell },
+    /// Print the reference for every command, as Markdown
+    Manual(commands::manual::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -146,6 +148,7 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Hooks(args) => return commands::hooks::run(args, ui).await,
         Command::Config(args) => config::run(args, ui).await?,
         Command::Doctor => return doctor::run(ui).await,
+        Command::Manual(args) => commands::manual::run(args, Cli::command(), ui)?,
         Command::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "driga", ui.raw()),
     }
     Ok(ExitCode::SUCCESS)

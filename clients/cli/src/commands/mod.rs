@@ -13,6 +13,7 @@ pub mod inbox;
 pub mod jump;
 mod kill;
 pub mod machines;
+pub mod manual;
 pub mod orphans;
 pub mod overlaps;
 pub mod projects;
