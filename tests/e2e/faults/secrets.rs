@@ -3,10 +3,14 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use driga_proto::v1::{GetSessionRequest, SessionQuery};
+use prost::Message;
 use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{chance, log, stop};
+use crate::fleet::listener::dial;
+use crate::fleet::{LOOPBACK, pair};
 use crate::otlp::{LOGS, await_listening, free_address, post, recorded_for};
 use crate::support::claude::Claude;
 use crate::support::git::{self, script};
@@ -106,13 +110,52 @@ fn over_mcp(home: &Home, ids: &[String]) -> String {
     sent
 }
 
+/// Any view's response, left as its bytes.
+#[derive(Message)]
+struct Undecoded {
+    #[prost(bytes, tag = "1")]
+    envelope: Vec<u8>,
+    #[prost(bytes, tag = "2")]
+    data: Vec<u8>,
+}
+
+/// What each read of the API sends to a paired machine, before that applies its own policy.
+fn to_a_peer(home: &Home, ids: &[String]) -> String {
+    let viewer = Home::new();
+    let _collector = viewer.collect();
+    pair(&viewer, home, "watched-peer", LOOPBACK);
+    let files = prost_types::FileDescriptorSet::decode(driga_proto::DESCRIPTORS).unwrap().file;
+    let mut calls = Vec::new();
+    for service in files.iter().flat_map(|file| &file.service) {
+        let reads = service.method.iter().filter(|method| method.name().starts_with("Get"));
+        calls.extend(reads.map(|method| (format!("/driga.v1.{}/{}", service.name(), method.name()), None)));
+    }
+    calls.extend(
+        ids.iter().map(|id| ("/driga.v1.ViewService/GetSession".into(), Some(SessionQuery { id: id.clone() }))),
+    );
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let (mut client, mut sent) = (tonic::client::Grpc::new(dial(Some(&viewer), home)), String::new());
+        for (method, query) in calls {
+            client.ready().await.unwrap();
+            // With no query, this is every method's empty request.
+            let request = tonic::Request::new(GetSessionRequest { query });
+            let codec = tonic_prost::ProstCodec::<_, Undecoded>::default();
+            match client.unary(request, method.parse().unwrap(), codec).await {
+                Ok(answer) => sent += &String::from_utf8_lossy(&answer.get_ref().encode_to_vec()),
+                Err(refusal) => sent += refusal.message(),
+            }
+        }
+        sent
+    })
+}
+
 /// Each place, with all that was written or sent there.
 fn everything_sent(policy: &str, shape: &Regex) -> Vec<(&'static str, String)> {
     let (mut home, address) = (git::home(), free_address());
     home.set("API_TOKEN", marked("environment"));
-    let intake = format!("[intake]\notlp = true\nlisten = '{address}'");
+    let sections = format!("[fleet]\nshare_text = 'snippets'\n[intake]\notlp = true\nlisten = '{address}'");
     home.configure(&format!(
-        "capture_text = '{policy}'\nproject_roots = ['~/code']\nnotify_command = 'cat >> ~/alerts'\n{intake}"
+        "capture_text = '{policy}'\nproject_roots = ['~/code']\nnotify_command = 'cat >> ~/alerts'\n{sections}"
     ));
     RECORDINGS.iter().for_each(|recording| home.install(recording));
     plant_in_files(&home, shape);
@@ -172,7 +215,7 @@ fn everything_sent(policy: &str, shape: &Regex) -> Vec<(&'static str, String)> {
     let views = views.map(String::from).into_iter().chain(ids.iter().map(|id| format!("agents show {id}")));
     let agent = asking.process.as_mut().unwrap();
     let to_agents = views.map(|view| agent.run(&format!("{} {view} --json 2>&1", driga().display()))).collect();
-    let mcp = over_mcp(&home, &ids);
+    let (mcp, peer) = (over_mcp(&home, &ids), to_a_peer(&home, &ids));
 
     let mut deny = home.driga_command(&format!("prompts deny {} --reason", text(&prompt["id"])));
     assert!(deny.arg(marked("denial")).output().unwrap().status.success());
@@ -194,6 +237,7 @@ fn everything_sent(policy: &str, shape: &Regex) -> Vec<(&'static str, String)> {
         ("OTLP's replies", replies),
         ("an agent that runs driga", to_agents),
         ("MCP", mcp),
+        ("a peer", peer),
     ]
 }
 
@@ -208,7 +252,7 @@ fn check(level: usize) {
             format!("a secret in {place}: {}", &bytes[bytes.floor_char_boundary(at.saturating_sub(120))..at])
         }));
         // The search can see what is there.
-        if place.starts_with("the data") || place == "MCP" {
+        if place.starts_with("the data") || ["MCP", "a peer"].contains(&place) {
             assert!(found.contains(ALLOWED[level].1[0]), "{place} holds only {found:?} under {policy}");
         }
     }

@@ -31,7 +31,7 @@ fn address(peer: &Home) -> String {
 
 /// With the certificate of `from`, or with none.
 #[expect(deprecated, reason = "the only provider is ring")]
-fn dial(from: Option<&Home>, peer: &Home) -> Channel {
+pub fn dial(from: Option<&Home>, peer: &Home) -> Channel {
     let mut roots = RootCertStore::empty();
     roots.add(identity(peer, "certificate").into()).unwrap();
     let builder = ClientConfig::builder().with_root_certificates(roots);

@@ -1,7 +1,7 @@
 //! Paired machines, each a collector of its own.
 
 mod failures;
-mod listener;
+pub mod listener;
 mod network;
 mod pairing;
 mod views;
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::support::claude::Claude;
 use crate::support::{Home, Output, Running, assert_contains, eventually_eq, list, text};
 
-const LOOPBACK: &str = "--listen 127.0.0.1:0";
+pub const LOOPBACK: &str = "--listen 127.0.0.1:0";
 
 #[track_caller]
 fn enroll(home: &Home, options: &str) -> String {
@@ -22,7 +22,7 @@ fn enroll(home: &Home, options: &str) -> String {
 
 /// Has the viewer watch the peer under this name.
 #[track_caller]
-fn pair(viewer: &Home, peer: &Home, name: &str, options: &str) -> Output {
+pub fn pair(viewer: &Home, peer: &Home, name: &str, options: &str) -> Output {
     let output = viewer.driga(&format!("fleet add {} --name {name}", enroll(peer, options)));
     assert_eq!(output.status, 0, "{output:?}");
     until_reachable(viewer, name, true);
