@@ -85,7 +85,10 @@ def latencies(viewer: Machine, peers: list[Machine], changes: int) -> Iterator[f
     def shown(waiting: int) -> float:
         while True:
             at, line = lines.get(timeout=60)
-            if json.loads(line)["data"]["counts"]["waiting"] == waiting:
+            snapshot = json.loads(line)
+            if snapshot["mode"] != "collector":
+                sys.exit("the viewer was too slow for `driga watch`, which left it; is this machine overloaded?")
+            if snapshot["data"]["counts"]["waiting"] == waiting:
                 return at
 
     shown(0)
