@@ -4,6 +4,7 @@ mod failures;
 pub mod listener;
 mod network;
 mod pairing;
+mod tools;
 mod views;
 
 use serde_json::{Value, json};
