@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -14,7 +13,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from measure import Environment, wait_until
+from measure import Environment, row, wait_until
+from stubs import dial
 
 ROOT = Path(__file__).parent.parent.parent
 QUESTION = "%say(Hello.)"
@@ -23,13 +23,6 @@ TURNS = 40
 REST = 0.2
 
 Turn = Callable[[], float]
-
-
-def chat_rows(driga: Path, tools: Path) -> list[tuple[str, str, str, str]]:
-    """`driga` holds the binaries. `tools` is what tests/lab/install-tools fills: it has Claude and a gRPC client."""
-    ours, direct = json.loads(subprocess.check_output([tools / "bin/python3", __file__, driga, tools]))
-    work = "From a message in a warm conversation to its first text"
-    return [(work, f"{ours:.1f} ms", f"claude alone {direct:.1f} ms", f"{ours - direct:+.1f} ms")]
 
 
 @contextmanager
@@ -44,16 +37,11 @@ def running(command: list[str | Path], environment: Environment, cwd: Path) -> I
 
 def through_driga(socket: Path, stubs: Path) -> tuple[Turn, Callable[[], object]]:
     """Starts a conversation. Returns what times a turn in it, and what closes it."""
-    import grpc
-
-    schema = [str(path) for path in (ROOT / "proto/driga/v1").glob("*.proto")]
-    outputs = [f"--python_out={stubs}", f"--grpc_python_out={stubs}"]
-    subprocess.run([sys.executable, "-m", "grpc_tools.protoc", f"-I{ROOT / 'proto'}", *outputs, *schema], check=True)
-    sys.path.append(str(stubs))
+    channel = dial(socket, stubs)
     from driga.v1 import chat_service_pb2 as messages
     from driga.v1.chat_service_pb2_grpc import ChatServiceStub
 
-    chat = ChatServiceStub(grpc.insecure_channel(f"unix:{socket}", options=[("grpc.default_authority", "localhost")]))
+    chat = ChatServiceStub(channel)
     conversation = chat.StartConversation(messages.StartConversationRequest(text=QUESTION)).conversation.id
     watch = chat.WatchConversation(messages.WatchConversationRequest(id=conversation))
 
@@ -108,9 +96,8 @@ def after_rest(turn: Turn) -> float:
     return turn()
 
 
-def main(driga: Path, tools: Path) -> None:
-    if "DRIGA_ISOLATED" not in os.environ:
-        sys.exit("run this through tests/lab/isolate")
+def chat_rows(driga: Path, tools: Path) -> None:
+    """`driga` holds the binaries, and `tools` is what tests/lab/install-tools fills."""
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         model = stack.enter_context(running([sys.executable, ROOT / "tests/lab/claude_model.py"], {}, home))
@@ -130,8 +117,6 @@ def main(driga: Path, tools: Path) -> None:
         directly(claude)
         # They take turns, so that a change in the machine's load falls on both alike.
         rounds = [(after_rest(ours), after_rest(lambda: directly(claude))) for _ in range(TURNS)]
-        print(json.dumps([statistics.median(times) for times in zip(*rounds, strict=True)]))
-
-
-if __name__ == "__main__":
-    main(*(Path(argument).absolute() for argument in sys.argv[1:]))
+    through, direct = (statistics.median(times) for times in zip(*rounds, strict=True))
+    work = "From a message in a warm conversation to its first text"
+    row(work, f"{through:.1f} ms", f"claude alone {direct:.1f} ms", f"{through - direct:+.1f} ms")

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import os
+import queue
 import statistics
 import subprocess
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -61,6 +63,32 @@ def cpu_seconds(pid: int) -> float:
 
 def percentile(times: list[float], rank: int) -> float:
     return statistics.quantiles(times, n=100)[rank - 1]
+
+
+def percentiles(times: list[float], high: int = 99) -> str:
+    return f"{percentile(times, 50):.1f} ms; {percentile(times, high):.1f} ms at the {high}th percentile"
+
+
+def stamped_lines(process: subprocess.Popen[bytes]) -> queue.Queue[tuple[float, bytes]]:
+    """What a process prints, each line with the time it came."""
+    lines: queue.Queue[tuple[float, bytes]] = queue.Queue()
+
+    def read() -> None:
+        for line in process.stdout:
+            lines.put((time.perf_counter(), line))
+
+    threading.Thread(target=read, daemon=True).start()
+    return lines
+
+
+def heading(*columns: str) -> None:
+    print()
+    row(*columns)
+    row(*("---" for _ in columns))
+
+
+def row(*cells: str) -> None:
+    print("|", " | ".join(cells + ("",) * (4 - len(cells))), "|", flush=True)
 
 
 def wait_until(condition: Callable[[], object]) -> None:
