@@ -9,6 +9,7 @@ use crate::evidence::{gap, unique};
 use crate::fleet::{Place, Thing};
 use crate::inbox::Item;
 use crate::store::Items;
+use crate::views::filter::Filter;
 use crate::views::inbox::describe;
 
 /// What is left for paired machines to do.
@@ -35,9 +36,14 @@ pub fn across_machines(
             _ => request.ids.push(prefix),
         }
     }
-    for peer in peers.iter().filter(|_| request.all) {
-        let unread: Vec<_> = peer.inbox().items.into_iter().filter(|item| !item.is_wait()).collect();
+    let names_a_peer = request.machine.as_ref().is_some_and(|name| observer.fleet.peer(name).is_some());
+    let mut waits = Vec::new();
+    for peer in peers.iter().filter(|peer| peer.is_selected_by(request.machine.as_deref())) {
+        let mut unread = peer.inbox().items;
+        waits.extend(unread.extract_if(.., |item| item.is_wait()).filter(|wait| !wait.ack_pending));
         match peer.require_ack_grant() {
+            _ if !request.all => {}
+            Err(refusal) if names_a_peer => return Err(refusal.into()),
             Err(refusal) if !unread.is_empty() => {
                 remote.gaps.push(gap("fleet", refusal.message(), format!("Acknowledge on {}", peer.name())));
             }
@@ -46,7 +52,14 @@ pub fn across_machines(
     }
     remote.items.sort_by(|one, other| one.id.cmp(&other.id));
     remote.items.dedup_by(|one, other| one.id == other.id);
-    Ok((acknowledge(observer, caller, &request)?, remote))
+    waits.retain(|wait| remote.items.iter().all(|item| item.id != wait.id));
+
+    if names_a_peer {
+        (request.all, request.machine) = (false, None);
+    }
+    let mut done = acknowledge(observer, caller, &request)?;
+    done.waits_left = waits.len() as u32 + if names_a_peer { 0 } else { done.waits_left };
+    Ok((done, remote))
 }
 
 pub fn acknowledge(observer: &mut Observer, caller: Caller, request: &AcknowledgeRequest) -> Result<Acknowledged> {
@@ -55,6 +68,7 @@ pub fn acknowledge(observer: &mut Observer, caller: Caller, request: &Acknowledg
         let message = "acknowledging needs a collector to remember it; run `driga service install` or `driga collect`";
         return Err(Status::failed_precondition(message).into());
     }
+    Filter::new(observer, None, request.machine.as_deref())?;
     let mut items: Vec<_> = observer.inbox.unread().filter(|item| request.all && !item.is_wait()).cloned().collect();
     for prefix in &request.ids {
         let needs_answer = |id| {

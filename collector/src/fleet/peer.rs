@@ -110,6 +110,11 @@ impl Peer {
         &self.pairing.name
     }
 
+    /// By the `machine` of a query.
+    pub fn is_selected_by(&self, machine: Option<&str>) -> bool {
+        machine.is_none_or(|name| name == "all" || name == self.name())
+    }
+
     pub fn is_reachable(&self) -> bool {
         self.channel.borrow().is_some()
     }

@@ -143,7 +143,7 @@ pub async fn next(snapshots: &mut Streaming<Reply>) -> Result<Reply, Status> {
 }
 
 pub async fn acknowledge(channel: Channel, id: &str) -> Result<(), Status> {
-    unary(channel, ACKNOWLEDGE, AcknowledgeRequest { ids: vec![id.into()], all: false }).await.map(drop)
+    unary(channel, ACKNOWLEDGE, AcknowledgeRequest { ids: vec![id.into()], ..Default::default() }).await.map(drop)
 }
 
 async fn unary(channel: Channel, path: &str, request: impl Message + 'static) -> Result<Reply, Status> {

@@ -43,8 +43,6 @@ impl InboxService for Services {
             let (mut envelope, (mut data, remote)) =
                 self.act(None, move |observer| acknowledge::across_machines(observer, caller, request)).await?;
             data.items.extend(self.fleet.acknowledge(remote.items).await?);
-            let left = self.fleet.peers().into_iter().flat_map(|peer| peer.inbox().items);
-            data.waits_left += left.filter(|item| item.is_wait() && !item.ack_pending).count() as u32;
             envelope.gaps.extend(remote.gaps);
             (envelope, data)
         };

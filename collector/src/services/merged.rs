@@ -145,7 +145,7 @@ impl<V: Merge> Parts<V> {
 
     async fn update(&mut self) -> Result<(), Status> {
         let mut selected = self.services.fleet.peers();
-        selected.retain(|peer| self.view.machine().is_none_or(|name| name == "all" || name == peer.name()));
+        selected.retain(|peer| peer.is_selected_by(self.view.machine()));
         if self.names_a_peer && selected.is_empty() {
             return Err(Status::not_found(format!("{} is no longer paired", self.view.machine().unwrap_or_default())));
         }

@@ -118,7 +118,7 @@ async fn acknowledge(services: &Services, arguments: &Arguments<'_>) -> Resolved
         return Err(Status::failed_precondition("that names no unread item on this machine"));
     }
     let target = summary(format!("Acknowledge {}: {}", count(ids.len(), "inbox item"), ids.join(", ")));
-    Ok((target, Plan::Acknowledge(AcknowledgeRequest { ids, all: false })))
+    Ok((target, Plan::Acknowledge(AcknowledgeRequest { ids, ..Default::default() })))
 }
 
 async fn jump(services: &Services, arguments: &Arguments<'_>) -> Resolved {

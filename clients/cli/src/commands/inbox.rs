@@ -42,9 +42,13 @@ enum Command {
         #[arg(required_unless_present = "all", value_name = "ID")]
         ids: Vec<String>,
 
-        /// Every completion, failure and warning
+        /// Every completion, failure and warning that `driga inbox` lists
         #[arg(long, short)]
         all: bool,
+
+        /// With --all, only this machine's: all, local, or its name
+        #[arg(long, requires = "all", conflicts_with = "ids")]
+        machine: Option<String>,
     },
     /// Go to an item's terminal, without acknowledging it
     Jump {
@@ -70,7 +74,7 @@ struct Selection {
 pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
     match args.command.unwrap_or(Command::List(args.selection)) {
         Command::List(selection) => list(selection, ui).await,
-        Command::Ack { ids, all } => acknowledge(AcknowledgeRequest { ids, all }, ui).await,
+        Command::Ack { ids, all, machine } => acknowledge(AcknowledgeRequest { ids, all, machine }, ui).await,
         Command::Jump { id } => jump::run(JumpRequest { item_id: Some(id), ..JumpRequest::default() }, ui).await,
     }
 }
@@ -133,7 +137,10 @@ async fn acknowledge(request: AcknowledgeRequest, ui: &mut Ui) -> Result<()> {
         let left = (done.waits_left > 0).then(|| format!(" {} left in the inbox.", count(done.waits_left, "wait")));
         let (pending, sent): (Vec<_>, Vec<_>) = done.items.iter().partition(|item| item.ack_pending);
         if pending.is_empty() || !sent.is_empty() {
-            ui.hanging(&[], PLAIN, &format!("Acknowledged {}.{}", count(sent.len(), "item"), left.unwrap_or_default()));
+            let remote = sent.iter().filter(|item| item.remote).count();
+            let remote = if remote > 0 { format!(" ({remote} on paired machines)") } else { String::new() };
+            let (items, left) = (count(sent.len(), "item"), left.unwrap_or_default());
+            ui.hanging(&[], PLAIN, &format!("Acknowledged {items}{remote}.{left}"));
         }
         for item in pending {
             ui.hanging(&[], CAUTION, &format!("{}: ack pending until {} is reachable.", item.id, item.machine));

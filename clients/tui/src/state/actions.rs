@@ -68,7 +68,10 @@ impl App {
             {
                 self.say(Tone::Plain, "That key acts in Needs you. Tab goes there.")
             }
-            Action::AcknowledgeAll => self.ask(Request::Acknowledge(AcknowledgeRequest { ids: Vec::new(), all: true })),
+            Action::AcknowledgeAll => {
+                let machine = self.scope.machine.clone();
+                self.ask(Request::Acknowledge(AcknowledgeRequest { ids: Vec::new(), all: true, machine }))
+            }
             _ => self.act_on_subject(action),
         }
     }
@@ -88,7 +91,7 @@ impl App {
             }
             (Action::Acknowledge, Some(Subject::Item(id)), _) => {
                 self.dialog = None;
-                Request::Acknowledge(AcknowledgeRequest { ids: vec![id], all: false })
+                Request::Acknowledge(AcknowledgeRequest { ids: vec![id], ..Default::default() })
             }
             (Action::Acknowledge, Some(Subject::Prompt(_)), _) => {
                 return self.say(Tone::Plain, "A prompt needs an answer.");

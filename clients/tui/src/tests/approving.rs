@@ -100,7 +100,7 @@ fn only_x_acknowledges() {
     assert_eq!(screen.press("tab G k enter").answer().press("esc").requests(), []);
     assert_eq!(
         screen.press("x").requests(),
-        [Request::Acknowledge(AcknowledgeRequest { ids: vec!["done".into()], all: false })]
+        [Request::Acknowledge(AcknowledgeRequest { ids: vec!["done".into()], ..Default::default() })]
     );
 }
 
