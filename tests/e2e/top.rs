@@ -5,10 +5,11 @@ use std::fs;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
+use crate::orphans;
 use crate::support::claude::Claude;
 use crate::support::hook::Hook;
-use crate::support::lab::{Lab, Terminal};
-use crate::support::{DRIGA, Home, assert_contains, eventually, eventually_eq, prompts, states};
+use crate::support::lab::{Lab, Terminal, processes_of};
+use crate::support::{DRIGA, Home, assert_contains, eventually, eventually_eq, git, prompts, states};
 
 /// Longer than Allow is ignored for.
 const SETTLING: std::time::Duration = std::time::Duration::from_millis(800);
@@ -150,6 +151,49 @@ fn it_copies_jumps_and_stops_and_needs_no_colour() {
 }
 
 #[test]
+#[ignore = "needs the real CLIs"]
+fn j_takes_the_client_to_the_pane_that_waits() {
+    let lab = Lab::new();
+    let agent = lab.open("one", "claude '%bash(touch marker)'");
+    let top = top(&lab);
+    lab.open("client", "env -u TMUX tmux attach -t top");
+    let shown = || lab.tmux(&["list-clients", "-F", "#{pane_id}"]).trim().to_owned();
+    eventually_eq(shown, top.pane.clone());
+    top.shows("1 needs you").press("J");
+    eventually_eq(shown, agent.pane.clone());
+    agent.shows("Do you want to proceed");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn an_orphan_is_killed_and_a_worktree_removed_only_once_confirmed() {
+    let lab = Lab::new();
+    lab.home.configure("project_roots = ['~/code']\norphan_min_age = '0s'");
+    let age = "find ~/code -exec touch -h -t 202001010000 {} +";
+    git::script(&lab.home, &format!("repo r; git -C r worktree add -q ../spare; {age}"));
+    let mut claude = Claude::live(&lab.home, 1);
+    let left = orphans::start(&mut claude, "sleep 300");
+    claude.process = None;
+    let top = top(&lab);
+    top.shows("No live sessions").press("2").shows(&format!("sleep {left}")).shows("✓ ready");
+
+    top.press("Tab").press("K").shows("Stop these").press("n");
+    lacks(&top, "Stop these");
+    assert_eq!(orphans::pids(&lab.home), [left]);
+    top.press("K").answer("Stop these", "y");
+    top.shows("No session left a process behind.");
+    assert!(!processes_of(&lab.home).contains(&left));
+
+    top.press("Tab").press("D").shows("Remove this worktree?").press("n");
+    lacks(&top, "Remove this worktree?");
+    assert!(lab.home.join("code/spare/a").exists());
+    top.press("D").answer("Remove this worktree?", "y");
+    top.shows("No worktree was left behind.");
+    assert!(!lab.home.join("code/spare").exists());
+    assert_contains(&git::script(&lab.home, "git -C r branch"), &["spare"]);
+}
+
+#[test]
 #[ignore = "needs tmux"]
 fn a_hidden_dialog_is_held_only_while_the_user_is_there() {
     let lab = Lab::new();
@@ -184,7 +228,7 @@ fn chat_answers_asks_and_shows_full_auto() {
     keys(&lab, &top, &[&script, "Enter"]);
     top.shows("action waiting").shows("│ touch allowed").shows("works in ~/project").shows("Tools used (1)");
     top.press_until("M-y", || made("allowed"));
-    top.shows("│ touch denied").press("Tab").press("n");
+    top.shows("│ touch denied").press("Tab").answer("Action waiting", "n");
     top.shows(&format!("See {id} first."))
         .shows("answered by Claude Code")
         .shows("denied · decided by you")
@@ -197,6 +241,14 @@ fn chat_answers_asks_and_shows_full_auto() {
     lacks(&top, "works in");
     top.shows("Full auto 29:").press("c").shows("typing").press("M-s");
     lacks(&top, "Full auto");
+
+    keys(&lab, &top, &["Tab", "X"]);
+    top.answer("Close this conversation?", "y");
+    top.shows("Closed the conversation.");
+    keys(&lab, &top, &["T", "Second talk", "Enter", "%say(Yes.)", "Enter"]);
+    top.shows("Chat · Second talk").shows("answered by Claude Code").press("Tab").press("h").shows("· closed");
+    keys(&lab, &top, &["j", "Enter"]);
+    top.shows("denied · decided by you");
 }
 
 #[test]

@@ -177,7 +177,7 @@ fn fail(mut actor: Actor<Claude>) -> io::Result<()> {
 fn keep_asking(mut actor: Actor<Claude>, asks: &[Ask], index: usize, cwd: &Path) -> io::Result<()> {
     await_cue(&mut actor)?;
     // The first prompts come in the cast's order, which begins with the simplest.
-    actor.clock.pass(index as i64 * SECOND / 10);
+    actor.clock.pass(index as i64 * SECOND / 5);
     for ask in asks.iter().cycle() {
         let ((tool, input), request) = (ask.call(cwd), actor.request());
         let call = actor.format.use_tool(actor.clock, tool, &input, request);

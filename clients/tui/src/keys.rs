@@ -139,7 +139,7 @@ pub const MAP: &[(Place, &str, &[Binding])] = &[
         "Chat, typing",
         &[
             bind(&["enter"], Action::Send, "send"),
-            bind(&["alt+enter", "shift+enter", "ctrl+j"], Action::NewLine, "add a line"),
+            bind(&["alt+enter", "shift+enter", "ctrl+j"], Action::NewLine, "add a line, as shift+enter does"),
             bind(&["tab"], Action::NextPane, "navigate"),
             bind(&["esc"], Action::Back, "hide, and keep the draft"),
             bind(&["alt+y"], Action::Allow, "allow the oldest card"),

@@ -1,6 +1,7 @@
 //! What each key does outside dialogs and Chat.
 
 use driga_connect::Tone;
+use driga_connect::inbox_words::is_wait;
 use driga_proto::v1::*;
 
 use super::dialog::Choice;
@@ -58,6 +59,9 @@ impl App {
                 self.shows_history = !self.shows_history;
                 self.focus(self.home_pane());
                 self.refresh(Pane::Shelf);
+            }
+            Action::AcknowledgeAll if self.pane == Pane::Shelf && self.scope.project.is_some() => {
+                self.acknowledge_shown()
             }
             Action::Toggle if self.pane == Pane::Sessions => self.toggle_family(),
             Action::NextView | Action::PreviousView | Action::Window | Action::Sort | Action::Reverse => {
@@ -117,6 +121,16 @@ impl App {
         self.ask(request);
     }
 
+    /// The collector's `all` would also take the items of projects that are not shown.
+    fn acknowledge_shown(&mut self) {
+        let items = self.known.inbox.iter().flat_map(|inbox| &inbox.items);
+        let ids: Vec<_> = items.filter(|it| it.can_acknowledge && !is_wait(it)).map(|it| it.id.clone()).collect();
+        match ids.is_empty() {
+            true => self.say(Tone::Plain, "There is nothing to acknowledge."),
+            false => self.ask(Request::Acknowledge(AcknowledgeRequest { ids, ..Default::default() })),
+        }
+    }
+
     pub(super) fn removal(&self, id: String, dry_run: bool) -> Request {
         Request::Remove(RemoveWorktreesRequest { ids: vec![id], dry_run, project: self.scope.project.clone() })
     }
@@ -126,8 +140,15 @@ impl App {
         let decision = match action {
             _ if !prompt.answerable => return self.say(Tone::Caution, crate::view::where_to_answer(&prompt.session)),
             Action::DenyWithReason => return self.dialog = Some(Dialog::Entry(Entry::new(Purpose::Reason(id), ""))),
-            Action::Deny => Decision::Deny,
+            Action::Deny => match self.denies(&id) {
+                true => Decision::Deny,
+                false => return,
+            },
             _ if prompt.kind() == Reason::Question => return self.open(),
+            _ if !crate::view::can_allow(prompt) => {
+                return self
+                    .say(Tone::Caution, "Not allowed: its input cannot be shown whole. J goes to its terminal.");
+            }
             _ if self.approves(&id, Subject::Prompt(id.clone())) => Decision::Allow,
             _ => return,
         };
@@ -149,6 +170,15 @@ impl App {
             }
         }
         false
+    }
+
+    /// Whether this press of Deny counts. What is denied need not have been read whole.
+    pub(super) fn denies(&mut self, id: &str) -> bool {
+        let counts = self.guard.press(id, self.clock.now) != Verdict::TooSoon;
+        if !counts {
+            self.say(Tone::Plain, "Not denied: it has only just appeared.");
+        }
+        counts
     }
 
     pub(super) fn move_in(&mut self, pane: Pane, lines: isize) {

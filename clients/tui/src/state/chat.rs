@@ -226,7 +226,9 @@ impl App {
         let Some((id, card_id)) = self.chat.id().zip(self.chat.pending_card().map(|card| card.id.clone())) else {
             return self.say(Tone::Plain, "No action is waiting in this conversation.");
         };
-        if !allow || self.approves(&card_id, Subject::Card(card_id.clone())) {
+        let counts =
+            if allow { self.approves(&card_id, Subject::Card(card_id.clone())) } else { self.denies(&card_id) };
+        if counts {
             self.dialog = None;
             self.ask(Request::DecideCard(DecideCardRequest { id, card_id, allow }));
         }

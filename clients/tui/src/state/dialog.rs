@@ -248,8 +248,8 @@ impl App {
             }
             return self.say(Tone::Caution, "That is no longer waiting.");
         };
-        // The Enter that opened it, pressed twice, must not give the first choice.
-        let is_untouched = picker.index == 0 && picker.answers.is_empty() && !picker.follows_cursor;
+        // The Enter that brought this question up, pressed twice, must not give its first choice.
+        let is_untouched = picker.index == 0 && !picker.follows_cursor;
         if is_untouched
             && action == Some(Action::Open)
             && self.guard.press(&picker.prompt_id, self.clock.now) == Verdict::TooSoon
@@ -258,6 +258,7 @@ impl App {
         }
         if let Some(answer) = picker.key(question, key, action) {
             picker = Picker { answers: [picker.answers, vec![answer]].concat(), ..Picker::new(picker.prompt_id) };
+            self.guard.reset();
         }
         if picker.answers.len() < questions.len() {
             return self.dialog = Some(Dialog::Picker(picker));

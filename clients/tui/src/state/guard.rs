@@ -1,4 +1,4 @@
-//! Keeps a key that was meant for one thing from approving another.
+//! Keeps a key that was meant for one thing from deciding another.
 
 use driga_proto::time::Millis;
 
@@ -6,7 +6,7 @@ const SETTLES_IN: Millis = 550;
 /// Longer than any gap between the repeats of a held key.
 const QUIET_FOR: Millis = 200;
 
-/// Something on the screen that one key would approve.
+/// Something on the screen that one key would decide.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Offer {
     pub id: String,
@@ -25,7 +25,7 @@ pub enum Verdict {
 
 #[derive(Default)]
 pub struct Guard {
-    /// Each with the time from which it can be approved.
+    /// Each with the time from which it can be decided.
     offers: Vec<(Offer, Millis)>,
 }
 

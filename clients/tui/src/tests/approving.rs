@@ -32,6 +32,32 @@ fn a_second_y_does_not_allow_the_prompt_that_moves_under_it() {
 }
 
 #[test]
+fn a_second_n_denies_neither_the_next_prompt_nor_the_next_card() {
+    let deny = |id| [Request::Decide(decision(id, Decision::Deny))];
+    let mut screen = settled(Sample::busy().chatting());
+    assert_eq!(screen.press("tab n n").requests(), deny("bash"));
+    screen.sample.inbox.prompts.remove(0);
+    assert_eq!(screen.wait(SECOND).answer().wait(200).press("n").shows("Not denied").requests(), []);
+    // Nor does the one after that which cancelled a dialog.
+    screen.wait(SECOND).update(Update::KillPlanned(KillPlan::default(), None));
+    assert_eq!(screen.press("n n").lacks("Stop these").requests(), []);
+    assert_eq!(screen.wait(SECOND).press("n").requests(), deny("edit"));
+
+    assert_eq!(screen.press("c").answer().wait(SECOND).press("alt+n").requests().len(), 1);
+    screen.sample.entries[3].card.as_mut().unwrap().id = "next".into();
+    assert_eq!(screen.wait(SECOND).answer().press("alt+n").requests(), []);
+}
+
+#[test]
+fn input_that_was_cut_can_only_be_denied() {
+    let mut sample = Sample::busy();
+    sample.inbox.prompts[0].cut = true;
+    let mut screen = settled(sample);
+    assert_eq!(screen.press("tab").lacks("y allow").press("y").shows("cannot be shown whole").requests(), []);
+    assert_eq!(screen.press("n").requests(), [Request::Decide(decision("bash", Decision::Deny))]);
+}
+
+#[test]
 fn a_held_or_pasted_y_allows_nothing() {
     let mut screen = Screen::new(Sample::busy(), (160, 48));
     screen.press("tab");
@@ -81,7 +107,10 @@ fn a_denial_can_carry_a_reason_and_questions_get_answers() {
     let mut screen = settled(Sample::busy());
     let denial = DecideRequest { reason: Some("y not".into()), ..decision("bash", Decision::Deny) };
     assert_eq!(screen.press("tab N y space n o t enter").requests(), [Request::Decide(denial)]);
-    assert_eq!(screen.press("j n").requests(), [Request::Decide(decision("edit", Decision::Deny))]);
+    assert_eq!(
+        screen.press("j").wait(SECOND).press("n").requests(),
+        [Request::Decide(decision("edit", Decision::Deny))]
+    );
 
     let answered = |answers: [&str; 2]| {
         [Request::Decide(DecideRequest {
@@ -91,7 +120,8 @@ fn a_denial_can_carry_a_reason_and_questions_get_answers() {
     };
     screen.press("j enter enter").shows("Question 1 of 2");
     assert_eq!(screen.press("j enter space j space enter").requests(), answered(["Stepped", "One page, Stepped"]));
-    assert_eq!(screen.press("y 3 enter n o enter enter").requests(), answered(["no", "One page"]));
+    assert_eq!(screen.press("y 3 enter n o enter enter").shows("Question 2 of 2").requests(), []);
+    assert_eq!(screen.wait(SECOND).press("enter").requests(), answered(["no", "One page"]));
 }
 
 #[test]
@@ -102,6 +132,15 @@ fn only_x_acknowledges() {
         screen.press("x").requests(),
         [Request::Acknowledge(AcknowledgeRequest { ids: vec!["done".into()], ..Default::default() })]
     );
+}
+
+#[test]
+fn within_a_project_only_what_shows_is_acknowledged() {
+    let mut screen = settled(Sample::busy());
+    screen.app.scope.project = Some("/home/dev/api".into());
+    screen.sample.inbox.items.retain(|item| item.id == "done" || driga_connect::inbox_words::is_wait(item));
+    let request = AcknowledgeRequest { ids: vec!["done".into()], ..Default::default() };
+    assert_eq!(screen.answer().press("tab X").requests(), [Request::Acknowledge(request)]);
 }
 
 #[test]
@@ -121,7 +160,7 @@ fn y_and_n_act_only_in_the_focused_pane() {
     assert_eq!(screen.shows("action waiting").press("tab c").answer().press("alt+y").requests(), []);
     assert_eq!(screen.wait(SECOND).press("y n").shows("│ yn").requests(), []);
     assert_eq!(screen.press("alt+y").requests(), card(true));
-    assert_eq!(screen.press("tab n").requests(), card(false));
+    assert_eq!(screen.wait(SECOND).press("tab n").requests(), card(false));
     assert_eq!(screen.wait(SECOND).press("← y").requests(), allow("bash"));
 }
 

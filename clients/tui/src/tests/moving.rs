@@ -103,6 +103,34 @@ fn a_draft_outlasts_the_panel_and_a_refusal() {
 }
 
 #[test]
+fn a_conversation_is_titled_found_in_the_history_and_closed() {
+    let mut screen = Screen::new(Sample::busy().chatting(), (160, 48));
+    screen.press("c").answer().press("tab T").paste("Tidy up").press("enter").shows("Chat · Tidy up");
+    let requests = screen.lacks("Who is stuck?").press("h i enter").requests();
+    assert!(matches!(&requests[..], [Request::Start(it)] if it.title == "Tidy up" && it.text == "hi"), "{requests:?}");
+
+    screen.press("tab h").shows("Who is stuck?").shows("action waiting").press("enter").answer();
+    assert_eq!(screen.shows("Chat · Who is stuck?").press("tab X y").shows("Close this conversation?").requests(), []);
+    assert_eq!(screen.wait(SECOND).press("y").requests(), [Request::CloseConversation("talk".into())]);
+}
+
+#[test]
+fn charts_take_room_only_once_they_have_a_past() {
+    let mut screen = busy();
+    screen.press("2").answer().shows("24h ago");
+    screen.sample.machines.machines[0].history[..47].fill(HealthPoint::default());
+    screen.answer().shows("no history yet").shows("34%").lacks("24h ago");
+}
+
+#[test]
+fn the_shelf_leaves_out_a_worktree_that_does_not_fit() {
+    let mut sample = Sample::busy();
+    sample.inbox.prompts[0].session.as_mut().unwrap().project.as_mut().unwrap().worktree = Some("api-expiry".into());
+    Screen::new(sample.clone(), (160, 48)).shows("api (api-expiry)");
+    Screen::new(sample, (80, 24)).lacks("api (");
+}
+
+#[test]
 fn a_reference_selects_even_a_folded_session() {
     let mut screen = Screen::new(Sample::busy().chatting(), (160, 48));
     assert_eq!(screen.press("1 c").answer().press("tab ]").answer().app.session_id().unwrap(), "de");

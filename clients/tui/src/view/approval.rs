@@ -130,7 +130,10 @@ pub fn kill(app: &App, doc: &mut Doc, plan: &KillPlan) {
         if index == 0 {
             doc.text(PLAIN, machine_words::signals(plan));
         }
-        doc.spans(vec![span(BOLD, &target.label), span(DIM, format!("  {}", target.id))]);
+        doc.spans(vec![
+            span(if target.is_session { BOLD } else { PLAIN }, &target.label),
+            span(DIM, format!("  {}", target.id)),
+        ]);
         processes(app, doc, &target.processes);
     }
 }

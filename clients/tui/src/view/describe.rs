@@ -12,6 +12,7 @@ use crate::state::{App, Subject};
 
 const MOST_PATHS: usize = 10;
 const HELP_COLUMN: usize = 54;
+const KEYS_COLUMNS: usize = 13;
 
 /// Gives a title and the text.
 pub fn subject(app: &App, subject: &Subject, width: usize) -> (String, Doc) {
@@ -44,8 +45,9 @@ fn help(doc: &mut Doc) -> String {
     let mut sections = Vec::new();
     for (_, heading, bindings) in keys::MAP {
         let line = |it: &keys::Binding| {
-            let keys = it.keys.iter().take(2).copied().collect::<Vec<_>>().join(" ");
-            vec![span(FOCUS, format!("{keys:<13} ")), span(PLAIN, it.help)]
+            let keys = it.keys.join(" ");
+            let keys = if keys.chars().count() > KEYS_COLUMNS { it.keys[0] } else { &keys };
+            vec![span(FOCUS, format!("{keys:<KEYS_COLUMNS$} ")), span(PLAIN, it.help)]
         };
         sections.push(
             [cell(BOLD, heading)].into_iter().chain(bindings.iter().map(line)).chain([Vec::new()]).collect::<Vec<_>>(),

@@ -14,6 +14,8 @@ use crate::state::{App, Confirmation, Dialog, Entry, Menu, Picker, Purpose, Scro
 
 const READER_COLUMNS: u16 = 116;
 const QUESTION_COLUMNS: u16 = 84;
+/// Blank columns on each side of a dialog.
+const MARGIN: u16 = 3;
 
 pub fn draw(app: &App, canvas: &mut Canvas, body: Rect) {
     match &app.dialog {
@@ -28,7 +30,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, body: Rect) {
 }
 
 fn text_width(body: Rect, most: u16) -> usize {
-    let margins = if body.width >= 80 { 6 } else { 0 };
+    let margins = if body.width >= 80 { 2 * MARGIN } else { 0 };
     usize::from((body.width - margins).min(most)).saturating_sub(4)
 }
 
@@ -39,7 +41,7 @@ fn open(canvas: &mut Canvas, body: Rect, (columns, lines): (usize, usize), frame
         (body.width.min(columns as u16 + 4), usize::from(body.height).min(lines + 2) as u16 + 2 * padding);
     let area = Rect::new(body.x + (body.width - width) / 2, body.y + (body.height - height) / 3, width, height);
     canvas.fade(body);
-    canvas.cover(area.outer(Margin::new(2, 0)).intersection(body));
+    canvas.cover(area.outer(Margin::new(MARGIN, 0)).intersection(body));
     canvas.frame(area, frame).inner(Margin::new(0, padding))
 }
 
@@ -65,7 +67,7 @@ fn reader(app: &App, canvas: &mut Canvas, body: Rect, subject: &Subject, scroll:
     let (title, doc) = describe::subject(app, subject, text_width(body, READER_COLUMNS));
     let (keys, offer): (&[_], _) = match subject {
         Subject::Prompt(id) => match app.prompt(id) {
-            Some(prompt) => (shelf::prompt_keys(prompt), approval::can_allow(prompt).then_some(id)),
+            Some(prompt) => (shelf::prompt_keys(prompt), prompt.answerable.then_some(id)),
             None => (&[], None),
         },
         Subject::Card(id) => (&[("y", ACCENT, "allow"), ("n", DANGER, "deny")], Some(id)),

@@ -14,12 +14,17 @@ use crate::link::Watch;
 use crate::state::{App, Item, Pane, Target};
 
 const NEARLY_FULL: f64 = 0.9;
+const CHART_ROWS: usize = 13;
+const METER_ROWS: usize = 4;
 
 pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let machines = app.known.machines.as_ref().map_or(&[][..], |view| &view.machines);
     let height = usize::from(area.height);
     let (list, rest) = split_top(area, if machines.len() > 1 { machines.len().min(height / 8).max(1) + 2 } else { 0 });
-    let (charts, rest) = split_top(rest, (usize::from(rest.height) * 3 / 10 + 1).min(13));
+    // Every machine gets the same height, so that nothing moves with the selection.
+    let has_charts = machines.iter().any(|machine| has_past(&machine.history));
+    let tallest = if has_charts { CHART_ROWS } else { METER_ROWS };
+    let (charts, rest) = split_top(rest, (usize::from(rest.height) * 3 / 10 + 1).min(tallest));
     let leftovers = [Pane::Orphans, Pane::Cleanup].map(|pane| app.list(pane).rows.len()).into_iter().max().unwrap_or(0);
     let (middle, bottom) =
         split_bottom(rest, (leftovers.max(2).max(height / 8) + 2).min(usize::from(rest.height) * 2 / 5));
@@ -97,6 +102,11 @@ fn health(canvas: &mut Canvas, area: Rect, machine: Option<&Machine>) {
     gauges.into_iter().zip(areas).for_each(|(it, area)| gauge(canvas, area, it, machine.map_or(&[], |it| &it.history)));
 }
 
+/// The newest two points may hold only the last few seconds, which the meter already shows.
+fn has_past(history: &[HealthPoint]) -> bool {
+    history.iter().rev().skip(2).any(|point| point.cpu_percent.or(point.memory_percent).is_some())
+}
+
 fn gauge(canvas: &mut Canvas, area: Rect, gauge: Gauge, history: &[HealthPoint]) {
     let style = if gauge.share.is_some_and(|share| share >= NEARLY_FULL) { CAUTION } else { FOCUS };
     let title =
@@ -108,8 +118,8 @@ fn gauge(canvas: &mut Canvas, area: Rect, gauge: Gauge, history: &[HealthPoint])
     let meter = chart::meter(share, width.saturating_sub(columns(&cell(PLAIN, &gauge.figure)) + 1), style);
     canvas.line(now, 0, &meter);
     canvas.line_right(now, 0, &cell(PLAIN, gauge.figure));
-    if history.is_empty() {
-        return canvas.centred(rest, &[cell(DIM, "no history")]);
+    if !has_past(history) {
+        return canvas.centred(rest, &[cell(DIM, if history.is_empty() { "no history" } else { "no history yet" })]);
     }
     // A column that covers several points shows the highest.
     let shares = (0..width).map(|column| {
@@ -119,9 +129,6 @@ fn gauge(canvas: &mut Canvas, area: Rect, gauge: Gauge, history: &[HealthPoint])
     });
     let (bars, axis) = split_bottom(rest, usize::from(rest.height > 1));
     chart::bars(canvas, bars, &shares.collect::<Vec<_>>(), FOCUS);
-    if history.iter().rev().skip(2).all(|point| (gauge.pick)(point).is_none()) && bars.height > 1 {
-        canvas.centred(split_bottom(split_right(bars, 2).0, 1).0, &[cell(DIM, "no earlier samples")]);
-    }
     canvas.line(axis, 0, &cell(DIM, "24h ago"));
     canvas.line_right(axis, 0, &cell(DIM, "now"));
 }
@@ -163,7 +170,7 @@ fn loads(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine], selec
         table.row(vec![
             from_afar(None, app.clock.stale(session.stale_since), cell(PLAIN, words::asker(session, None))),
             cell(DIM, &session.agent),
-            cell(PLAIN, shelf::place(session)),
+            cell(PLAIN, shelf::place_within(session, table.place(2).map_or(0, |(_, width)| width))),
             cell(DIM, tree.processes.len().to_string()),
             cell(PLAIN, ports(&tree.ports)),
             cell(PLAIN, percent(tree.cpu_percent)),

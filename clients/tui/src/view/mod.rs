@@ -23,7 +23,7 @@ mod transcript;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 
-pub use self::approval::{advice, where_to_answer};
+pub use self::approval::{advice, can_allow, where_to_answer};
 use self::canvas::{Canvas, Frame};
 pub use self::memo::Memo;
 use self::text::{BOLD, DIM, span};

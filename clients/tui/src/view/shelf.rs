@@ -1,5 +1,6 @@
 //! Needs you: prompts, then waits, then what is unread. The selected prompt shows its input.
 
+use driga_connect::width::width;
 use driga_connect::{inbox_words, words};
 use driga_proto::text::count;
 use driga_proto::v1::{InboxItem, Mode, Prompt, Reason, SessionBrief};
@@ -56,11 +57,12 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
         canvas.line(inner, 0, &emptiness(app));
         return rest;
     };
-    let wide = |share: u16| usize::from(area.width / share);
+    let across = usize::from(area.width);
     let wanted = [
         (text(""), KIND_COLUMNS),
-        (text("").shrinks_to(8).dispensable(1), wide(9).min(22)),
-        (text("").shrinks_to(16), wide(4).min(48)),
+        // A narrow window keeps its room for the title.
+        (text("").shrinks_to(8).dispensable(1), (across.saturating_sub(56) / 3).clamp(8, 20)),
+        (text("").shrinks_to(16), (across / 4).min(48)),
         (text("").shrinks_to(20), 24),
         (number(""), 3),
     ];
@@ -69,12 +71,14 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
     let open = [wanted[0], (text(""), place_width), (text(""), 1), (text(""), 0), wanted[4]];
     let open = Table::new(&open, 2, Frame::row_width(shelf));
     canvas.list(app, Pane::Shelf, inner, &below, |row| match *row {
-        Item::Prompt(index) if list.selected() == Some(row) => open.row(prompt_cells(app, &inbox.prompts[index])),
-        Item::Prompt(index) => table.row(prompt_cells(app, &inbox.prompts[index])),
-        Item::Inbox(index) => table.row(item_cells(app, &inbox.items[index])),
+        Item::Prompt(index) if list.selected() == Some(row) => {
+            open.row(prompt_cells(app, &inbox.prompts[index], place_width))
+        }
+        Item::Prompt(index) => table.row(prompt_cells(app, &inbox.prompts[index], place_width)),
+        Item::Inbox(index) => table.row(item_cells(app, &inbox.items[index], place_width)),
         _ => Vec::new(),
     });
-    if let Some(prompt) = prompt.filter(|prompt| approval::can_allow(prompt)) {
+    if let Some(prompt) = prompt.filter(|prompt| prompt.answerable) {
         canvas.offer(&prompt.id, false, shown == doc.len() && !canvas.has_cut && !inner.is_empty());
     }
     rest
@@ -89,6 +93,7 @@ fn frame(app: &App, prompt: Option<&Prompt>, item: Option<&InboxItem>) -> Frame 
     let title = if app.shows_history { "Needs you, and the last 7 days" } else { "Needs you" };
     let keys: &[_] = match (prompt, item) {
         (None, None) => &[],
+        _ if app.chat.has_keys => &[],
         _ if !is_focused => &[("tab", BOLD, if prompt.is_some() { "to answer" } else { "to select" })],
         (Some(prompt), _) => prompt_keys(prompt),
         (_, Some(item)) if item.can_acknowledge => &[("x", BOLD, "acknowledge"), ("X", BOLD, "all")],
@@ -109,6 +114,7 @@ pub fn prompt_keys(prompt: &Prompt) -> &'static [(&'static str, ratatui::style::
     match prompt.kind() {
         _ if !prompt.answerable => &[("J", BOLD, "answer it in its terminal")],
         Reason::Question => &[("enter", ACCENT, "answer"), ("n", DANGER, "decline"), ("N", DANGER, "with a reason")],
+        _ if !approval::can_allow(prompt) => &[("J", BOLD, "read it in its terminal"), ("n", DANGER, "deny")],
         Reason::Plan => &[("y", ACCENT, "approve"), ("n", DANGER, "reject"), ("N", DANGER, "with a reason")],
         _ => &[("y", ACCENT, "allow"), ("n", DANGER, "deny"), ("N", DANGER, "with a reason")],
     }
@@ -126,7 +132,7 @@ fn emptiness(app: &App) -> Spans {
     }
 }
 
-fn prompt_cells(app: &App, prompt: &Prompt) -> Vec<Spans> {
+fn prompt_cells(app: &App, prompt: &Prompt, place_width: usize) -> Vec<Spans> {
     let session = prompt.session.clone().unwrap_or_default();
     let subject = match (prompt.questions.first(), prompt.fields.first()) {
         (Some(question), _) => cell(PLAIN, &question.text),
@@ -140,14 +146,14 @@ fn prompt_cells(app: &App, prompt: &Prompt) -> Vec<Spans> {
     let note = cell(CAUTION, if prompt.answerable { "" } else { "in its terminal  " });
     vec![
         cell(ACCENT, format!("◆ {topic}")),
-        cell(PLAIN, place(&session)),
+        cell(PLAIN, place_within(&session, place_width)),
         cell(BOLD, words::asker(&session, prompt.worker.as_ref())),
         [note, subject].concat(),
         cell(DIM, app.clock.age(prompt.asked_at)),
     ]
 }
 
-fn item_cells(app: &App, item: &InboxItem) -> Vec<Spans> {
+fn item_cells(app: &App, item: &InboxItem, place_width: usize) -> Vec<Spans> {
     let session = item.session.clone().unwrap_or_default();
     let plain = if inbox_words::is_history(item) || item.stale_since.is_some() { DIM } else { PLAIN };
     let is_waiting = inbox_words::is_wait(item) && !inbox_words::is_history(item);
@@ -157,11 +163,20 @@ fn item_cells(app: &App, item: &InboxItem) -> Vec<Spans> {
     ];
     vec![
         cell(tone(inbox_words::tone(item)), inbox_words::kind(item)),
-        cell(plain, if item.session.is_some() { place(&session) } else { item.machine.clone() }),
+        cell(plain, if item.session.is_some() { place_within(&session, place_width) } else { item.machine.clone() }),
         cell(if is_waiting { BOLD } else { plain }, inbox_words::names(item)),
         phrases(notes.into_iter().chain(cell(plain, inbox_words::detail(item)))),
         cell(DIM, app.clock.age(item.at)),
     ]
+}
+
+/// A worktree's name is left out rather than cut.
+pub fn place_within(session: &SessionBrief, room: usize) -> String {
+    let mut session = session.clone();
+    if width(&place(&session)) > room {
+        session.project.iter_mut().for_each(|project| project.worktree = None);
+    }
+    place(&session)
 }
 
 /// The project, after the machine if that is another.
