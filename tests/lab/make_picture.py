@@ -15,7 +15,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-COLUMNS, ROWS = 132, 36
+COLUMNS, ROWS = 144, 36
 # The picture is taken once the screen holds all of these.
 AWAITED = ["cargo test -p auth", "Which payment form", "4 need you", "stalled?", "rate limit", "src/auth.rs", "today"]
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, BASELINE, MARGIN = 8.4, 18, 14, 13.5, 16
@@ -133,6 +133,8 @@ def draw_run(style, row, span, cells):
         elif character in LINES:
             for left, arm in itertools.product(lefts, LINES[character]):
                 lines += f"M{left + CELL_WIDTH / 2:g} {top + CELL_HEIGHT / 2:g}{arms[arm]}"
+        elif character == "┃":
+            bars += "".join(f"M{left + CELL_WIDTH / 2 - 1.5:g} {top}v{CELL_HEIGHT}h3v-{CELL_HEIGHT}z" for left in lefts)
         elif character in BARS:
             width, height = len(lefts) * CELL_WIDTH, BARS[character] * (CELL_HEIGHT - 2) / 8
             bars += f"M{lefts[0]:g} {top + CELL_HEIGHT - 1}v-{height:g}h{width:g}v{height:g}z"
@@ -174,7 +176,7 @@ def capture(driga):
                     sys.exit(f"The screen never showed {missing}:\n{tmux('capture-pane', '-p')}")
                 time.sleep(0.2)
             tmux("send-keys", "Tab")
-            # A prompt that has just appeared does not offer its keys yet.
+            # Lets the detail pane fill.
             time.sleep(3)
             return tmux("capture-pane", "-p", "-e", "-N")
         finally:
