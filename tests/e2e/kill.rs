@@ -59,6 +59,19 @@ fn a_session_needs_force_mid_turn_and_a_worker_goes_only_with_its_lead() {
 }
 
 #[test]
+fn a_prefix_that_fits_one_id_of_each_kind_shows_a_session_but_kills_none() {
+    let home = Home::new();
+    let _first = Claude::live(&home, 1);
+    let id = text(&sessions(&home.json("agents"))[0]["id"]).to_owned();
+    let mut second = Claude::live(&home, 2);
+    second.id.replace_range(..id.len(), &id);
+    second.status("idle", None);
+    assert_eq!(home.json(&format!("agents show {id}"))["data"]["session"]["id"], id);
+    assert_refused(&home, &format!("agents kill {id} --yes"), "2 live sessions match");
+    assert_eq!(processes_of(&home).len(), 2);
+}
+
+#[test]
 fn a_daemon_that_the_session_started_is_spared_with_what_it_runs() {
     let home = Home::new();
     let _sweep = Sweep(&home);

@@ -9,12 +9,13 @@ use tonic::Status;
 use super::refuse;
 use crate::caller::Caller;
 use crate::engine::Observer;
-use crate::evidence::{only, unique};
+use crate::evidence::unique;
 use crate::health::survey::{Survey, Tree};
 use crate::state::{Session, lead_of};
 use crate::views::agents::label;
 use crate::views::machines::measured_survey;
 use crate::views::orphans::{holds_caller, refusal};
+use crate::views::session::find_beyond_doubt;
 
 pub fn plan(observer: &mut Observer, caller: Caller, request: &PlanKillRequest) -> Result<KillPlan> {
     observer.doubt_listings();
@@ -50,12 +51,7 @@ fn orphans(observer: &Observer, caller: Caller, survey: &Survey, prefixes: &[Str
 }
 
 fn session(observer: &mut Observer, caller: Caller, survey: &Survey, prefix: &str, force: bool) -> Result<KillTarget> {
-    let (sessions, lower) = (observer.sessions.clone(), prefix.to_lowercase());
-    let live = || sessions.values().filter(|session| session.is_live());
-    let is_named = |it: &&Session| {
-        it.key.to_string().starts_with(&lower) || it.native_id().is_some_and(|id| id.starts_with(prefix))
-    };
-    let id = only("live session", prefix, live().filter(is_named).map(|session| session.key).collect())?;
+    let (id, sessions) = (find_beyond_doubt(observer, prefix)?, observer.sessions.clone());
     let lead = lead_of(&sessions, &sessions[&id]);
     if lead.key != id {
         return Err(refuse(format!("{id} is a worker, and cannot be killed apart from its lead {}", lead.key)));
@@ -66,7 +62,8 @@ fn session(observer: &mut Observer, caller: Caller, survey: &Survey, prefix: &st
     if presence.guessed && presence.host.is_none() {
         return Err(refuse(format!("which process runs {id} is only a guess; end it from its terminal")));
     }
-    let (mut family, others): (Vec<_>, Vec<_>) = live().partition(|session| lead_of(&sessions, session).key == id);
+    let live = sessions.values().filter(|session| session.is_live());
+    let (mut family, others): (Vec<_>, Vec<_>) = live.partition(|session| lead_of(&sessions, session).key == id);
     family.sort_by_key(|session| (session.key != id, session.key));
     let is_mid_turn = |it: &Session| !matches!(it.verdict.state, State::Idle | State::Failed);
     let trees = family.iter().filter_map(|session| survey.sessions.get(&session.key));
