@@ -89,6 +89,20 @@ fn a_hung_repository_is_stale_and_the_others_are_read() {
 }
 
 #[test]
+fn naming_a_repository_reads_no_other() {
+    let home = git::home();
+    script(&home, "repo named; repo other");
+    let _collector = home.collect();
+    for name in ["named", "../code/named"] {
+        assert_eq!(list(&settled(&home, &format!("projects show {name}"))["projects"]).len(), 1);
+    }
+    assert_contains(&home.driga("projects show /").stderr, &["no repository holds"]);
+    // A sample from before this would be reused.
+    script(&home, "touch other/loose");
+    assert_eq!(settled(&home, "projects show other")["projects"][0]["checkouts"][0]["dirty"]["untracked"], 1);
+}
+
+#[test]
 fn reading_a_sparse_index_writes_no_object() {
     let home = git::home();
     let setup = "repo r; cd r; commit d/f; commit e/f; git sparse-checkout set --sparse-index e

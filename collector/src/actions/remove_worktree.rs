@@ -13,6 +13,7 @@ use crate::evidence::unique;
 use crate::repositories::readiness::{Judge, Occupants, key};
 use crate::repositories::{Activity, Interest};
 use crate::sources::git::{self, Checkout};
+use crate::views::filter::Filter;
 use crate::views::projects::select;
 
 /// The worktrees that the ids name, as last sampled.
@@ -21,7 +22,8 @@ pub fn find(observer: &mut Observer, caller: Caller, request: &RemoveWorktreesRe
     if request.ids.is_empty() {
         return Err(Status::invalid_argument("name at least one worktree; `driga cleanup` lists them").into());
     }
-    let paths = select(observer, Interest::Cleanup, request.project.as_deref(), None, &mut Vec::new())?;
+    let filter = Filter::new(observer, request.project.as_deref(), None)?;
+    let paths = select(observer, Interest::Cleanup, &filter, &mut Vec::new());
     let linked = || observer.repositories.checkouts().filter(|it| it.is_linked && paths.contains(&it.repository));
     let mut found: Vec<Checkout> = Vec::new();
     for prefix in &request.ids {

@@ -80,11 +80,13 @@ impl Repositories {
 }
 
 /// Starts the samples that are older than `keeps_for`, and returns all those under way that this interest needs.
+/// Of the repositories, only those that `is_asked_for` accepts count.
 pub fn renew(
     observer: &mut Observer,
     engine: &Handle,
     interest: Interest,
     keeps_for: Duration,
+    is_asked_for: impl Fn(&Path) -> bool,
 ) -> Result<Vec<Pending>> {
     let live = observer.sessions.values().filter(|session| session.is_live()).filter_map(|session| session.cwd());
     let mut wanted: BTreeSet<PathBuf> = live.map(|cwd| observer.projects.of(cwd).path.clone().into()).collect();
@@ -120,7 +122,7 @@ pub fn renew(
     all.samples.retain(|path, sample| wanted.contains(path) || others.contains(path) || sample.pending().is_some());
     wanted.extend(others.into_iter().filter(|_| interest > Interest::Live));
     let scope = Scope { policy: library.policy, with_contents: interest.max(all.interest()) == Interest::Cleanup };
-    for path in wanted {
+    for path in wanted.into_iter().filter(|path| is_asked_for(path)) {
         let sample = all.samples.entry(path.clone()).or_default();
         let suffices = |had: &Scope| had.policy == scope.policy && (had.with_contents || interest < Interest::Cleanup);
         if let Some(job) = sample.begin_unless(scope, keeps_for, suffices) {

@@ -12,6 +12,7 @@ use super::merged::{get, watch};
 use super::{Answer, Services, Snapshots, caller};
 use crate::engine::{Need, Observer};
 use crate::repositories::{self, Activity, Interest, Pending, UNWATCHED, WATCHED};
+use crate::views::filter::Filter;
 
 /// How often the background looks for samples that are due.
 const TICK: Duration = Duration::from_secs(5);
@@ -36,12 +37,13 @@ impl Services {
 
     /// A failure here is the engine's, and the read that follows reports it.
     pub(super) async fn begin_samples(&self, interest: Interest, project: Option<&str>) -> Vec<Pending> {
-        let (engine, path) =
-            (self.engine.clone(), project.filter(|it| it.starts_with('/') && !self.is_for_peer).map(String::from));
+        // A paired machine must not make this one look at a path.
+        let project = project.filter(|it| !(it.starts_with('/') && self.is_for_peer)).map(String::from);
+        let engine = self.engine.clone();
         let begin = move |observer: &mut Observer| {
-            let repository = path.map(|path| observer.projects.of(&path).path.clone());
-            observer.repositories.note_shown(interest, repository.as_deref());
-            repositories::renew(observer, &engine, interest, WATCHED)
+            let filter = Filter::new(observer, project.as_deref(), None)?;
+            observer.repositories.note_shown(interest, filter.path());
+            repositories::renew(observer, &engine, interest, WATCHED, |path| filter.admits_repository(path))
         };
         let need = Need { live: true, history: (interest > Interest::Live).then(Activity::reach), is_one_off: true };
         self.engine.ask(need, begin).await.unwrap_or_default()
@@ -54,8 +56,8 @@ impl Services {
             let engine = self.engine.clone();
             let tick = move |observer: &mut Observer| match (observer.viewers, observer.mode) {
                 (0, Mode::Snapshot) => Ok(Vec::new()),
-                (0, _) => repositories::renew(observer, &engine, Interest::Live, UNWATCHED),
-                _ => repositories::renew(observer, &engine, observer.repositories.interest(), WATCHED),
+                (0, _) => repositories::renew(observer, &engine, Interest::Live, UNWATCHED, |_| true),
+                _ => repositories::renew(observer, &engine, observer.repositories.interest(), WATCHED, |_| true),
             };
             let ticked = self.engine.ask(Need::default(), tick).await;
             if ticked.is_err_and(|status| status.code() == tonic::Code::Unavailable) {

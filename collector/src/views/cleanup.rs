@@ -6,6 +6,7 @@ use anyhow::Result;
 use driga_proto::v1::{CleanupQuery, CleanupView, Gap};
 
 use super::View;
+use super::filter::Filter;
 use super::projects::select;
 use crate::caller::Caller;
 use crate::engine::{Need, Observer};
@@ -23,7 +24,8 @@ impl View for CleanupQuery {
     }
 
     fn build(&self, observer: &mut Observer, _: Caller, gaps: &mut Vec<Gap>) -> Result<CleanupView> {
-        let paths = select(observer, Interest::Cleanup, self.project.as_deref(), self.machine.as_deref(), gaps)?;
+        let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
+        let paths = select(observer, Interest::Cleanup, &filter, gaps);
         let all = &observer.repositories;
         let judge = Judge::new(observer, all.occupants.value.as_ref().filter(|_| all.occupants.staleness().is_none()));
         let mut candidates = Vec::new();

@@ -1,9 +1,12 @@
 //! The `project` and `machine` fields of a query.
 
+use std::path::Path;
+
 use anyhow::Result;
 use driga_proto::v1::Project;
 use tonic::Status;
 
+use super::projects::project;
 use crate::engine::Observer;
 use crate::sources::projects::Projects;
 use crate::state::Session;
@@ -29,6 +32,15 @@ impl Filter {
             Some(path) if path.starts_with('/') => Self::Path(observer.projects.of(path).path.clone()),
             Some(name) => Self::Name(name.into()),
         })
+    }
+
+    /// The repository that was named by a path, which Driga may not know otherwise.
+    pub fn path(&self) -> Option<&str> {
+        if let Self::Path(path) = self { Some(path) } else { None }
+    }
+
+    pub fn admits_repository(&self, path: &Path) -> bool {
+        matches!(self, Self::All) || self.admits_project(Some(&project(path)))
     }
 
     pub fn admits(&self, projects: &mut Projects, cwd: Option<&String>) -> bool {

@@ -25,8 +25,8 @@ impl View for OverlapsQuery {
     }
 
     fn build(&self, observer: &mut Observer, _: Caller, gaps: &mut Vec<Gap>) -> Result<OverlapsView> {
-        select(observer, Interest::Projects, self.project.as_deref(), self.machine.as_deref(), gaps)?;
         let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
+        select(observer, Interest::Projects, &filter, gaps);
         let is_cut = |it: &&Session| it.is_live() && it.transcripts.iter().any(|it| it.files_changed_cut);
         gaps.extend(observer.sessions.values().filter(is_cut).map(|session| {
             let message = format!("{} has changed more files than Driga follows", session.key);

@@ -27,7 +27,8 @@ impl View for ProjectsQuery {
     }
 
     fn build(&self, observer: &mut Observer, _: Caller, gaps: &mut Vec<Gap>) -> Result<ProjectsView> {
-        let paths = select(observer, Interest::Projects, self.project.as_deref(), self.machine.as_deref(), gaps)?;
+        let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
+        let paths = select(observer, Interest::Projects, &filter, gaps);
         gaps.extend(observer.repositories.activity.price_gaps.iter().cloned());
         let live = live_directories(observer);
         let mut projects = Vec::new();
@@ -76,15 +77,8 @@ pub fn rank(it: &Repository) -> impl Ord + use<> {
 }
 
 /// The repositories that a query covers. Each that is stale adds a gap.
-pub fn select(
-    observer: &mut Observer,
-    interest: Interest,
-    project_named: Option<&str>,
-    machine: Option<&str>,
-    gaps: &mut Vec<Gap>,
-) -> Result<Vec<PathBuf>> {
-    let filter = Filter::new(observer, project_named, machine)?;
-    observer.repositories.note_shown(interest, if let Filter::Path(path) = &filter { Some(path) } else { None });
+pub fn select(observer: &mut Observer, interest: Interest, filter: &Filter, gaps: &mut Vec<Gap>) -> Vec<PathBuf> {
+    observer.repositories.note_shown(interest, filter.path());
     gaps.extend(live_gaps(observer));
     let fix = "Ask again; a running collector keeps reading it in the background";
     let roots = observer.repositories.under_roots.staleness();
@@ -92,13 +86,13 @@ pub fn select(
     let mut paths = Vec::new();
     for (path, sample) in &observer.repositories.samples {
         let is_repository = sample.staleness().is_some() || sample.value.as_ref().is_some_and(|it| !it.is_empty());
-        if is_repository && filter.admits_project(Some(&project(path))) {
+        if is_repository && filter.admits_repository(path) {
             let stale = |cause| gap("git", format!("{} is stale: {cause}", observer.paths.abbreviate(path)), fix);
             gaps.extend(sample.staleness().map(stale));
             paths.push(path.clone());
         }
     }
-    Ok(paths)
+    paths
 }
 
 pub fn project(path: &Path) -> Project {

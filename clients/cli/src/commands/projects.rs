@@ -119,6 +119,7 @@ fn rows(project: &Repository) -> Vec<Row> {
 async fn show(project: String, ui: &mut Ui) -> Result<()> {
     let response = get(ProjectsQuery { project: Some(project.clone()), machine: None, detailed: true }, ui).await?;
     let is_found = response.data.as_ref().is_some_and(|view| !view.projects.is_empty());
+    ensure!(is_found || !project.starts_with('/'), "no repository holds {project:?}; `driga projects` lists them");
     ensure!(is_found, "no repository is known as {project:?}; `driga projects` lists them, and a path names any");
     ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
         for project in &view.projects {
