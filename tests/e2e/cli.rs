@@ -1,12 +1,13 @@
 //! What people see, and what scripts rely on.
 
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use crate::support::claude::Claude;
-use crate::support::{Home, Output, Running, assert_contains, list, sessions, text};
+use crate::support::{Home, Output, Running, assert_contains, list, sessions, terminal, text};
 
 fn busy_day(home: &Home) -> Vec<Claude<'_>> {
     let [asking, serving] = [1, 2].map(|number| Claude::live(home, number));
@@ -169,4 +170,19 @@ fn doctor_reports_what_is_unfamiliar_with_a_fix() {
             &["unknown record types: hologram (1)", "version 3.0.1 is newer"],
         );
     });
+}
+
+#[test]
+fn status_says_that_it_is_a_snapshot_only_on_a_terminal() {
+    let home = Home::new();
+    let on_a_terminal = || {
+        let (screen, terminal) = terminal();
+        let mut command = home.driga_command("status");
+        assert!(command.env("NO_COLOR", "1").stdout(terminal).status().unwrap().success());
+        BufReader::new(screen).lines().next().unwrap().unwrap()
+    };
+    assert_eq!(on_a_terminal(), "no agents · snapshot · no history");
+    assert_eq!(home.driga("status").stdout, "no agents\n");
+    let _collector = home.collect();
+    assert_eq!(on_a_terminal(), "no agents");
 }

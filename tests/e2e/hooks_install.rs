@@ -7,13 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use fastrand::Rng;
-use rustix::fs::{Mode, OFlags};
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use serde_json::{Value, json};
 
 use crate::support::claude::Claude;
 use crate::support::lab::Lab;
-use crate::support::{Home, Output, assert_contains, eventually, list, text};
+use crate::support::{Home, Output, assert_contains, eventually, list, terminal, text};
 
 const DRIGA: &str = env!("CARGO_BIN_EXE_driga");
 const CLAUDE: &str = ".claude/settings.json";
@@ -161,17 +159,13 @@ fn on_a_terminal_it_asks_and_then_refuses_a_file_that_changed_meanwhile() {
     let home = Home::new();
     home.write(CLAUDE, "{}");
     let answer = |line: &str, meanwhile: &dyn Fn()| {
-        let keyboard = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-        grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
-        let name = ptsname(&keyboard, Vec::new()).unwrap();
-        let terminal = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY, Mode::empty()).unwrap();
+        let (mut keyboard, terminal) = terminal();
         let mut command = home.driga_command("hooks install");
         let mut child = command.stdin(terminal).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut question = [0; 21];
         child.stderr.as_mut().unwrap().read_exact(&mut question).unwrap();
         assert_eq!(&question, b"Change 1 file? [y/N] ");
         meanwhile();
-        let mut keyboard = fs::File::from(keyboard);
         writeln!(keyboard, "{line}").unwrap();
         Output::from(child.wait_with_output().unwrap())
     };

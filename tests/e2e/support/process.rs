@@ -1,11 +1,14 @@
 //! Processes that a test starts, which end with it.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::sync::mpsc;
 use std::time::Instant;
 
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use serde_json::Value;
 
 use super::{Home, PATIENCE, eventually};
@@ -104,4 +107,12 @@ impl Watch {
     pub fn until_states(&self, expected: &[&str]) -> Value {
         self.until(|snapshot| super::states(snapshot) == expected)
     }
+}
+
+/// The user's end of a new terminal, and the program's.
+pub fn terminal() -> (File, File) {
+    let user = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    grantpt(&user).and_then(|()| unlockpt(&user)).unwrap();
+    let name = ptsname(&user, Vec::new()).unwrap();
+    (user.into(), rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY, Mode::empty()).unwrap().into())
 }

@@ -1,6 +1,8 @@
+use std::io::{self, IsTerminal};
+
 use anyhow::Result;
 use driga_connect::words;
-use driga_proto::v1::{GetStatusRequest, State, StatusQuery};
+use driga_proto::v1::{GetStatusRequest, Mode, State, StatusQuery};
 
 use super::Scope;
 use crate::ask::ask;
@@ -22,6 +24,10 @@ pub async fn run(Scope { project, machine }: Scope, ui: &mut Ui) -> Result<()> {
     let mut phrases: Vec<_> =
         counts.chain((status.unread > 0).then(|| span(PLAIN, format!("{} unread", status.unread)))).collect();
     phrases.extend(phrases.is_empty().then(|| span(DIM, "no agents")));
+    // A status bar or a script reads a pipe, and gets only the counts.
+    if response.envelope.is_some_and(|envelope| envelope.mode() == Mode::Snapshot) && io::stdout().is_terminal() {
+        phrases.push(span(DIM, words::mode(Mode::Snapshot)));
+    }
     ui.columns = usize::MAX;
     ui.phrases(phrases);
     Ok(())
