@@ -143,7 +143,7 @@ async fn third_parties_get_health_reflection_and_watches() {
     let connection = home.connect().await;
 
     let mut health = tonic_health::pb::health_client::HealthClient::new(connection.channel());
-    for service in ["", "driga.v1.ViewService"] {
+    for service in ["", "driga.v1.ViewService", "driga.v1.SetupService"] {
         let answer = health.check(tonic_health::pb::HealthCheckRequest { service: service.into() }).await.unwrap();
         assert_eq!(answer.into_inner().status(), ServingStatus::Serving);
     }

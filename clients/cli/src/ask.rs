@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use driga_connect::Connection;
-use driga_proto::v1::GetCollectorRequest;
+use driga_proto::time::{now, timestamp};
+use driga_proto::v1::{Envelope, GetCollectorRequest, Mode};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tonic::{Response, Status};
 
@@ -29,6 +30,17 @@ pub async fn ask<T>(ui: &Ui, mut call: impl AsyncFnMut(&Connection) -> Result<Re
             }
             Err(status) => return Err(connection.explain(status).await),
         }
+    }
+}
+
+/// For an answer that no collector gave.
+pub fn own_envelope() -> Envelope {
+    Envelope {
+        schema: driga_proto::SCHEMA,
+        observed_at: Some(timestamp(now())),
+        mode: Mode::Snapshot.into(),
+        collector_version: driga_proto::VERSION.into(),
+        ..Envelope::default()
     }
 }
 

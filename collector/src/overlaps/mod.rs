@@ -50,6 +50,11 @@ pub struct Changes<'a> {
 
 /// Who edited a file in one checkout, and when they last did.
 type Editors = BTreeMap<SessionKey, Millis>;
+/// By repository and path, then by checkout.
+type ChangedFiles<'a> = BTreeMap<(&'a Path, &'a str), BTreeMap<&'a Path, Editors>>;
+
+/// The time under which a session's directory is located.
+const NOT_AN_EDIT: Millis = 0;
 
 #[derive(Default)]
 pub struct Overlaps {
@@ -62,56 +67,72 @@ pub struct Overlaps {
 impl Overlaps {
     /// It is cheap when neither the edits nor Git's answers have changed. `changes` is sorted by repository.
     pub fn update(&mut self, sessions: &Sessions, changes: &[Changes]) {
-        let live = || sessions.values().filter(|session| session.is_live());
-        let of_sessions = live().map(|it| {
-            let edit_times = edits(it).fold(0, |sum: Millis, (_, at)| sum.wrapping_add(*at));
-            FxBuildHasher.hash_one((it.key, it.cwd(), is_busy(it), edits(it).count(), edit_times))
-        });
-        let of_git = changes.iter().map(|it| FxBuildHasher.hash_one((&it.checkout.path, it.read_at)));
-        let digest = of_sessions.chain(of_git).fold(0, u64::wrapping_add);
+        let digest = digest(sessions, changes);
         if digest == std::mem::replace(&mut self.inputs_digest, digest) {
             return;
         }
+        self.locate(sessions);
+        let finder = Finder {
+            sessions,
+            changes: changes.iter().map(|it| (it.checkout.path.as_path(), it)).collect(),
+            residents: self.residents(sessions),
+        };
+        let files = self.changed_files(sessions, changes);
+        self.found = files.iter().flat_map(|(file, checkouts)| finder.overlaps_of(*file, checkouts)).collect();
+        self.found.sort_by_key(|overlap| (overlap.is_across_worktrees(), Reverse(overlap.edited_at)));
+    }
 
+    /// Keeps the locations of live sessions' edits and directories, and no others.
+    fn locate(&mut self, sessions: &Sessions) {
         let mut earlier = std::mem::take(&mut self.locations);
-        let mut edited = Vec::new();
-        for session in live() {
-            let directory = session.cwd().map(|cwd| ((cwd.clone(), 0), false));
-            for (key, is_edit) in edits(session).map(|(path, at)| ((path.clone(), *at), true)).chain(directory) {
-                edited.extend(is_edit.then(|| (session.key, key.clone())));
+        for session in live(sessions) {
+            for (path, at) in edits(session).chain(session.cwd().map(|cwd| (cwd, &NOT_AN_EDIT))) {
                 let locate = |key: &(String, Millis)| earlier.remove(key).unwrap_or_else(|| Location::of(&key.0));
-                self.locations.entry(key).or_insert_with_key(locate);
+                self.locations.entry((path.clone(), *at)).or_insert_with_key(locate);
             }
         }
-        let mut files = BTreeMap::<(&Path, &str), BTreeMap<&Path, Editors>>::new();
-        for (session, edit) in &edited {
-            let Location { repository, checkout, path } = &self.locations[edit];
-            let editors = files.entry((repository, path)).or_default().entry(checkout).or_default();
-            editors.entry(*session).and_modify(|at| *at = edit.1.max(*at)).or_insert(edit.1);
+    }
+
+    fn changed_files<'a>(&'a self, sessions: &Sessions, changes: &[Changes<'a>]) -> ChangedFiles<'a> {
+        let mut files = ChangedFiles::new();
+        for session in live(sessions) {
+            for (edited, at) in edits(session) {
+                let Location { repository, checkout, path } = &self.locations[&(edited.clone(), *at)];
+                let editors = files.entry((repository, path)).or_default().entry(checkout).or_default();
+                editors.entry(session.key).and_modify(|latest| *latest = (*at).max(*latest)).or_insert(*at);
+            }
         }
         let siblings = changes.chunk_by(|one, next| one.checkout.repository == next.checkout.repository);
-        for Changes { checkout, .. } in siblings.filter(|siblings| siblings.len() > 1).flatten() {
+        for &Changes { checkout, .. } in siblings.filter(|siblings| siblings.len() > 1).flatten() {
             for path in &checkout.changed {
                 files.entry((&checkout.repository, path)).or_default().entry(&checkout.path).or_default();
             }
         }
+        files
+    }
 
-        let mut residents = FxHashMap::<&Path, BTreeSet<SessionKey>>::default();
-        for session in live() {
-            let checkout_of = |it: &Session| Some(self.locations[&(it.cwd()?.clone(), 0)].checkout.as_path());
+    /// A worker counts only where it works apart from its lead.
+    fn residents(&self, sessions: &Sessions) -> FxHashMap<&Path, BTreeSet<SessionKey>> {
+        let checkout_of = |it: &Session| Some(self.locations[&(it.cwd()?.clone(), NOT_AN_EDIT)].checkout.as_path());
+        let mut residents = FxHashMap::<_, BTreeSet<_>>::default();
+        for session in live(sessions) {
             let (checkout, lead) = (checkout_of(session), lead_of(sessions, session));
             if let Some(checkout) = checkout.filter(|_| lead.key == session.key || checkout != checkout_of(lead)) {
                 residents.entry(checkout).or_default().insert(session.key);
             }
         }
-        let finder = Finder {
-            sessions,
-            changes: changes.iter().map(|it| (it.checkout.path.as_path(), it)).collect(),
-            residents,
-        };
-        self.found = files.iter().flat_map(|(file, checkouts)| finder.overlaps_of(*file, checkouts)).collect();
-        self.found.sort_by_key(|overlap| (overlap.is_across_worktrees(), Reverse(overlap.edited_at)));
+        residents
     }
+}
+
+/// Of everything that the overlaps depend on, in any order.
+fn digest(sessions: &Sessions, changes: &[Changes]) -> u64 {
+    let of_sessions = live(sessions).map(|it| {
+        let edit_times = edits(it).fold(0, |sum: Millis, (_, at)| sum.wrapping_add(*at));
+        FxBuildHasher.hash_one((it.key, it.cwd(), is_busy(it), edits(it).count(), edit_times))
+    });
+    let of_git = changes.iter().map(|it| FxBuildHasher.hash_one((&it.checkout.path, it.read_at)));
+    of_sessions.chain(of_git).fold(0, u64::wrapping_add)
 }
 
 struct Finder<'a> {
@@ -174,6 +195,10 @@ impl Finder<'_> {
         let took_turns = are_siblings && (precedes(one, other) || precedes(other, one));
         one.key != other.key && !leads(one, other) && !leads(other, one) && !took_turns
     }
+}
+
+fn live(sessions: &Sessions) -> impl Iterator<Item = &Session> {
+    sessions.values().filter(|session| session.is_live())
 }
 
 fn edits(session: &Session) -> impl Iterator<Item = (&String, &Millis)> {

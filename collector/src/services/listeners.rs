@@ -1,5 +1,6 @@
 //! Serves the owner's services: on the data directory's socket, or to the one client of a private collector.
 
+use std::convert::Infallible;
 use std::io;
 use std::time::Duration;
 
@@ -21,8 +22,13 @@ use futures_util::{Stream, StreamExt, stream};
 use tokio::io::Interest;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::mpsc::{self, Receiver};
+use tonic::body::Body;
+use tonic::codegen::Service;
+use tonic::codegen::http::{Request, Response};
+use tonic::server::NamedService;
 use tonic::service::Routes;
 use tonic::transport::Server;
+use tonic_health::ServingStatus;
 
 use super::Services;
 use super::tools::Tools;
@@ -32,25 +38,48 @@ pub const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(300);
 /// Accepting fails while descriptors are short, and would otherwise spin.
 pub const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
-/// All that a viewer needs, and so all that a logged-in browser can reach.
-pub fn viewer_routes(services: &Services) -> Routes {
-    Routes::new(ViewServiceServer::new(services.clone()))
-        .add_service(FlowServiceServer::new(services.clone()))
-        .add_service(ChatServiceServer::new(services.clone()))
-        .add_service(AskServiceServer::new(services.clone()))
-        .add_service(InboxServiceServer::new(services.clone()))
-        .add_service(MachineServiceServer::new(services.clone()))
-        .add_service(ProjectServiceServer::new(services.clone()))
-        .add_service(CleanupServiceServer::new(services.clone()))
-        .add_service(PromptServiceServer::new(services.clone()))
+/// Routes, with their services' names for the health check.
+#[derive(Default)]
+struct Mounted {
+    routes: Routes,
+    names: Vec<&'static str>,
 }
 
-fn owner_routes(services: &Services) -> Routes {
-    viewer_routes(services)
-        .add_service(FleetServiceServer::new(services.clone()))
-        .add_service(WebServiceServer::new(services.clone()))
-        .add_service(ToolServiceServer::new(Tools { services: services.clone(), by_token: false }))
-        .add_service(SetupServiceServer::new(services.clone()))
+impl Mounted {
+    fn with<S>(mut self, service: S) -> Self
+    where
+        S: Service<Request<Body>, Response = Response<Body>, Error = Infallible, Future: Send>,
+        S: NamedService + Clone + Send + Sync + 'static,
+    {
+        self.names.push(S::NAME);
+        Self { routes: self.routes.add_service(service), ..self }
+    }
+
+    fn for_viewers(services: &Services) -> Self {
+        Self::default()
+            .with(ViewServiceServer::new(services.clone()))
+            .with(FlowServiceServer::new(services.clone()))
+            .with(ChatServiceServer::new(services.clone()))
+            .with(AskServiceServer::new(services.clone()))
+            .with(InboxServiceServer::new(services.clone()))
+            .with(MachineServiceServer::new(services.clone()))
+            .with(ProjectServiceServer::new(services.clone()))
+            .with(CleanupServiceServer::new(services.clone()))
+            .with(PromptServiceServer::new(services.clone()))
+    }
+
+    fn for_the_owner(services: &Services) -> Self {
+        Self::for_viewers(services)
+            .with(FleetServiceServer::new(services.clone()))
+            .with(WebServiceServer::new(services.clone()))
+            .with(ToolServiceServer::new(Tools { services: services.clone(), by_token: false }))
+            .with(SetupServiceServer::new(services.clone()))
+    }
+}
+
+/// All that a viewer needs, and so all that a logged-in browser can reach.
+pub fn viewer_routes(services: &Services) -> Routes {
+    Mounted::for_viewers(services).routes
 }
 
 /// Each of `replacements` takes the place of a listener whose socket was deleted.
@@ -60,25 +89,16 @@ pub async fn serve_socket(
     services: Services,
 ) -> Result<()> {
     let (reporter, health) = tonic_health::server::health_reporter();
-    reporter.set_serving::<ViewServiceServer<Services>>().await;
-    reporter.set_serving::<FlowServiceServer<Services>>().await;
-    reporter.set_serving::<ChatServiceServer<Services>>().await;
-    reporter.set_serving::<InboxServiceServer<Services>>().await;
-    reporter.set_serving::<MachineServiceServer<Services>>().await;
-    reporter.set_serving::<ProjectServiceServer<Services>>().await;
-    reporter.set_serving::<CleanupServiceServer<Services>>().await;
-    reporter.set_serving::<PromptServiceServer<Services>>().await;
-    reporter.set_serving::<ToolServiceServer<Tools>>().await;
-    reporter.set_serving::<AskServiceServer<Services>>().await;
-    reporter.set_serving::<FleetServiceServer<Services>>().await;
-    reporter.set_serving::<WebServiceServer<Services>>().await;
-    reporter.set_serving::<SetupServiceServer<Services>>().await;
+    let Mounted { routes, names } = Mounted::for_the_owner(&services);
+    for name in names {
+        reporter.set_service_status(name, ServingStatus::Serving).await;
+    }
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(driga_proto::DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let routes = owner_routes(&services).add_service(health);
+    let routes = routes.add_service(health);
     let routes = routes.add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
     serve_owner(routes, listener, replacements, &services).await
 }
@@ -129,7 +149,7 @@ pub async fn serve_one(client: std::os::unix::net::UnixStream, services: Service
     // The server would take the end of the stream for a shutdown.
     let connections = stream::iter([UnixStream::from_std(client)?]).chain(stream::pending());
     tokio::select! {
-        served = serve(owner_routes(&services), connections, &services) => served,
+        served = serve(Mounted::for_the_owner(&services).routes, connections, &services) => served,
         () = hung_up => Ok(()),
     }
 }

@@ -2,10 +2,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use driga_connect::Connection;
-use driga_proto::time::{now, timestamp};
-use driga_proto::v1::{CheckChatRequest, DiagnoseRequest, DiagnoseResponse, Diagnosis, Envelope, Finding, Level, Mode};
+use driga_proto::v1::{CheckChatRequest, DiagnoseRequest, DiagnoseResponse, Diagnosis, Finding, Level};
 
-use crate::ask::ask;
+use crate::ask::{ask, own_envelope};
 use crate::ui::{CAUTION, DANGER, DIM, GOOD, PLAIN, Ui, span};
 
 pub async fn run(ui: &mut Ui) -> Result<ExitCode> {
@@ -53,15 +52,8 @@ fn unanswered(ui: &Ui, message: String) -> DiagnoseResponse {
         true => ("config", "Correct it with `driga config edit`"),
         false => ("collector", "Install Driga again, so that driga and drigad are of one release"),
     };
-    let envelope = Envelope {
-        schema: driga_proto::SCHEMA,
-        observed_at: Some(timestamp(now())),
-        mode: Mode::Snapshot.into(),
-        collector_version: driga_proto::VERSION.into(),
-        ..Envelope::default()
-    };
     DiagnoseResponse {
-        envelope: Some(envelope),
+        envelope: Some(own_envelope()),
         data: Some(Diagnosis { findings: vec![finding(Level::Error, subject, message, fix)], ..Diagnosis::default() }),
     }
 }

@@ -3,10 +3,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use driga_connect::Connection;
-use driga_proto::time::{now, timestamp};
-use driga_proto::v1::{Envelope, GetCollectorRequest, Mode};
+use driga_proto::v1::{Envelope, GetCollectorRequest};
 use serde::Serialize;
 
+use crate::ask::own_envelope;
 use crate::service::{self, Activity, Definition, Manager};
 use crate::ui::{PLAIN, Ui, span};
 
@@ -152,12 +152,5 @@ async fn collector_pid(ui: &Ui) -> Option<u32> {
 }
 
 fn answer<T>(data: T) -> Answer<T> {
-    let envelope = Envelope {
-        schema: driga_proto::SCHEMA,
-        observed_at: Some(timestamp(now())),
-        mode: Mode::Snapshot.into(),
-        collector_version: driga_proto::VERSION.into(),
-        ..Envelope::default()
-    };
-    Answer { envelope, data }
+    Answer { envelope: own_envelope(), data }
 }

@@ -52,62 +52,79 @@ impl Commits {
             return Ok(earlier.clone());
         }
 
-        let tips = |is_wanted: &dyn Fn(&str) -> bool| -> Vec<&str> {
-            references.iter().filter(|(name, _)| is_wanted(name)).map(|(_, id)| id.as_str()).collect()
-        };
-        let only_in = |tip: &str, others: &[&str]| match others.contains(&tip) {
-            true => Ok(0),
-            false => reader.count_only_in(tip, others),
-        };
-        let is_lost = |tip: &str, lasting: &[&str]| !only_in(tip, lasting).is_ok_and(|count| count == 0);
+        let graph = Graph { reader, references: &references };
         let mut commits = Self {
             fingerprint,
             head: head.id.clone(),
             upstream: upstream.as_deref().map(short_name).and_then(Policy::name),
+            stranded: if site.is_linked { graph.stranded(head, &moves)? } else { None },
             ..Self::default()
         };
-        if site.is_linked {
-            // A branch's reflog stays when the worktree goes.
-            let (made, mut logged) = (made_or_left(&moves), Vec::new());
-            let was_here = |name: &str| {
-                let is_named = |why: &str| why.split(' ').any(|word| word == short_name(name));
-                Some(name) == head.branch.as_deref() || moves.iter().any(|(_, why)| is_named(why))
-            };
-            for (name, _) in
-                references.iter().filter(|it| !made.is_empty() && it.0.starts_with(BRANCHES) && was_here(&it.0))
-            {
-                logged.extend(reader.moves(name)?);
-            }
-            let mut lasting = tips(&|name| name.starts_with(BRANCHES) || name.starts_with(REMOTE_BRANCHES));
-            let private = tips(&|name| name.starts_with(PRIVATE_REFS));
-            commits.stranded = private.into_iter().find(|tip| is_lost(tip, &lasting)).map(Into::into);
-            lasting.extend(logged.iter().map(|(id, _)| id.as_str()));
-            commits.stranded =
-                commits.stranded.or_else(|| made.into_iter().find(|tip| is_lost(tip, &lasting)).map(Into::into));
-        }
         let Some(tip) = &head.id else { return Ok(commits) };
 
-        if let [upstream] = tips(&|name| Some(name) == upstream.as_deref())[..] {
-            commits.ahead_behind = Some((only_in(tip, &[upstream])?, only_in(upstream, &[tip])?));
+        if let [upstream] = graph.tips(|name| Some(name) == upstream.as_deref())[..] {
+            commits.ahead_behind = Some((graph.only_in(tip, &[upstream])?, graph.only_in(upstream, &[tip])?));
         }
         if has_remote {
-            commits.unpushed = Some(only_in(tip, &tips(&|name| name.starts_with(REMOTE_BRANCHES)))?);
+            commits.unpushed = Some(graph.only_in(tip, &graph.tips(|name| name.starts_with(REMOTE_BRANCHES)))?);
         }
         let recent = reader.recent(tip, RECENT)?.into_iter();
         commits.recent = recent.map(|(id, at, subject)| (id, at, policy.title(&subject))).collect();
         if site.is_linked {
-            let is_trunk = |name: &str| TRUNKS.contains(&name) || Some(name) == main.branch.as_deref();
-            let is_own = |name: &str| Some(name) == head.branch.as_deref();
-            let shared = tips(&|name| name.starts_with(REMOTE_BRANCHES) || (is_trunk(name) && !is_own(name)));
-            commits.unshared = only_in(tip, &shared)?;
+            commits.unshared = graph.only_in(tip, &graph.shared_tips(head, main))?;
         }
-        let trunk = || tips(&|name| TRUNKS.contains(&name)).first().copied();
+        let trunk = || graph.tips(|name| TRUNKS.contains(&name)).first().copied();
         if let Some(other) = if site.is_linked { main.id.as_deref() } else { trunk() }.filter(|other| other != tip) {
             // A partial clone may lack the trees, and the rest is still worth showing.
             commits.paths = reader.changed_since_fork(tip, other).unwrap_or_default();
             commits.paths.truncate(MOST_CHANGED);
         }
         Ok(commits)
+    }
+}
+
+/// A repository's history, as its references reach it.
+struct Graph<'a> {
+    reader: &'a dyn Reader,
+    references: &'a [(String, Id)],
+}
+
+impl Graph<'_> {
+    fn tips(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<&str> {
+        self.references.iter().filter(|(name, _)| is_wanted(name)).map(|(_, id)| id.as_str()).collect()
+    }
+
+    fn only_in(&self, tip: &str, others: &[&str]) -> Result<u32> {
+        if others.contains(&tip) { Ok(0) } else { self.reader.count_only_in(tip, others) }
+    }
+
+    /// What these reach has been pushed or merged.
+    fn shared_tips(&self, head: &Head, main: &Head) -> Vec<&str> {
+        let is_trunk = |name: &str| TRUNKS.contains(&name) || Some(name) == main.branch.as_deref();
+        let is_own = |name: &str| Some(name) == head.branch.as_deref();
+        self.tips(|name| name.starts_with(REMOTE_BRANCHES) || (is_trunk(name) && !is_own(name)))
+    }
+
+    /// `moves` is the reflog of the worktree's HEAD.
+    fn stranded(&self, head: &Head, moves: &[(Id, String)]) -> Result<Option<Id>> {
+        // A branch's reflog stays when the worktree goes.
+        let (made, mut logged) = (made_or_left(moves), Vec::new());
+        let was_here = |name: &str| {
+            let is_named = |why: &str| why.split(' ').any(|word| word == short_name(name));
+            Some(name) == head.branch.as_deref() || moves.iter().any(|(_, why)| is_named(why))
+        };
+        for (name, _) in self.references {
+            if !made.is_empty() && name.starts_with(BRANCHES) && was_here(name) {
+                logged.extend(self.reader.moves(name)?);
+            }
+        }
+        let first_lost = |tips: Vec<&str>, lasting: &[&str]| {
+            tips.into_iter().find(|tip| !self.only_in(tip, lasting).is_ok_and(|count| count == 0)).map(Id::from)
+        };
+        let mut lasting = self.tips(|name| name.starts_with(BRANCHES) || name.starts_with(REMOTE_BRANCHES));
+        let private = first_lost(self.tips(|name| name.starts_with(PRIVATE_REFS)), &lasting);
+        lasting.extend(logged.iter().map(|(id, _)| id.as_str()));
+        Ok(private.or_else(|| first_lost(made, &lasting)))
     }
 }
 
