@@ -1,6 +1,9 @@
-//! The reference and the man pages, which are made from the help.
+//! The manual's links, and the reference and man pages, which are made from the help.
 
 use std::fs;
+use std::path::Path;
+
+use regex::Regex;
 
 use crate::support::{Home, assert_contains};
 
@@ -34,4 +37,29 @@ fn every_command_and_option_in_the_help_is_in_the_reference_and_has_a_man_page()
         }
     }
     assert!(seen > 40, "only {seen} commands were found in the help");
+}
+
+#[test]
+fn the_readme_lists_every_page_and_every_link_leads_somewhere() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let read = |path: &Path| fs::read_to_string(path).unwrap();
+    let files = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let mut pages: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == "md")).collect();
+    for page in &pages {
+        assert_contains(&read(&root.join("README.md")), &[&format!("(docs/{})", page.file_name().unwrap().display())]);
+    }
+    pages.extend(["README.md", "CHANGELOG.md"].map(|name| root.join(name)));
+    let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]+))?\)").unwrap();
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase();
+        words.replace(' ', "-").replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+    };
+    for page in pages {
+        for found in link.captures_iter(&read(&page)) {
+            let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let has = |wanted| read(&target).lines().any(|line| line.starts_with('#') && anchor(line) == wanted);
+            let is_whole = target.exists() && found.get(2).is_none_or(|wanted| has(wanted.as_str()));
+            assert!(is_whole, "{} has the broken link {}", page.display(), &found[0]);
+        }
+    }
 }

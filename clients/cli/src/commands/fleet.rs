@@ -63,9 +63,13 @@ enum Command {
         address: Option<String>,
     },
     /// Stop watching a machine, and forget its rows
-    Remove { name: String },
+    Remove {
+        /// Its name in `driga fleet list`
+        name: String,
+    },
     /// Stop a machine from watching this one, at once
     Revoke {
+        /// Its name in `driga fleet list`
         #[arg(required_unless_present = "all")]
         name: Option<String>,
 
