@@ -103,3 +103,20 @@ test("Full auto is confirmed, Stop ends it, and a conversation outlasts a restar
   await button(dock(page), "Close").click();
   await expect(page.getByRole("list", { name: "Conversations" })).toContainText("closed");
 });
+
+test("a card for one of Driga's own actions shows its target, and acts only when allowed", async ({ home, page }) => {
+  await home.collect();
+  const { process: agent } = new Claude(home, "Resting").finish("Done.");
+  await logIn(page, home);
+  await expect(page.getByRole("button", { name: /^Resting.*idle/ })).toBeVisible();
+  const { id } = (await home.data("agents")).sessions[0];
+  await page.keyboard.press("c");
+  await say(page, `%tool(mcp__driga__kill_agent {"session_id": "${id}"}) %say(Over.)`);
+  await expect(card(page, "action waiting")).toContainText(new RegExp(`Resting.*SIGTERM.*${agent.child.pid}`));
+  await expectAccessible(page);
+  expect(agent.child.signalCode).toBeNull();
+  await approve(button(card(page, "Resting"), "Allow"));
+  await agent.status;
+  expect(agent.child.signalCode).toBe("SIGTERM");
+  await expect(card(page, "Resting")).toContainText(/succeeded.*decided by you/);
+});

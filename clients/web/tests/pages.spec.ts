@@ -1,10 +1,19 @@
 import type { Page } from "@playwright/test";
-import { approve, button, expect, logIn, open, shelf, test } from "./support";
+import { button, expect, logIn, open, shelf, test } from "./support";
 import { expectAccessible } from "./support/axe";
 import { Claude, prepareRealClaude } from "./support/claude";
 import { DRIGA } from "./support/home";
 
-const ADDRESSES = ["/", "/?view=timeline", "/?view=sessions&history=1", "/projects", "/machines", "/usage", "/chat"];
+const ADDRESSES = [
+  "/",
+  "/?view=timeline",
+  "/?view=sessions&history=1",
+  "/projects",
+  "/machines",
+  "/usage",
+  "/chat",
+  "/?chat=new",
+];
 
 async function check(page: Page) {
   await expect(page.getByRole("status").filter({ hasText: /^Reading/ })).toHaveCount(0);
@@ -71,23 +80,6 @@ test("each page has its own address, by key or by link, and Back returns", async
   await isAt("Flow", "/");
 });
 
-test("Stop ends a session only once it is confirmed", async ({ home, page }) => {
-  await home.collect();
-  const { process: agent } = new Claude(home, "Resting").finish("Done.");
-  await logIn(page, home);
-  await page.getByRole("button", { name: "Resting" }).click();
-  const dialog = page.getByRole("dialog", { name: "Stop Resting?" });
-  await button(page, "Stop").click();
-  await expect(dialog).toContainText(`${agent.child.pid}`);
-  await button(dialog, "Cancel").click();
-  expect((await home.data("agents")).sessions).toMatchObject([{ state: "idle" }]);
-
-  await button(page, "Stop").click();
-  await approve(button(dialog, "Stop"));
-  await agent.status;
-  expect(agent.child.signalCode).toBe("SIGTERM");
-});
-
 test("a project is summarized on request, once summaries are enabled", async ({ home, page }) => {
   await prepareRealClaude(home);
   await home.git("init -q -b main");
@@ -103,4 +95,8 @@ test("a project is summarized on request, once summaries are enabled", async ({ 
   await expect.poll(() => home.driga("config --json")).toMatch(/enabled\W+true/);
   await button(page, "Summarize").click();
   await expect(page.getByRole("main")).toContainText(/written by a model.*Done\./);
+  await page.getByRole("link", { name: "Flow" }).click();
+  await expect(page.getByRole("heading", { name: /^project/ })).toContainText(/Summary, \d+. ago: Done\./);
+  await page.getByRole("button", { name: "Working" }).click();
+  await expect(page.getByRole("region", { name: "Session detail" })).toContainText(/Summary, \d+. ago: Done\./);
 });

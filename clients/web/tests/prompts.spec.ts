@@ -81,3 +81,59 @@ test("a dialog that Claude hides is held only while the user is in the page", as
   await page.close();
   await isReleased(abandoned);
 });
+
+test("in a narrow window, an Allow that is pushed under the pointer ignores the click", async ({ home, page }) => {
+  await page.setViewportSize({ width: 400, height: 900 });
+  await home.collect();
+  const claude = new Claude(home, "First");
+  const first = await claude.ask("Bash", { command: "make" });
+  await page.clock.install();
+  await logIn(page, home);
+  const allow = button(shelf(page), "Allow");
+  await expect(allow).toBeEnabled();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  const decided: string[] = [];
+  page.on("request", (request) => request.url().endsWith("/Decide") && decided.push(request.url()));
+
+  // One appears where the sessions were.
+  const second = await new Claude(home, "Second").ask("Bash", { command: "make clean" });
+  await expect(allow).toHaveCount(2);
+  await allow.last().click({ force: true });
+  await page.clock.runFor(1000);
+  await allow.first().click();
+  expect(await decisionOf(first)).toEqual({ behavior: "allow" });
+
+  // It then moves up to where the first one was.
+  claude.status("busy");
+  await expect(allow).toHaveCount(1);
+  await allow.click({ force: true });
+  await button(shelf(page), "Deny").click();
+  expect(await decisionOf(second)).toMatchObject({ behavior: "deny" });
+  expect(decided).toHaveLength(2);
+});
+
+test("an Allow that slides under the pointer as a scrolled shelf shrinks ignores the click", async ({ home, page }) => {
+  await page.setViewportSize({ width: 1440, height: 360 });
+  await home.collect();
+  await new Claude(home, "First").ask("Bash", { command: "make" });
+  const second = await new Claude(home, "Second").ask("Bash", { command: "make clean" });
+  const last = new Claude(home, "Third");
+  await last.ask("Bash", { command: "make test" });
+  await page.clock.install();
+  await logIn(page, home);
+  const allow = button(shelf(page), "Allow");
+  await expect(allow).toHaveCount(3);
+  await shelf(page)
+    .locator(".scrolls")
+    .evaluate((list) => list.scrollTo(0, list.scrollHeight));
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await page.clock.runFor(1000);
+  const pointer = await allow.last().boundingBox();
+
+  last.status("busy");
+  await expect(shelf(page).getByRole("article")).toHaveCount(2);
+  expect((await allow.last().boundingBox())?.y).toBeCloseTo(pointer?.y ?? 0, -1);
+  await allow.last().click({ force: true });
+  await button(shelf(page), "Deny").last().click();
+  expect(await decisionOf(second)).toMatchObject({ behavior: "deny" });
+});

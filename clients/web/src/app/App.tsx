@@ -12,21 +12,23 @@ import { timeZone } from "../lib/clock";
 import { memo } from "../lib/memo";
 import { useRoute } from "../lib/route";
 import { useStore } from "../lib/store";
-import { MachinesPage } from "../machines/MachinesPage";
-import { ProjectsPage } from "../projects/ProjectsPage";
 import { Live } from "../ui/controls";
 import { closeDialog, dialog } from "../ui/Dialog";
 import { Icon } from "../ui/Icon";
 import { Age } from "../ui/parts";
-import { UsagePage } from "../usage/UsagePage";
 import { useBadge } from "./badge";
 import { Gate } from "./Gate";
+import { later } from "./later";
 import { StatusBar } from "./StatusBar";
 import { Toast } from "./Toast";
 import { TopBar } from "./TopBar";
 
 // These follow their own data, so a new snapshot of Flow does not draw them again.
-const OWN_DATA = { projects: memo(ProjectsPage), machines: memo(MachinesPage), usage: memo(UsagePage) };
+const OWN_DATA = {
+  projects: memo(later("projects", (it) => it.ProjectsPage)),
+  machines: memo(later("machines", (it) => it.MachinesPage)),
+  usage: memo(later("usage", (it) => it.UsagePage)),
+};
 const StillDock = memo(Dock);
 
 function Disconnected() {
@@ -86,7 +88,10 @@ function Viewer({ connection }: { connection: Connection }) {
       />
       {isLost && <Disconnected />}
       <div class={`workspace on-${page} ${route.chat ? "with-chat" : ""}`}>
-        <main>{content()}</main>
+        <main>
+          <h1 class="unseen when-covered">Chat</h1>
+          {content()}
+        </main>
         {docked && <StillDock id={docked} chats={chats} chips={chips} hasList={page !== "chat"} />}
       </div>
       <StatusBar

@@ -15,6 +15,15 @@ function place(element: HTMLElement | null): string {
   return `${left} ${top}`;
 }
 
+const topOf = (element: HTMLElement | null) => element?.getBoundingClientRect().top ?? 0;
+
+/** Something that goes down the screen in a list scrolled to its end was not scrolled there: the list has shrunk. */
+function isScrolledToEnd(element: HTMLElement | null | undefined): boolean {
+  if (!element) return false;
+  if (getComputedStyle(element).overflowY !== "auto") return isScrolledToEnd(element.parentElement);
+  return element.scrollHeight - element.scrollTop - element.clientHeight < 2;
+}
+
 /**
  * An approval that ignores presses for half a second after it appears, moves, comes under the cursor or
  * changes its `subject`, so that a key or click meant for one thing cannot approve the next.
@@ -22,12 +31,13 @@ function place(element: HTMLElement | null): string {
 export function GuardedAction({ subject, ...button }: ButtonProps & { subject: string }) {
   const live = useContext(Live);
   const ref = useRef<HTMLSpanElement>(null);
-  const guard = useRef({ place: "", timer: 0, armed: false }).current;
+  const guard = useRef({ place: "", top: 0, timer: 0, armed: false }).current;
   const [armed, setArmed] = useState(false);
 
   const hold = () => {
     clearTimeout(guard.timer);
     guard.place = place(ref.current);
+    guard.top = topOf(ref.current);
     guard.armed = false;
     setArmed(false);
     guard.timer = window.setTimeout(() => {
@@ -35,7 +45,12 @@ export function GuardedAction({ subject, ...button }: ButtonProps & { subject: s
       setArmed(true);
     }, GUARD_MS);
   };
-  const holdIfMoved = () => document.hidden || place(ref.current) === guard.place || hold();
+  const holdIfMoved = () => {
+    if (document.hidden) return;
+    const top = topOf(ref.current);
+    if (place(ref.current) !== guard.place || (top > guard.top && isScrolledToEnd(ref.current))) hold();
+    guard.top = top;
+  };
 
   useLayoutEffect(() => {
     hold();

@@ -1,5 +1,5 @@
 import { useContext, useLayoutEffect, useState } from "preact/hooks";
-import { client, follow, type Watched } from "../connection";
+import { client, follow, useConnection, type Watched } from "../connection";
 import {
   type ChatBackend,
   type ChatEntry,
@@ -13,7 +13,7 @@ import {
 import { Mode } from "../gen/driga/v1/envelope_pb";
 import { act, explain } from "../lib/act";
 import { Action, Button, Live, Shortcut } from "../ui/controls";
-import { Empty, Loaded, Loading, Tag } from "../ui/parts";
+import { Command, Empty, Loaded, Loading, Tag } from "../ui/parts";
 import { visible } from "../ui/Visible";
 import { type Chip, Composer } from "./Composer";
 import { ConversationList, titleOf } from "./ConversationList";
@@ -61,6 +61,16 @@ function useConversation(id: string): Followed {
 }
 
 function Welcome({ backends, directory }: { backends: ChatBackend[]; directory: boolean }) {
+  if (useConnection().demo) {
+    return (
+      <div class="scrolls welcome">
+        <Empty icon="chat" title="Chat is off in the demo">
+          It would use your own Claude login. To ask about your real sessions, run:
+          <Command text="driga web" />
+        </Empty>
+      </div>
+    );
+  }
   const suggest = (text: string) => {
     setDraft(NEW, text);
     wantsFocus.set("message");

@@ -9,17 +9,26 @@ import { Icon } from "../ui/Icon";
 import { Age } from "../ui/parts";
 import { visible } from "../ui/Visible";
 import { type Box, layOut, MOST_WORKERS } from "./mapLayout";
-import { GroupHeading, groupKey, type Look, look, type Row, Spark, selectable, tabStop, type ViewProps } from "./rows";
+import { useNear } from "./near";
+import {
+  briefly,
+  GroupHeading,
+  groupKey,
+  type Look,
+  look,
+  type Row,
+  Spark,
+  selectable,
+  tabStop,
+  type ViewProps,
+} from "./rows";
 
 const at = ({ x, y, width }: Box) => ({ left: `${x}px`, top: `${y}px`, width: `${width}px` });
 
-const Node = memo((props: Look & Box & { doing: string | undefined; context: string }) => (
-  <button
-    type="button"
-    class={`node is-${props.shape} ${props.staleSince ? "stale" : ""}`}
-    style={at(props)}
-    {...selectable(props)}
-  >
+type NodeProps = Look & Box & { doing: string | undefined; context: string };
+
+const face = (props: NodeProps) => (
+  <>
     <Icon name={props.shape} />
     <span class="name clip">{visible(props.name)}</span>
     <Spark path={props.activity} />
@@ -37,11 +46,23 @@ const Node = memo((props: Look & Box & { doing: string | undefined; context: str
     <span class="context" title="Context used">
       {props.context}
     </span>
+  </>
+);
+
+const Node = memo((props: NodeProps) => (
+  <button
+    type="button"
+    class={`node is-${props.shape} ${props.staleSince ? "stale" : ""} ${props.near ? "" : "far"}`}
+    style={at(props)}
+    {...selectable(props)}
+  >
+    {props.near ? face(props) : briefly(props)}
   </button>
 ));
 
 export function FamilyMap({ groups, selected }: ViewProps) {
   const [ref, width] = useWidth();
+  const isNear = useNear(ref);
   const [chosen, setChosen] = useState<Record<string, boolean>>({});
   const isUnfolded = (family: Row[]) =>
     chosen[family[0]?.session.id ?? ""] ??
@@ -82,7 +103,7 @@ export function FamilyMap({ groups, selected }: ViewProps) {
             return (
               <Node
                 key={id}
-                {...look(row)}
+                {...look(row, isNear(y))}
                 {...{ x, y, width, doing, context }}
                 selected={id === selected}
                 reachedByTab={id === stop}

@@ -1,18 +1,21 @@
 import { useEffect } from "preact/hooks";
+import { later } from "../app/later";
 import type { Watched } from "../connection";
 import type { FlowView, WatchFlowResponse } from "../gen/driga/v1/flow_service_pb";
 import { millis } from "../lib/clock";
 import { adjust, go, type Route } from "../lib/route";
 import * as words from "../lib/words";
+import { FollowSummaries } from "../projects/summaries";
 import { Button, Switch } from "../ui/controls";
 import { Find } from "../ui/Find";
 import { Command, Empty, Loaded } from "../ui/parts";
 import { FamilyMap } from "./FamilyMap";
 import { filtered } from "./rows";
-import { SessionDetail } from "./SessionDetail";
 import { SessionTable } from "./SessionTable";
 import { Shelf } from "./Shelf";
 import { RANGES, Timeline } from "./Timeline";
+
+const SessionDetail = later("the session", (it) => it.SessionDetail);
 
 const VIEWS = [
   [undefined, "Map"],
@@ -59,6 +62,7 @@ export function FlowPage({ route, flow }: { route: Route; flow: Watched<WatchFlo
   return (
     <div class={`flow ${selected ? "with-detail" : ""}`}>
       <h1 class="unseen">Flow</h1>
+      {flow.response && <FollowSummaries machine={route.machine} />}
       <Shelf machine={route.machine} history={route.history !== undefined} />
       <section class="views" aria-label="Live sessions">
         <header class="toolbar">

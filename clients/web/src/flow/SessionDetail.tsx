@@ -16,6 +16,7 @@ import { memo } from "../lib/memo";
 import { go } from "../lib/route";
 import * as words from "../lib/words";
 import { ProcessTable } from "../machines/ProcessTable";
+import { Summary } from "../projects/summaries";
 import { Clamp } from "../ui/Clamp";
 import { Action, Button, Link } from "../ui/controls";
 import { Icon } from "../ui/Icon";
@@ -238,6 +239,7 @@ function Body({ view, session, canJump, canStop }: Props & { view: SessionView; 
             ["Id", id],
           ]}
         />
+        <Summary machine={session.machine} path={session.project?.path} />
       </Part>
       {session.live && <Processes session={session} />}
       {view.telemetry && <Reported telemetry={view.telemetry} />}

@@ -7,7 +7,11 @@ import * as words from "../lib/words";
 import { Icon } from "../ui/Icon";
 import { Age, Origin } from "../ui/parts";
 import { visible } from "../ui/Visible";
+import { useNear } from "./near";
 import { type Look, look, type Row, Spark, selectable, tabStop, type ViewProps } from "./rows";
+
+/** In pixels, as in flow.css. */
+const LINE = 36;
 
 type Key = (session: Session) => string | number | undefined;
 
@@ -50,7 +54,7 @@ const Line = memo((props: Look & Record<"project" | "context" | "tokens" | "cost
           style={{ paddingLeft: `${Math.min(props.depth, 3) * 16}px` }}
           {...button}
         >
-          <Icon name={props.shape} />
+          {props.near && <Icon name={props.shape} />}
           <span class="clip">{visible(props.name)}</span>
           <Origin machine={props.machine} staleSince={props.staleSince} />
         </button>
@@ -64,17 +68,21 @@ const Line = memo((props: Look & Record<"project" | "context" | "tokens" | "cost
           </abbr>
         )}
       </td>
-      <td class="number">
-        <Age at={props.since} />
-      </td>
-      <td class="from-medium">{visible(props.project)}</td>
-      <td class="from-large">{visible(props.agent)}</td>
-      <td class="from-large">
-        <Spark path={props.activity} />
-      </td>
-      <td class="number from-large">{props.context}</td>
-      <td class="number from-medium">{props.tokens}</td>
-      <td class="number from-small">{props.cost}</td>
+      {props.near && (
+        <>
+          <td class="number">
+            <Age at={props.since} />
+          </td>
+          <td class="from-medium">{visible(props.project)}</td>
+          <td class="from-large">{visible(props.agent)}</td>
+          <td class="from-large">
+            <Spark path={props.activity} />
+          </td>
+          <td class="number from-large">{props.context}</td>
+          <td class="number from-medium">{props.tokens}</td>
+          <td class="number from-small">{props.cost}</td>
+        </>
+      )}
     </tr>
   );
 });
@@ -93,6 +101,8 @@ export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort
   else if (column) rows = sorted(rows, column[2], isReversed);
   shown.current = { sort, places: new Map(rows.map(({ session }, index) => [session.id, index])) };
 
+  const ref = useRef<HTMLTableElement>(null);
+  const isNear = useNear(ref);
   const stop = tabStop(rows, selected);
   const next = COLUMNS[column ? (COLUMNS.indexOf(column) + 1) % COLUMNS.length : 0];
   const heading = (it: (typeof COLUMNS)[number]) => {
@@ -112,17 +122,17 @@ export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort
     );
   };
   return (
-    <table class="table sessions" aria-label="Sessions">
+    <table ref={ref} class="table sessions" aria-label="Sessions">
       <thead>
         <tr>{COLUMNS.map(heading)}</tr>
       </thead>
       <tbody onPointerEnter={() => setHeld(true)} onPointerLeave={() => setHeld(false)}>
-        {rows.map((row) => {
+        {rows.map((row, index) => {
           const { session } = row;
           return (
             <Line
               key={session.id}
-              {...look(row)}
+              {...look(row, isNear(index * LINE))}
               depth={column ? 0 : session.depth}
               project={words.project(session.project) ?? words.MISSING}
               context={words.context(session)}

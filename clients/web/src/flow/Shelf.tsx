@@ -45,6 +45,8 @@ function Rows({ view, live, history, isSnapshot }: RowsProps) {
   const current = items.filter((item) => !isPast(item));
   const waits = current.filter((item) => words.item(item.kind)[0] === "waiting");
   const unread = current.filter((item) => !waits.includes(item));
+  // By id, so that nothing is cleared that was not shown: another machine's, or one that has only just come.
+  const clearable = unread.filter((item) => item.canAcknowledge && !item.ackPending).map(({ id }) => id);
   const past = items.filter(isPast);
   const rows = (some: typeof items) => some.map((item) => <ItemRow key={item.id} item={item} />);
   return (
@@ -65,8 +67,8 @@ function Rows({ view, live, history, isSnapshot }: RowsProps) {
       {unread.length > 0 && (
         <div class="shelf-heading">
           <h3>Unread</h3>
-          {unread.some((item) => item.canAcknowledge) && (
-            <Action tone="quiet" label="Clear all" keys="Shift+X" onPress={() => acknowledge({ all: true })} />
+          {clearable.length > 0 && (
+            <Action tone="quiet" label="Clear all" keys="Shift+X" onPress={() => acknowledge(clearable)} />
           )}
         </div>
       )}

@@ -113,7 +113,7 @@ export function ItemRow({ item }: { item: InboxItem }) {
     <>
       {session && <Shortcut keys="Enter" onPress={() => go({ session: session.id })} />}
       {item.canAcknowledge && !item.ackPending && (
-        <Action bare icon="archive" label="Acknowledge" keys="x" onPress={() => acknowledge({ ids: [id] })} />
+        <Action bare icon="archive" label="Acknowledge" keys="x" onPress={() => acknowledge([id])} />
       )}
       <JumpButton id={id} session={session} />
     </>

@@ -1,14 +1,18 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Span } from "../gen/driga/v1/flow_service_pb";
-import { hourAndMinute, MINUTE, millis, timeOfDay, useNow } from "../lib/clock";
+import { hourAndMinute, millis, timeOfDay, useNow } from "../lib/clock";
 import { memo } from "../lib/memo";
+import { MINUTE } from "../lib/units";
 import * as words from "../lib/words";
 import { Icon } from "../ui/Icon";
 import { visible } from "../ui/Visible";
-import { GroupHeading, groupKey, type Look, look, selectable, tabStop, type ViewProps } from "./rows";
+import { useNear } from "./near";
+import { briefly, GroupHeading, groupKey, type Look, look, selectable, tabStop, type ViewProps } from "./rows";
 
 export const RANGES = [15, 60, 240] as const;
 const WIDTH = 1000;
+/** In pixels, as in timeline.css. */
+const [LANE, GROUP] = [30, 42];
 /** States differ in height as well as in colour. */
 const HEIGHTS: Partial<Record<words.Shape, number>> = { waiting: 18, failed: 14, working: 10, stalled: 7 };
 const LEGEND = ["waiting", "working", "idle", "stalled", "failed"] as const;
@@ -32,8 +36,10 @@ function bars(spans: Span[], start: number, end: number, knownUntil: number): st
   return [...paths].map((entry) => entry.join(" ")).join("\n");
 }
 
-const Lane = memo((props: Look & { depth: number; bars: string }) => (
-  <button type="button" class={`lane ${props.staleSince ? "stale" : ""}`} {...selectable(props)}>
+type LaneProps = Look & { depth: number; bars: string };
+
+const face = (props: LaneProps) => (
+  <>
     <span class="lane-name" style={{ paddingLeft: `${Math.min(props.depth, 3) * 16}px` }}>
       <Icon name={props.shape} />
       <span class="clip">{visible(props.name)}</span>
@@ -45,6 +51,16 @@ const Lane = memo((props: Look & { depth: number; bars: string }) => (
         return <path key={shape} class={`is-${shape}`} d={path} />;
       })}
     </svg>
+  </>
+);
+
+const Lane = memo((props: LaneProps) => (
+  <button
+    type="button"
+    class={`lane ${props.staleSince ? "stale" : ""} ${props.near ? "" : "far"}`}
+    {...selectable(props)}
+  >
+    {props.near ? face(props) : briefly(props)}
   </button>
 ));
 
@@ -66,6 +82,10 @@ export function Timeline({
   const ticks = Array.from({ length: length / every }, (_, index) => (Math.floor(start / every) + index + 1) * every);
   const share = (time: number) => ((time - start) * 100) / length;
 
+  const ref = useRef<HTMLDivElement>(null);
+  const isNear = useNear(ref);
+  let lanes = 0;
+
   const [pointer, setPointer] = useState<{ id: string | undefined; share: number; x: number; y: number }>();
   const point = ({ target, clientX, clientY, currentTarget }: PointerEvent & { currentTarget: HTMLElement }) => {
     const track = (target as Element).closest(".track");
@@ -86,7 +106,7 @@ export function Timeline({
   const [from, until] = [millis(pointed?.from) ?? time, millis(pointed?.to)];
 
   return (
-    <div class="timeline" onPointerMove={point} onPointerLeave={() => setPointer(undefined)}>
+    <div ref={ref} class="timeline" onPointerMove={point} onPointerLeave={() => setPointer(undefined)}>
       <div class="axis" aria-hidden="true">
         <div class="scale">
           {ticks.map(
@@ -104,16 +124,17 @@ export function Timeline({
           <i key={tick} style={{ left: `${share(tick)}%` }} />
         ))}
       </div>
-      {groups.map((group) => (
+      {groups.map((group, index) => (
         <div key={groupKey(group)}>
           <GroupHeading group={group} />
           {group.rows.map((row) => {
             const { id, depth } = row.session;
-            const drawn = bars(row.spans, start, end, knownUntil(row));
+            const near = isNear(++lanes * LANE + (index + 1) * GROUP);
+            const drawn = near ? bars(row.spans, start, end, knownUntil(row)) : "";
             return (
               <Lane
                 key={id}
-                {...look(row)}
+                {...look(row, near)}
                 activity=""
                 depth={depth}
                 bars={drawn}

@@ -9,12 +9,14 @@ import { visible } from "../ui/Visible";
 export function jump(to: { itemId: string } | { sessionId: string }) {
   return act(async () => {
     const { data } = await client(InboxService).jump(to);
-    if (data) notice.set({ text: words.capital(data.message), command: data.attachCommand ?? data.resumeCommand });
+    if (!data) return;
+    const command = data.attachCommand ?? data.resumeCommand;
+    notice.set({ text: words.capital(data.message), command, failed: !data.jumped });
   });
 }
 
-export function acknowledge(which: { ids: string[] } | { all: true }) {
-  return act(() => client(InboxService).acknowledge(which));
+export function acknowledge(ids: string[]) {
+  return act(() => client(InboxService).acknowledge({ ids }));
 }
 
 export function askToStop(sessionId: string, name: string): void {

@@ -5,6 +5,7 @@ import type { Session } from "../gen/driga/v1/session_pb";
 import { millis } from "../lib/clock";
 import { adjust, go, route } from "../lib/route";
 import * as words from "../lib/words";
+import { Summary } from "../projects/summaries";
 import { Icon } from "../ui/Icon";
 import { Origin, Tag } from "../ui/parts";
 import { visible } from "../ui/Visible";
@@ -52,8 +53,9 @@ export function filtered(groups: FlowGroup[], find: string | undefined, asTree: 
 }
 
 /** Only strings and numbers, so that a row whose look has not changed is not drawn again. */
-export function look({ session, activity }: Row) {
+export function look({ session, activity }: Row, near: boolean) {
   return {
+    near,
     id: session.id,
     name: words.name(session),
     shape: words.shape(session.state, session.reason),
@@ -63,11 +65,14 @@ export function look({ session, activity }: Row) {
     agent: session.agent,
     machine: session.remote ? session.machine : undefined,
     staleSince: millis(session.staleSince),
-    activity: sparkPath(activity),
+    activity: near ? sparkPath(activity) : "",
   };
 }
 
 export type Look = ReturnType<typeof look> & { selected: boolean; reachedByTab: boolean };
+
+/** All that a row says while it is far from the window. */
+export const briefly = ({ name, state }: Look) => `${visible(name)} ${state}`;
 
 /** The one row that Tab stops at. */
 export function tabStop(rows: Row[], selected: string | undefined): string | undefined {
@@ -116,6 +121,7 @@ export function GroupHeading({ group: { project, checkout, machine, rows } }: { 
           <Icon name="branch" /> {visible(words.phrases(words.branch(checkout), standing))}
         </span>
       )}
+      <Summary machine={machine} path={project?.path} />
     </h3>
   );
 }

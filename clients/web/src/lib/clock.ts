@@ -1,12 +1,8 @@
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { Store, usePart } from "./store";
+import { SECOND } from "./units";
 
-export const SECOND = 1000;
-export const MINUTE = 60 * SECOND;
-export const HOUR = 60 * MINUTE;
-export const DAY = 24 * HOUR;
-
-const ticks = new Store(0);
+export const ticks = new Store(0);
 const tick = () => document.hidden || ticks.set(ticks.value + 1);
 setInterval(tick, SECOND);
 document.addEventListener("visibilitychange", tick);
@@ -22,7 +18,11 @@ export function millis(at: Timestamp | undefined): number | undefined {
   return at && Number(at.seconds) * SECOND + Math.floor(at.nanos / 1e6);
 }
 
-export const timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+declare const Temporal: { Now: { timeZoneId(): string } } | undefined;
+
+/** Intl loads a locale's formats first, which would hold up the first frame. */
+export const timeZone =
+  typeof Temporal === "undefined" ? Intl.DateTimeFormat().resolvedOptions().timeZone : Temporal.Now.timeZoneId();
 
 export const hourAndMinute = (at: number) => new Date(at).toTimeString().slice(0, 5);
 export const timeOfDay = (at: number) => new Date(at).toTimeString().slice(0, 8);

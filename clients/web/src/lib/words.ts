@@ -1,4 +1,4 @@
-// How states, times and amounts are put to people. It mirrors clients/connect/src/words.rs.
+// How states, times and amounts are put to people. It mirrors clients/connect/src/words.rs: see tests/words.spec.ts.
 
 import { ItemKind } from "../gen/driga/v1/inbox_service_pb";
 import type { Checkout } from "../gen/driga/v1/project_service_pb";
@@ -11,7 +11,7 @@ import {
   type StateCounts,
 } from "../gen/driga/v1/session_pb";
 import type { Spend, Tokens } from "../gen/driga/v1/usage_pb";
-import { DAY, HOUR, MINUTE, SECOND } from "./clock";
+import { DAY, HOUR, MINUTE, SECOND } from "./units";
 
 export const MISSING = "–";
 

@@ -63,6 +63,9 @@ function History({ history }: { history: HealthPoint[] }) {
       </p>
     );
   }
+  if (first === history.length - 1) {
+    return <p class="callout">Sampling has just begun. Charts of CPU, memory and disk appear within half an hour.</p>;
+  }
   // A collector that has only just started would otherwise draw a day of nothing.
   const points = history.slice(Math.max(0, Math.min(first, history.length - FEWEST_POINTS)));
   const span = `last ${words.count(Math.round(points.length / 2), "hour")}`;
@@ -72,14 +75,7 @@ function History({ history }: { history: HealthPoint[] }) {
     values: points.map((point) => of(point) ?? null),
   });
   const chart = (title: string, series: ReturnType<typeof line>[]) => (
-    <Panel
-      title={title}
-      aside={
-        <span class="note">
-          {first === history.length - 1 ? "sampling has just begun" : `${span}, half-hour means`}
-        </span>
-      }
-    >
+    <Panel title={title} aside={<span class="note">{span}, half-hour means</span>}>
       <Chart
         kind="lines"
         label={`${title} in the ${span}`}

@@ -1,7 +1,8 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import { DAY, hourAndMinute, monthAndDay } from "../lib/clock";
+import { hourAndMinute, monthAndDay } from "../lib/clock";
 import { useWidth } from "../lib/size";
+import { DAY } from "../lib/units";
 import { MISSING } from "../lib/words";
 import type { ChartProps } from "./Chart";
 

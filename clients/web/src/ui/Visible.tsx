@@ -1,5 +1,6 @@
 /** Controls other than tab and newline, and characters that reorder, break or hide the text around them. */
 const UNSAFE = /((?![\t\n])[\p{Cc}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}])/u;
+const EACH_UNSAFE = new RegExp(UNSAFE, "gu");
 
 const spell = (character: string) => (character === "\r" ? "\\r" : `\\u{${character.codePointAt(0)?.toString(16)}}`);
 
@@ -12,5 +13,5 @@ export function Visible({ text }: { text: string }) {
 
 /** The same on one line, for where only a string will do. */
 export function visible(text: string): string {
-  return text.replace(new RegExp(UNSAFE, "gu"), spell).replaceAll("\n", "\\n");
+  return text.replace(EACH_UNSAFE, spell).replaceAll("\n", "\\n");
 }

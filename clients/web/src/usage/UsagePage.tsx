@@ -1,7 +1,8 @@
 import { useState } from "preact/hooks";
 import { Grouping, type Quota, type UsageRow, type UsageView } from "../gen/driga/v1/usage_pb";
-import { MINUTE, millis, useNow } from "../lib/clock";
+import { millis, useNow } from "../lib/clock";
 import { go, type Route } from "../lib/route";
+import { MINUTE } from "../lib/units";
 import * as words from "../lib/words";
 import { Button, Switch } from "../ui/controls";
 import { Empty, Loaded, Meter, Panel, Stat } from "../ui/parts";

@@ -7,8 +7,9 @@ export async function expectAccessible(page: Page) {
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
     // The page has no frames, and the other mode opens a tab for each check.
     const { violations, passes } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-    const found = serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+    const found = violations.flatMap(({ id, nodes }) =>
+      nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+    );
     expect.soft(found, `${page.url()} in ${colorScheme}`).toEqual([]);
     expect(passes.map(({ id }) => id)).toContain("color-contrast");
   }

@@ -7,6 +7,13 @@ import { DRIGA, type Home, ROOT, type Running } from "./home";
 
 const LAB = join(ROOT, "tests/lab");
 const KEY = "lab-dummy-key";
+/** Becomes its argument, with the same pid and input, and a controlling terminal. */
+const IN_TERMINAL = `
+import os, sys
+os.setsid()
+outer, inner = os.openpty()
+for end in outer, os.open(os.ttyname(inner), os.O_RDWR): os.set_inheritable(end, True)
+os.execv(sys.argv[1], sys.argv[1:])`;
 
 export class Claude {
   readonly id = randomUUID();
@@ -18,10 +25,11 @@ export class Claude {
     readonly home: Home,
     title: string,
     readonly cwd = home.project,
+    hasTerminal = false,
   ) {
     const standIn = join(home.path, "claude");
     if (!existsSync(standIn)) symlinkSync(join(LAB, "stand-in"), standIn);
-    this.process = home.start(standIn);
+    this.process = hasTerminal ? home.start("python3", ["-c", IN_TERMINAL, standIn]) : home.start(standIn);
     this.transcript = join(home.path, `.claude/projects/-any-name/${this.id}.jsonl`);
     this.#row("user", { role: "user", content: "go" });
     this.title(title).status("busy");

@@ -1,0 +1,5 @@
+// What Flow's first frame does without. It is one chunk, since each further one is a request.
+export { SessionDetail } from "../flow/SessionDetail";
+export { MachinesPage } from "../machines/MachinesPage";
+export { ProjectsPage } from "../projects/ProjectsPage";
+export { UsagePage } from "../usage/UsagePage";

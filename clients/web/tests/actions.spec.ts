@@ -1,0 +1,86 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { approve, button, expect, logIn, open, shelf, test } from "./support";
+import { Claude } from "./support/claude";
+
+test("Stop ends a session only once it is confirmed", async ({ home, page }) => {
+  await home.collect();
+  const { process: agent } = new Claude(home, "Resting").finish("Done.");
+  await logIn(page, home);
+  await page.getByRole("button", { name: "Resting" }).click();
+  const dialog = page.getByRole("dialog", { name: "Stop Resting?" });
+  await button(page, "Stop").click();
+  await expect(dialog).toContainText(`${agent.child.pid}`);
+  await button(dialog, "Cancel").click();
+  expect((await home.data("agents")).sessions).toMatchObject([{ state: "idle" }]);
+
+  await button(page, "Stop").click();
+  await approve(button(dialog, "Stop"));
+  await agent.status;
+  expect(agent.child.signalCode).toBe("SIGTERM");
+});
+
+test("Jump says why it cannot, and otherwise goes to the row's own session", async ({ home, page }) => {
+  const [first, second] = [
+    new Claude(home, "First", home.project, true),
+    new Claude(home, "Second", home.project, true),
+  ];
+  for (const { process } of [first, second]) {
+    process.child.stdin.write("echo ready\n");
+    await process.firstLine();
+  }
+  await home.collect();
+  await second.ask("Bash", { command: "make" });
+  await logIn(page, home);
+  await button(shelf(page), "Jump").click();
+  await expect(page.getByRole("alert")).toContainText(`--resume ${second.id}`);
+
+  home.write("jumps/log", "");
+  home.write(".config/driga/config.toml", `jump_command = 'echo $DRIGA_PID >>${home.path}/jumps/log'`);
+  await expect.poll(() => home.driga("config --json")).toContain("DRIGA_PID");
+  await page.getByRole("button", { name: /^First/ }).click();
+  await expect(button(page, "Jump to terminal")).toBeEnabled();
+  await shelf(page).getByRole("article").press("Shift+J");
+  await expect.poll(() => home.read("jumps")).toBe(`${second.process.child.pid}\n`);
+  await button(page, "Jump to terminal").click();
+  await expect.poll(() => home.read("jumps")).toBe(`${second.process.child.pid}\n${first.process.child.pid}\n`);
+});
+
+test("a worktree is removed once that is confirmed, and kept if it has gained work", async ({ home, page }) => {
+  await home.git("init -q -b main");
+  await home.git("commit -q --allow-empty -m Start");
+  for (const name of ["spare", "resumed"]) await home.git(`worktree add -q ../${name}`);
+  home.write(".config/driga/config.toml", "project_roots = ['~']\ncleanup.worktree_idle = '1s'");
+  await expect
+    .poll(async () => (await home.data("cleanup")).candidates)
+    .toMatchObject([{ ready: true }, { ready: true }]);
+  await home.collect();
+  await open(page, `${await logIn(page, home)}/machines`);
+  const dialog = page.getByRole("dialog", { name: "Remove this worktree?" });
+  const ask = (name: string) => button(page.getByRole("listitem").filter({ hasText: `/${name}` }), "Remove").click();
+
+  await ask("spare");
+  await button(dialog, "Cancel").click();
+  await ask("resumed");
+  const work = home.write("resumed/notes", "unsaved");
+  await approve(button(dialog, "Remove"));
+  await expect(page.getByRole("alert")).toContainText(/Kept .*resumed/);
+  expect([work, join(home.path, "spare")].map(existsSync)).toEqual([true, true]);
+
+  await ask("spare");
+  await approve(button(dialog, "Remove"));
+  await expect(page.locator(".toast")).toContainText(/Removed .*spare/);
+  expect(existsSync(join(home.path, "spare"))).toBe(false);
+});
+
+test("Clear all acknowledges what is unread, and leaves a prompt", async ({ home, page }) => {
+  await home.collect();
+  const finishing = [new Claude(home, "First"), new Claude(home, "Second")];
+  await new Claude(home, "Asking").ask("Bash", { command: "make" });
+  await logIn(page, home);
+  await expect(page.getByRole("button", { name: /^(First|Second).*working/ })).toHaveCount(2);
+  for (const claude of finishing) claude.finish("Done.");
+  await expect(shelf(page).getByRole("article")).toHaveCount(3);
+  await button(shelf(page), "Clear all").click();
+  await expect(shelf(page).getByRole("article")).toHaveText([/Asking/]);
+});
