@@ -1,2 +1,0 @@
-import{b as u,m as e}from"./chunk-ZLLU6PQW.js";var s=/((?![\t\n])[\p{Cc}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}])/u,i=n=>n==="\r"?"\\r":`\\u{${n.codePointAt(0)?.toString(16)}}`;function o({text:n}){let t=n.split(s);return t.length===1?e(u,{children:n}):e(u,{children:t.map((r,l)=>l%2?e("mark",{class:"unsafe",children:i(r)}):r)})}function f(n){return n.replace(new RegExp(s,"gu"),i).replaceAll(`
-`,"\\n")}export{o as a,f as b};
