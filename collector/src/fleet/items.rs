@@ -1,13 +1,14 @@
 //! A peer's inbox items as this machine deals with them: alerts, and acknowledgments on their way.
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use driga_proto::time::{self, Millis, millis, timestamp};
 use driga_proto::v1::{InboxItem, ItemKind};
 use futures_util::future::join_all;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tonic::transport::Channel;
 use tonic::{Code, Status};
 
@@ -17,6 +18,7 @@ use crate::inbox::{Item, Kind};
 
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
 const CALL_PATIENCE: Duration = Duration::from_secs(30);
+const RETRY: Duration = Duration::from_secs(5);
 
 impl State {
     pub(super) fn note_items(&mut self, items: &[InboxItem]) {
@@ -43,6 +45,10 @@ impl State {
 
     fn is_acknowledged(&self, id: &str) -> bool {
         self.notes.pending.contains(id) || self.delivered.contains(id)
+    }
+
+    fn is_unread(&self, id: &str) -> bool {
+        self.notes.seen.contains_key(id) && !self.is_acknowledged(id)
     }
 }
 
@@ -88,14 +94,19 @@ impl Peer {
         saved.map_err(|error| Status::internal(format!("{error:#}")))?;
         self.wait_for(DELIVERY_PATIENCE, changes.wait_for(|()| self.state().notes.pending.is_empty())).await;
         self.annotate(items);
+        if let Some(item) = items.iter().find(|item| self.state().is_unread(&item.id)) {
+            let message =
+                format!("{} refused to acknowledge {}; `driga inbox` shows what is left", self.name(), item.id);
+            return Err(Status::failed_precondition(message));
+        }
         for item in items.iter_mut().filter(|item| !item.ack_pending) {
             (item.acknowledged_at, item.can_acknowledge) = (Some(timestamp(time::now())), false);
         }
         Ok(())
     }
 
-    /// Runs until the connection fails. Acknowledging twice does no harm, so a lost answer is simply retried.
-    pub(super) async fn deliver_acks(&self, channel: Channel) -> Status {
+    /// Acknowledging twice does no harm, so a lost answer is simply retried.
+    pub(super) async fn deliver_acks(&self, channel: Channel) -> Infallible {
         loop {
             let next = self.state().notes.pending.first().cloned();
             let Some(id) = next else {
@@ -108,7 +119,11 @@ impl Peer {
                 Err(status) => match status.code() {
                     // Asking again would not help. If the item is still there, it shows as unread again.
                     Code::NotFound | Code::FailedPrecondition | Code::PermissionDenied | Code::InvalidArgument => false,
-                    _ => return status,
+                    // A peer whose disk is full can still be watched, and the watches notice a lost connection.
+                    _ => {
+                        sleep(RETRY).await;
+                        continue;
+                    }
                 },
             };
             let mut state = self.state();

@@ -72,7 +72,7 @@ impl Peer {
         tokio::select! {
             failed = self.read_on(Subject::Agents, agents.0, &channel) => failed,
             failed = self.read_on(Subject::Inbox, inbox.0, &channel) => failed,
-            failure = self.deliver_acks(channel.clone()) => Err(failure),
+            never = self.deliver_acks(channel.clone()) => match never {},
         }
     }
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use driga_proto::v1::ProjectsView;
 use tonic::{Code, Status};
 
-use super::Fleet;
 use super::peer::Peer;
+use super::{Fleet, Subject};
 use crate::evidence::{ID_LENGTH, only};
 
 #[derive(Clone, Copy)]
@@ -34,6 +35,16 @@ impl Thing {
 }
 
 impl Peer {
+    /// The name of the project that it has reported at this path.
+    pub fn project_at(&self, path: &str) -> Option<String> {
+        let kept: Vec<_> = self.state().kept.iter().map(|(_, held)| held.clone()).collect();
+        let lists = kept.iter().filter(|held| held.subject == Subject::Projects);
+        let listed = lists.flat_map(|held| held.read::<ProjectsView>(self.commons.policy(), None).projects);
+        let live = self.agents().sessions.into_iter().filter_map(|session| session.project);
+        let mut known = live.map(|it| (it.path, it.name)).chain(listed.map(|it| (it.path, it.name)));
+        known.find(|(known, _)| known == path).map(|(_, name)| name)
+    }
+
     fn ids(&self, thing: Thing) -> Vec<String> {
         // Rows that were restored from disk come without their list of ids.
         let mut ids: Vec<_> = match thing {

@@ -16,9 +16,10 @@ use tokio::time::timeout;
 use tonic::client::Grpc;
 use tonic::metadata::MetadataValue;
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Request, Status, Streaming};
+use tonic::{Code, Request, Status, Streaming};
 use tonic_prost::ProstCodec;
 
+use super::sieve::TOO_LARGE;
 use super::tls::{Identity, SERVER_NAME, Stranger, stranger};
 use crate::capture::Policy;
 
@@ -169,6 +170,7 @@ pub fn silence<E>(_: E) -> Status {
 pub fn cause(status: &Status) -> String {
     match status.source() {
         Some(_) => "the connection was lost".into(),
+        None if status.code() == Code::OutOfRange => TOO_LARGE.into(),
         None => Policy::name(status.message()).unwrap_or_else(|| status.code().description().to_lowercase()),
     }
 }

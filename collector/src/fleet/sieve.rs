@@ -10,6 +10,7 @@ use tonic::Status;
 use super::rules::{RULES, Rule};
 use crate::capture::Policy;
 
+pub const TOO_LARGE: &str = "its answer is too large";
 /// Roughly how much memory an answer may take once it is decoded.
 const BUDGET: usize = 16 * 1024 * 1024;
 const COST_OF_A_FIELD: usize = 32;
@@ -178,7 +179,7 @@ impl<'a> Sieve<'a> {
 
     fn spend(&mut self, cost: usize) -> Result<(), Status> {
         self.spent += cost;
-        (self.spent <= BUDGET).then_some(()).ok_or_else(|| Status::resource_exhausted("its answer is too large"))
+        (self.spent <= BUDGET).then_some(()).ok_or_else(|| Status::resource_exhausted(TOO_LARGE))
     }
 }
 

@@ -46,12 +46,12 @@ impl CleanupService for Services {
     type WatchCleanupStream = Snapshots<WatchCleanupResponse>;
 
     async fn get_cleanup(&self, request: Request<GetCleanupRequest>) -> Answer<GetCleanupResponse> {
-        self.renew(Interest::Cleanup, request.get_ref().query.as_ref().and_then(|it| it.project.as_deref())).await;
+        self.renew_for(Interest::Cleanup, request.get_ref().query.as_ref()).await;
         get!(self, request, GetCleanupResponse)
     }
 
     async fn watch_cleanup(&self, request: Request<WatchCleanupRequest>) -> Answer<Self::WatchCleanupStream> {
-        self.renew(Interest::Cleanup, request.get_ref().query.as_ref().and_then(|it| it.project.as_deref())).await;
+        self.renew_for(Interest::Cleanup, request.get_ref().query.as_ref()).await;
         watch!(self, request, WatchCleanupResponse)
     }
 

@@ -162,6 +162,11 @@ impl<V: Merge> Parts<V> {
 
     /// A path stands for the project of the same name on other machines.
     async fn name_of(&self, project: String) -> Result<String, Status> {
+        let named = self.view.machine().and_then(|name| self.services.fleet.peer(name));
+        // A path that came from the peer may be something else here.
+        if let Some(name) = named.and_then(|peer| peer.project_at(&project)) {
+            return Ok(name);
+        }
         let name = move |observer: &mut Observer| {
             Ok(match Path::new(&project) {
                 path if !path.is_absolute() => project,

@@ -13,6 +13,7 @@ use super::{Answer, Services, Snapshots, caller};
 use crate::engine::{Need, Observer};
 use crate::repositories::{self, Activity, Interest, Pending, UNWATCHED, WATCHED};
 use crate::views::filter::Filter;
+use crate::views::merge::Merge;
 
 /// How often the background looks for samples that are due.
 const TICK: Duration = Duration::from_secs(5);
@@ -20,6 +21,13 @@ const TICK: Duration = Duration::from_secs(5);
 const ROUNDS: usize = 3;
 
 impl Services {
+    /// A query for a peer has no use for this machine's repositories, and its path is not one of them.
+    pub(super) async fn renew_for(&self, interest: Interest, query: Option<&impl Merge>) {
+        if query.and_then(Merge::machine).is_none_or(|name| self.fleet.peer(name).is_none()) {
+            self.renew(interest, query.and_then(Merge::project)).await;
+        }
+    }
+
     /// A sample that is already late is not waited for, so a hung repository delays only the first read.
     pub(super) async fn renew(&self, interest: Interest, project: Option<&str>) {
         let mut deadline = None;
@@ -72,7 +80,7 @@ impl ProjectService for Services {
     type WatchProjectsStream = Snapshots<WatchProjectsResponse>;
 
     async fn get_projects(&self, request: Request<GetProjectsRequest>) -> Answer<GetProjectsResponse> {
-        self.renew(Interest::Projects, request.get_ref().query.as_ref().and_then(|it| it.project.as_deref())).await;
+        self.renew_for(Interest::Projects, request.get_ref().query.as_ref()).await;
         get!(self, request, GetProjectsResponse)
     }
 
@@ -80,7 +88,7 @@ impl ProjectService for Services {
         &self,
         request: Request<WatchProjectsRequest>,
     ) -> Result<Response<Self::WatchProjectsStream>, Status> {
-        self.renew(Interest::Projects, request.get_ref().query.as_ref().and_then(|it| it.project.as_deref())).await;
+        self.renew_for(Interest::Projects, request.get_ref().query.as_ref()).await;
         watch!(self, request, WatchProjectsResponse)
     }
 }

@@ -82,12 +82,12 @@ impl ViewService for Services {
     }
 
     async fn get_overlaps(&self, request: Request<GetOverlapsRequest>) -> Answer<GetOverlapsResponse> {
-        self.renew(Interest::Projects, request.get_ref().query.as_ref().and_then(|it| it.project.as_deref())).await;
+        self.renew_for(Interest::Projects, request.get_ref().query.as_ref()).await;
         get!(self, request, GetOverlapsResponse)
     }
 
     async fn watch_overlaps(&self, request: Request<WatchOverlapsRequest>) -> Answer<Self::WatchOverlapsStream> {
-        self.renew(Interest::Projects, request.get_ref().query.as_ref().and_then(|it| it.project.as_deref())).await;
+        self.renew_for(Interest::Projects, request.get_ref().query.as_ref()).await;
         watch!(self, request, WatchOverlapsResponse)
     }
 }

@@ -11,7 +11,7 @@ use crate::support::{Home, StandIn, Watch, eventually_eq, gaps, prompts, states,
 
 const HOUR: i64 = 3600;
 
-fn home() -> Option<Home> {
+pub fn home() -> Option<Home> {
     let libraries = fs::read_dir("/usr/lib").unwrap().map(|entry| entry.unwrap().path()).chain(["/usr/lib".into()]);
     let Some(library) = libraries.map(|path| path.join("faketime/libfaketimeMT.so.1")).find(|path| path.exists())
     else {
@@ -27,7 +27,7 @@ fn home() -> Option<Home> {
     Some(home)
 }
 
-fn set_clock(home: &Home, seconds_ahead: i64) {
+pub fn set_clock(home: &Home, seconds_ahead: i64) {
     fs::rename(home.write("next-clock", format!("{seconds_ahead:+}")), home.join("clock")).unwrap();
 }
 

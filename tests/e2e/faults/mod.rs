@@ -2,7 +2,7 @@
 
 #[path = "../../lab/chance.rs"]
 mod chance;
-mod clock;
+pub mod clock;
 mod crowds;
 mod database;
 mod deleted;

@@ -42,6 +42,7 @@ fn a_silent_partition_leaves_stale_rows_and_a_pending_ack_that_survives_a_restar
         assert_eq!(["Near", "Far"].map(is_stale), [false, true]);
         assert_contains(&gaps(&answer), &["attic is unreachable", "stale since"]);
         assert_contains(&viewer.driga("agents").stdout, &["idle, stale "]);
+        assert_eq!(viewer.driga("status --machine attic").stdout, "1 unknown\n");
         assert_contains(&viewer.driga("inbox").stdout, &["ack pending, stale "]);
         assert_contains(&viewer.driga("machines").stdout, &["unreachable, stale "]);
         assert_contains(&viewer.driga("doctor").stdout, &["attic is unreachable"]);
@@ -90,8 +91,12 @@ fn either_side_can_be_killed_and_restarted() {
 #[test]
 #[cfg(target_os = "linux")]
 fn skew_is_reported_and_does_not_reorder_needs_you() {
-    let (viewer, ahead, behind) = (Home::new(), Home::new(), Home::new());
-    let _collectors = [viewer.collect(), collect_ahead(&ahead, 3600), collect_ahead(&behind, -3600)];
+    use crate::faults::clock;
+
+    let (viewer, Some(ahead), Some(behind)) = (Home::new(), clock::home(), clock::home()) else { return };
+    clock::set_clock(&ahead, 3600);
+    clock::set_clock(&behind, -3600);
+    let _collectors = [&viewer, &ahead, &behind].map(Home::collect);
     // They began to wait 90, 60 and 30 seconds ago, and each wrote that down by its own clock.
     let _waiting = [(&ahead, "First", 90 - 3600), (&viewer, "Second", 60), (&behind, "Third", 30 + 3600)].map(
         |(home, title, age)| {

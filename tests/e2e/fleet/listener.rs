@@ -20,7 +20,7 @@ use super::*;
 use crate::support::hook::Hook;
 use crate::support::{PATIENCE, gaps, git, prompts};
 
-fn identity(home: &Home, part: &str) -> Vec<u8> {
+pub fn identity(home: &Home, part: &str) -> Vec<u8> {
     let file: Value = serde_json::from_slice(&std::fs::read(home.join("data/fleet/identity.json")).unwrap()).unwrap();
     BASE64_STANDARD.decode(text(&file[part])).unwrap()
 }

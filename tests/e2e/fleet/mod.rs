@@ -1,9 +1,11 @@
 //! Paired machines, each a collector of its own.
 
 mod failures;
+mod hostile;
 pub mod listener;
 mod network;
 mod pairing;
+mod scope;
 mod tools;
 mod views;
 
@@ -66,15 +68,4 @@ fn ask_permission(claude: &Claude) {
 
 fn finish(claude: &Claude) {
     claude.prompt("PROMPT").say("REPLY").status("idle", None);
-}
-
-/// A collector whose clock is this many seconds ahead.
-#[cfg(target_os = "linux")]
-fn collect_ahead(home: &Home, seconds: i64) -> Running {
-    let (source, library) = (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/shifted-clock.c"), home.join("clock.so"));
-    let built = Output::of(home.command("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&library));
-    assert_eq!(built.status, 0, "{built:?}");
-    let mut command = home.driga_command("collect");
-    command.env("LD_PRELOAD", library).env("CLOCK_SHIFT", seconds.to_string());
-    home.collect_with(command)
 }

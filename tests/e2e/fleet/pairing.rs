@@ -1,10 +1,13 @@
 //! Invites, names, addresses and certificates.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
 use base64::prelude::*;
 use sha2::{Digest, Sha256};
+use tokio::net::{TcpListener, TcpStream};
 
 use super::network::{PEER, Sites, VIEWER};
 use super::*;
@@ -44,6 +47,56 @@ fn an_invite_pairs_once_and_reports_the_grant() {
     refused(&viewer, "fleet remove vm-1", &["no watched machine is named"]);
 }
 
+#[test]
+fn an_invite_is_read_from_standard_input_without_waiting_for_its_end() {
+    let (viewer, peer) = (Home::new(), Home::new());
+    let _collectors = [viewer.collect(), peer.collect()];
+    refused(&viewer, "fleet add -", &["not an invite"]);
+    let mut command = viewer.driga_command("fleet add - --name attic");
+    let mut adding = Running(command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap());
+    // It stays open, as a terminal does after a paste.
+    let mut input = adding.0.stdin.take().unwrap();
+    write!(input, "\r\n{}\r\n", enroll(&peer, LOOPBACK)).unwrap();
+    assert_eq!(adding.status(), Some(0));
+    until_reachable(&viewer, "attic", true);
+}
+
+#[test]
+fn a_peer_can_serve_on_ipv6() {
+    if std::net::TcpListener::bind("[::1]:0").is_err() {
+        // Written directly, so that the test harness does not hide it.
+        return std::io::stderr().write_all(b"Skipped: this test needs IPv6.\n").unwrap();
+    }
+    let (viewer, peer) = (Home::new(), Home::new());
+    let (claude, _collectors) = (Claude::live(&peer, 1), [viewer.collect(), peer.collect()]);
+    claude.title("Far");
+    assert_contains(&pair(&viewer, &peer, "attic", "--listen [::1]:0").stdout, &["at [::1]:"]);
+    eventually_eq(|| titles(&viewer, ""), ["Far@attic"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_address_sends_pairing_and_watching_through_a_tunnel() {
+    let (viewer, peer) = (Home::new(), Home::new());
+    let (claude, _collectors) = (Claude::live(&peer, 1), [viewer.collect(), peer.collect()]);
+    claude.title("Far");
+    let invite = enroll(&peer, LOOPBACK);
+    let far_end = text(&peer.json("fleet")["data"]["listen"]).to_owned();
+    let near_end = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = near_end.local_addr().unwrap().port();
+    let tunnel = tokio::spawn(async move {
+        let mut connections = tokio::task::JoinSet::new();
+        while let Ok((mut near, _)) = near_end.accept().await {
+            let mut far = TcpStream::connect(&far_end).await.unwrap();
+            connections.spawn(async move { tokio::io::copy_bidirectional(&mut near, &mut far).await });
+        }
+    });
+    refused(&viewer, &format!("fleet add {invite} --address localhost"), &["a host and a port"]);
+    viewer.json(&format!("fleet add {invite} --name attic --address localhost:{port}"));
+    eventually_eq(|| titles(&viewer, ""), ["Far@attic"]);
+    tunnel.abort();
+    until_reachable(&viewer, "attic", false);
+}
+
 /// With one part replaced, and the check made right again.
 fn forge(invite: &str, index: usize, part: &str) -> String {
     let mut parts: Vec<_> = invite.split('.').take(4).collect();
@@ -81,14 +134,16 @@ fn a_reused_or_tampered_invite_pairs_nobody() {
 #[test]
 #[cfg(target_os = "linux")]
 fn an_invite_outlasts_a_restart_but_not_ten_minutes() {
-    let (viewer, peer) = (Home::new(), Home::new());
+    use crate::faults::clock;
+
+    let (viewer, Some(peer)) = (Home::new(), clock::home()) else { return };
     let (_viewing, serving) = (viewer.collect(), peer.collect());
     let (first, second) = (enroll(&peer, LOOPBACK), enroll(&peer, ""));
     drop(serving);
-    let serving = collect_ahead(&peer, 8 * 60);
+    clock::set_clock(&peer, 8 * 60);
+    let _serving = peer.collect();
     eventually_eq(|| viewer.driga(&format!("fleet add {first}")).status, 0);
-    drop(serving);
-    let _serving = collect_ahead(&peer, 10 * 60);
+    clock::set_clock(&peer, 10 * 60);
     enroll(&peer, "");
     refused(&viewer, &format!("fleet add {second}"), &["expired"]);
 }

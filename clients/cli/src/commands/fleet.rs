@@ -1,6 +1,6 @@
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, Read, Write};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use driga_connect::words;
 use driga_proto::text::{count, visible};
 use driga_proto::time;
@@ -158,7 +158,10 @@ async fn enroll(request: EnrollRequest, ui: &mut Ui) -> Result<()> {
 
 async fn add(mut request: AddPeerRequest, ui: &mut Ui) -> Result<()> {
     if request.invite == "-" {
-        request.invite = io::read_to_string(io::stdin().take(LONGEST_INPUT))?;
+        // One line, since a terminal's input does not end after a paste.
+        let mut lines = io::stdin().lock().take(LONGEST_INPUT).lines();
+        let line = lines.find(|line| !line.as_ref().is_ok_and(|line| line.trim().is_empty()));
+        request.invite = line.transpose().context("cannot read the invite")?.unwrap_or_default();
     }
     let response = ask(ui, async |connection| connection.fleet().add_peer(request.clone()).await).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, _, peer| {

@@ -143,7 +143,7 @@ async fn acknowledge(request: AcknowledgeRequest, ui: &mut Ui) -> Result<()> {
             ui.hanging(&[], PLAIN, &format!("Acknowledged {items}{remote}.{left}"));
         }
         for item in pending {
-            ui.hanging(&[], CAUTION, &format!("{}: ack pending until {} is reachable.", item.id, item.machine));
+            ui.hanging(&[], CAUTION, &format!("{}: ack pending until {} confirms it.", item.id, item.machine));
         }
     })
 }

@@ -4,7 +4,9 @@ use anyhow::{Result, ensure};
 use driga_connect::{git_words, queries, words};
 use driga_proto::text::count;
 use driga_proto::time;
-use driga_proto::v1::{Checkout, GetProjectsRequest, GetProjectsResponse, ProjectSummary, ProjectsQuery, Repository};
+use driga_proto::v1::{
+    Checkout, GetProjectsRequest, GetProjectsResponse, ProjectSummary, ProjectsQuery, ProjectsView, Repository,
+};
 
 use super::Scope;
 use crate::ask::ask;
@@ -117,8 +119,16 @@ fn rows(project: &Repository) -> Vec<Row> {
 }
 
 async fn show(project: String, ui: &mut Ui) -> Result<()> {
-    let response = get(ProjectsQuery { project: Some(project.clone()), machine: None, detailed: true }, ui).await?;
-    let is_found = response.data.as_ref().is_some_and(|view| !view.projects.is_empty());
+    let query = |project: &str, machine| ProjectsQuery { project: Some(project.into()), machine, detailed: true };
+    let is_found = |view: &Option<ProjectsView>| view.as_ref().is_some_and(|view| !view.projects.is_empty());
+    let mut response = get(query(&project, None), ui).await?;
+    // As the list writes a paired machine's.
+    if let Some((name, machine)) =
+        project.rsplit_once('@').filter(|_| !is_found(&response.data) && !project.contains('/'))
+    {
+        response = get(query(name, Some(machine.into())), ui).await?;
+    }
+    let is_found = is_found(&response.data);
     ensure!(is_found || !project.starts_with('/'), "no repository holds {project:?}; `driga projects` lists them");
     ensure!(is_found, "no repository is known as {project:?}; `driga projects` lists them, and a path names any");
     ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {

@@ -55,13 +55,15 @@ struct Waiter {
     seen_live: HashSet<String>,
 }
 
-pub async fn run(Args { id, states, timeout, scope }: Args, ui: &mut Ui) -> Result<()> {
+pub async fn run(Args { id, states, timeout, mut scope }: Args, ui: &mut Ui) -> Result<()> {
     let mut since = time::now() - DAY;
     let mut known = None;
     if let Some(id) = id {
         let request = GetSessionRequest { query: Some(SessionQuery { id }) };
         let found = ask(ui, async |connection| connection.views().get_session(request.clone()).await).await?;
         let session = found.data.and_then(|view| view.session).unwrap_or_default();
+        // The other machines need not be asked, nor told that someone is looking.
+        scope.machine.get_or_insert(if session.remote { session.machine } else { "local".into() });
         (since, known) = (session.active_at.map_or(time::now(), time::millis), Some(session.id));
     }
     let states: Vec<_> = states.into_iter().map(|state| state as i32).collect();

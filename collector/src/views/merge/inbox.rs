@@ -60,9 +60,12 @@ impl Merge for StatusQuery {
     }
 
     fn part(&self, remote: &Remote, _: Answer<StatusView>) -> Option<StatusView> {
-        let (waits, others): (Vec<_>, Vec<_>) =
+        let (mut waits, others): (Vec<_>, Vec<_>) =
             unread(remote).into_iter().filter(|item| !item.ack_pending).partition(InboxItem::is_wait);
+        // A count has no room for a stale mark, and would otherwise pass for the present.
+        waits.retain(|wait| wait.stale_since.is_none());
         let states = live_families(remote).into_iter().map(|family| match family[0].state() {
+            _ if family[0].stale_since.is_some() => State::Unknown,
             State::Waiting if waits.iter().all(|wait| wait.session_id != family[0].id) => State::Unknown,
             state => state,
         });
