@@ -3,6 +3,7 @@
 use driga_proto::v1::{Card, CardStatus, Trust};
 use serde_json::{Value, json};
 
+use crate::fleet::{LOOPBACK, pair};
 use crate::orphans::{Sweep, orphans, pids, start};
 use crate::support::chat::{Client, Talk};
 use crate::support::claude::Claude;
@@ -10,7 +11,7 @@ use crate::support::git::{script, settled};
 use crate::support::hook::Hook;
 use crate::support::lab::Lab;
 use crate::support::mcp::{Mcp, chat_server};
-use crate::support::{assert_contains, eventually_eq, inbox, prompts};
+use crate::support::{Home, assert_contains, eventually, eventually_eq, inbox, list, prompts, sessions, text};
 
 fn ready(client: &Client) -> Talk<'_> {
     let talk = client.start("%say(Ready.)");
@@ -136,4 +137,46 @@ fn a_token_works_only_in_a_turn_and_an_approval_only_once() {
     assert_contains(&mcp.call("acknowledge", json!({"all": true})).unwrap_err(), &["has not been approved"]);
     talk.stop();
     assert!(mcp.call("status", json!({})).is_err());
+}
+
+#[test]
+#[ignore = "drives the real Claude CLI"]
+fn a_remote_session_can_be_named_but_not_acted_on_even_in_full_auto() {
+    let (lab, peer) = (Lab::new(), Home::new());
+    let home = &lab.home;
+    let _collectors = [home.collect(), peer.collect()];
+    // The same session on both machines, so that only the name after the id tells them apart.
+    let (near, far, asking) = (Claude::live(home, 1), Claude::live(&peer, 1), Claude::live(&peer, 2));
+    near.title("Near").status("idle", None);
+    far.title("Far").prompt("go").say("Done").status("idle", None);
+    let input = json!({"command": "true"});
+    asking.prompt("go").call("call", "Bash", input.clone()).status("waiting", Some("permission prompt"));
+    let _hook = Hook::ask(&peer, &asking, "Bash", input, Value::Null);
+    let prompt = format!("{}@vm-1", text(&prompts(&peer, 1)[0]["id"]));
+    pair(home, &peer, "vm-1", &format!("{LOOPBACK} --allow-ack"));
+    let (id, item) = eventually(|| {
+        let answer = home.json("inbox");
+        let item = list(&answer["data"]["items"]).iter().find(|it| it["kind"] == "finished" && it["remote"] == true);
+        item.map(|it| (text(&it["session_id"]).to_owned(), it["id"].clone())).ok_or(answer.to_string())
+    });
+    eventually_eq(|| sessions(&home.json("agents")).iter().any(|it| it["title"] == "Far"), true);
+    let client = Client::of(home);
+    let talk = client.start(&format!("%say(See `{id}`. Yes, {id}. Not {}@elsewhere.)", &id[..8]));
+    let named = talk.idle().entries.remove(1).sessions;
+    assert_eq!(named.iter().map(|it| (&it.id, it.title(), it.remote)).collect::<Vec<_>>(), [(&id, "Far", true)]);
+
+    talk.set_trust(Trust::FullAuto, true).unwrap();
+    let unread = inbox(&peer);
+    for (name, input, why) in [
+        ("jump", json!({"session_id": id}), "is on vm-1"),
+        ("kill_agent", json!({"session_id": id, "force": true}), "is on vm-1"),
+        ("acknowledge", json!({"ids": [item]}), "on this machine"),
+        ("answer_prompt", json!({"id": prompt, "decision": "allow"}), "prompt"),
+    ] {
+        let seen = talk.ask(&format!("%tool(mcp__driga__{name} {input})"));
+        let card = seen.cards().pop().unwrap();
+        assert!(card.status() == CardStatus::Failed && card.target.is_none(), "{card:?}");
+        assert_contains(card.result(), &[why]);
+    }
+    assert_eq!((sessions(&home.json("agents")).len(), inbox(&peer), prompts(&peer, 1).len()), (3, unread, 1));
 }

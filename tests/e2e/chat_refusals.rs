@@ -1,14 +1,18 @@
 //! What Chat refuses, shown with scripts that stand in for a `claude` gone wrong.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Stdio;
 
 use driga_proto::v1::{ChatContext, EntryKind, EntryState};
+use rustix::process::Signal;
 use serde_json::json;
 use tonic::Code;
 
 use crate::support::chat::Client;
-use crate::support::{Home, assert_contains};
+use crate::support::{Home, Running, assert_contains, eventually, eventually_eq};
 
 fn install(home: &Home, path: &str, script: &str) {
     fs::set_permissions(home.write(path, format!("#!/bin/sh\n{script}\n")), fs::Permissions::from_mode(0o755)).unwrap();
@@ -95,4 +99,51 @@ fn queued_messages_and_processes_have_limits() {
     assert_eq!(busy[0].send("more").unwrap_err().code(), Code::ResourceExhausted);
     busy[0].stop();
     assert_eq!(idle.ask("finish").entries[1].state(), EntryState::Done);
+}
+
+#[test]
+fn conversations_started_at_once_keep_to_the_limit() {
+    let home = answering(":");
+    // No check ends until all twelve conversations have been admitted.
+    let checks = "echo >>~/checks; until [ $(wc -l <~/checks) -ge 24 ]; do sleep 0.2; done; exec echo 9.0.0";
+    install(&home, "claude", &format!("[ $1 = -p ] || {{ {checks}; }}\nwhile read -r line; do :; done"));
+    let _collector = home.collect();
+    let client = Client::of(&home);
+    let start = || client.try_start("go on", "", ChatContext::default()).err().map(|refusal| refusal.code());
+    let mut refusals = std::thread::scope(|scope| [(); 12].map(|()| scope.spawn(start)).map(|it| it.join().unwrap()));
+    refusals.sort_by_key(Option::is_some);
+    assert_eq!((&refusals[..8], &refusals[8..]), (&[None; 8][..], &[Some(Code::ResourceExhausted); 4][..]));
+    assert_eq!(client.list().len(), 8);
+}
+
+#[test]
+fn turning_chat_off_holds_for_a_conversation_that_is_warm() {
+    let home = answering(r#"echo '{"type":"result","subtype":"success"}'"#);
+    let _collector = home.collect();
+    let client = Client::of(&home);
+    let talk = client.start("hello");
+    talk.idle();
+    home.configure("chat.command = '~/claude'\nchat.disabled = true");
+    assert_contains(talk.send("more").unwrap_err().message(), &["chat.disabled"]);
+}
+
+#[test]
+fn empty_working_directories_go_however_the_collector_ends() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let home = answering("pwd >>~/places");
+        let (collector, client) = (home.collect(), Client::of(&home));
+        client.start("hello");
+        let kept = PathBuf::from(client.start("hello").now().conversation.directory);
+        client.start_in(home.join("project"), "hello");
+        let _asking = Running(home.driga_command("ask hello").stderr(Stdio::null()).spawn().unwrap());
+        let places = eventually(|| {
+            let places = fs::read_to_string(home.join("places")).unwrap_or_default();
+            if places.lines().count() == 4 { Ok(places) } else { Err(places) }
+        });
+        fs::write(kept.join("work"), "").unwrap();
+        collector.signal(signal);
+        let left = || places.lines().map(PathBuf::from).filter(|it| it.exists()).collect::<BTreeSet<_>>();
+        eventually_eq(left, BTreeSet::from([kept.clone(), home.join("project")]));
+        fs::remove_dir_all(kept).unwrap();
+    }
 }

@@ -95,6 +95,7 @@ fn each_mode_runs_only_its_own_reads_edits_and_commands() {
             (format!("%read({})", at("project/link/secret-name.txt")), Trust::FullAuto),
             (tool("Grep", json!({"pattern": "needle", "path": "link", "output_mode": "content"})), Trust::FullAuto),
             (tool("Glob", json!({"pattern": at("outside/*")})), Trust::FullAuto),
+            (tool("Glob", json!({"pattern": at("project")})), Trust::FullAuto),
             ("%bash(ls)".into(), Trust::FullAuto),
         ];
         for (script, runs_from) in reads {
@@ -302,6 +303,7 @@ fn with_the_sandbox_on_a_command_asks_and_is_confined_or_nothing_runs() {
     let talk = client.start_in(home.join("project"), "%say(Ready.)");
     talk.idle();
     home.configure("chat.sandbox = true");
+    let doctor = home.json("doctor")["data"]["findings"].to_string();
     let command = "touch inside ~/escaped";
     talk.send(&tool("Bash", json!({"command": command, "dangerouslyDisableSandbox": true}))).unwrap();
     let seen = talk.settled();
@@ -309,10 +311,12 @@ fn with_the_sandbox_on_a_command_asks_and_is_confined_or_nothing_runs() {
         talk.decide(card, true).unwrap();
         eprintln!("This system has a sandbox, which gave {:?}", talk.idle().cards()[0].result);
         assert!(home.join("project/inside").exists());
+        assert_contains(&doctor, &["Claude Code has a sandbox"]);
     } else {
         eprintln!("This system has no sandbox, so only the refusal is tested: {:?}", seen.texts(EntryKind::Error));
         assert_contains(&seen.texts(EntryKind::Error).concat(), &["sandbox"]);
         assert!(!home.join("project/inside").exists());
+        assert_contains(&doctor, &["`chat.sandbox` is on, but Claude Code has no sandbox here", "not installed"]);
     }
     assert!(!home.join("escaped").exists());
 }

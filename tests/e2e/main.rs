@@ -7,6 +7,7 @@ mod ask;
 mod bad_input;
 mod chat;
 mod chat_actions;
+mod chat_privacy;
 mod chat_refusals;
 mod chat_trust;
 mod cleanup;

@@ -33,19 +33,24 @@ pub async fn check(services: &Services, caller: Caller) -> Result<Vec<Finding>, 
             finding(Level::Warning, "mcp", format!("`driga mcp` does not work: {error:#}"), Some(fix))
         }
     };
-    Ok(vec![program, tools])
+    Ok(program.into_iter().chain([tools]).collect())
 }
 
-async fn program(Admitted { home, config, .. }: &Admitted) -> Finding {
+async fn program(Admitted { home, config, .. }: &Admitted) -> Vec<Finding> {
     let check = async {
         // A check must not set Claude up for someone who has never used it.
         let scratch = (!Claude::has_been_used(home)).then(empty_directory).transpose()?;
         let config_dir = scratch.as_ref().map(|directory| directory.path().into());
         let claude = Claude { config_dir, ..Claude::find(home, &config.chat)? };
-        Ok(format!("{} {} at {} is logged in", claude::NAME, claude.check().await?, claude.path.display()))
+        let message = format!("{} {} at {} is logged in", claude::NAME, claude.check().await?, claude.path.display());
+        let mut findings = vec![finding(Level::Ok, "chat", message, None)];
+        if config.chat.sandbox {
+            findings.push(sandbox(&claude).await);
+        }
+        Ok(findings)
     };
     match check.await {
-        Ok(message) => finding(Level::Ok, "chat", message, None),
+        Ok(findings) => findings,
         Err(Failure { cause, message }) => {
             // Not everyone uses Claude.
             let is_optional = cause == Cause::LoggedOut || (cause == Cause::Missing && config.chat.command.is_none());
@@ -53,9 +58,21 @@ async fn program(Admitted { home, config, .. }: &Admitted) -> Finding {
             // A failure that has a remedy ends in it.
             let split = message.rsplit_once(". ").filter(|_| cause != Cause::Crashed);
             let (problem, fix) = split.unwrap_or((&message, "Repair Claude Code, or set `chat.command` to its path"));
-            finding(level, "chat", format!("{problem}, so Chat, `ask` and summaries do not work"), Some(fix))
+            vec![finding(level, "chat", format!("{problem}, so Chat, `ask` and summaries do not work"), Some(fix))]
         }
     }
+}
+
+async fn sandbox(claude: &Claude) -> Finding {
+    let problem = match claude.sandbox_problem().await {
+        Ok(None) => {
+            return finding(Level::Ok, "chat", "`chat.sandbox` is on, and Claude Code has a sandbox".into(), None);
+        }
+        Ok(Some(reason)) => format!("Claude Code has no sandbox here, so every turn fails ({reason})"),
+        Err(failure) => format!("it could not be checked ({failure})"),
+    };
+    let fix = "On Linux, install bubblewrap and socat. Or set `chat.sandbox = false` with `driga config edit`";
+    finding(Level::Warning, "chat", format!("`chat.sandbox` is on, but {problem}"), Some(fix))
 }
 
 /// Starts the server as Claude would, lists its tools and calls one. Returns how many there are.

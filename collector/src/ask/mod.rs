@@ -53,7 +53,8 @@ fn launch(
     budget_usd: Option<f64>,
 ) -> Result<(Run, TempDir), Failure> {
     let empty = empty_directory()?;
-    let launch = Launch { directory: empty.path().into(), instructions, tools, shape: Shape::OneShot { budget_usd } };
+    let shape = Shape::OneShot { budget_usd };
+    let launch = Launch { directory: empty.path().into(), is_scratch: true, instructions, tools, shape };
     Ok((claude.launch(&launch)?, empty))
 }
 

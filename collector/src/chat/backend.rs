@@ -8,6 +8,8 @@ use tonic::Status;
 
 pub struct Launch {
     pub directory: PathBuf,
+    /// The directory is Driga's own making, and goes with the program unless something was put in it.
+    pub is_scratch: bool,
     /// Takes the place of the program's own system prompt.
     pub instructions: String,
     /// The file that says how to start Driga's MCP server.

@@ -79,6 +79,11 @@ impl Conversation {
         self.driver.as_ref().is_some_and(|driver| !driver.is_cancelled())
     }
 
+    /// Whether it has a process, or a message that is about to start one.
+    pub fn has_room(&self) -> bool {
+        self.has_process() || self.is_busy()
+    }
+
     pub fn summary(&self, now: Millis) -> v1::Conversation {
         let (header, trust) = (&self.header, self.trust(now));
         let pending_cards = self.cards(CardStatus::Pending).count() as u32;

@@ -1,6 +1,6 @@
 //! Where a conversation may work, and what the policy needs to know of the disk.
 
-use std::fs;
+use std::fs::{self, DirEntry};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use driga_proto::paths::runtime_dir;
 
 use super::history::Header;
-use super::policy::{Found, INSTRUCTION_FILES, Workplace, is_hidden};
+use super::policy::{Found, Workplace, is_hidden, is_instructions};
 use crate::data_dir::make_runtime_dir;
 use crate::engine::Observer;
 use crate::sources::projects::checkout_of;
@@ -59,15 +59,46 @@ impl Bounds {
         Ok(())
     }
 
-    pub(super) fn workplace(&self, header: &Header) -> Workplace {
+    /// What Auto must leave alone is searched for only if `may_edit`.
+    pub(super) fn workplace(&self, header: &Header, may_edit: bool) -> Workplace {
         let directory = PathBuf::from(&header.directory);
         // A repository of dotfiles at home does not make a project of all that lies below it.
-        let is_checkout = checkout_of(&directory).is_some_and(|checkout| self.allows(checkout));
-        let is_dotfiles = directory.strip_prefix(real(&self.home)).is_ok_and(is_hidden);
-        let is_project = is_checkout && !is_dotfiles && !directory.iter().any(|name| name == ".git");
-        let named = INSTRUCTION_FILES.iter().map(|name| directory.join(name));
-        Workplace { protected: named.chain([self.config.clone()]).map(|it| real(&it)).collect(), is_project, directory }
+        let checkout = checkout_of(&directory).filter(|checkout| may_edit && self.allows(checkout));
+        let is_hidden_below = |top: &Path| directory.strip_prefix(top).is_ok_and(is_hidden);
+        let is_in_git = directory.iter().any(|name| name == ".git");
+        let checkout =
+            checkout.filter(|top| !is_hidden_below(top) && !is_hidden_below(&real(&self.home)) && !is_in_git);
+        let Some(checkout) = checkout else { return Workplace { directory, is_project: false, protected: Vec::new() } };
+        let searched = directory.ancestors().take_while(|it| it.starts_with(checkout)).chain([self.home.as_path()]);
+        let links = searched.flat_map(settings_links).chain([self.config.clone()]);
+        // A link to a place above the project, such as `~/.data -> /mnt`, does not make settings of all that is there.
+        let protected = links.map(|link| target(&link)).filter(|it| it.starts_with(checkout)).collect();
+        Workplace { directory, is_project: true, protected }
     }
+}
+
+/// The links in a directory that are hidden or hold instructions, and those directly in its hidden directories.
+/// This is how dotfiles come to lie in a repository under ordinary names.
+fn settings_links(directory: &Path) -> Vec<PathBuf> {
+    let entries = |directory: &Path| fs::read_dir(directory).into_iter().flatten().flatten();
+    let is_link = |entry: &DirEntry| entry.file_type().is_ok_and(|kind| kind.is_symlink());
+    let mut links = Vec::new();
+    for entry in entries(directory) {
+        let name = PathBuf::from(entry.file_name());
+        if is_hidden(&name) {
+            links.extend(entries(&entry.path()).filter(is_link).map(|inner| inner.path()));
+        }
+        if is_link(&entry) && (is_hidden(&name) || is_instructions(&name)) {
+            links.push(entry.path());
+        }
+    }
+    links
+}
+
+/// Also for a link that leads nowhere yet, since a write could give it something to lead to.
+fn target(link: &Path) -> PathBuf {
+    let named = || Some(resolve(&link.parent()?.join(link.read_link().ok()?))?.path);
+    resolve(link).map(|found| found.path).or_else(named).unwrap_or_else(|| link.into())
 }
 
 /// The name of a conversation's own empty directory.
@@ -103,4 +134,49 @@ pub(super) fn resolve(path: &Path) -> Option<Found> {
         return Some(Found { path: real, exists: known == path, has_other_names });
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use driga_proto::v1::Trust;
+    use serde_json::json;
+
+    use super::*;
+    use crate::chat::backend::Tool;
+    use crate::chat::policy::{Verdict, judge};
+
+    #[test]
+    fn auto_asks_before_it_edits_a_hidden_path_under_another_name() {
+        let top = tempfile::Builder::new().prefix("links").tempdir().unwrap();
+        let at = |path: &str| top.path().canonicalize().unwrap().join(path);
+        for directory in ["home/.claude", "repo/.git", "repo/.claude", "repo/hooks", "repo/app", "repo/dots"] {
+            fs::create_dir_all(at(directory)).unwrap();
+        }
+        for file in ["repo/dots/bashrc", "repo/dots/claude.json", "repo/app/rules.txt"] {
+            fs::write(at(file), "").unwrap();
+        }
+        for (link, target) in [
+            ("home/.bashrc", "../repo/dots/bashrc"),
+            ("home/.claude/settings.json", "../../repo/dots/claude.json"),
+            ("home/.everything", ".."),
+            ("repo/.git/hooks", "../hooks"),
+            ("repo/.envrc", "missing"),
+            ("repo/Claude.md", "app/rules.txt"),
+        ] {
+            symlink(target, at(link)).unwrap();
+        }
+        let bounds = Bounds { home: at("home"), private: Vec::new(), config: at("repo/driga.toml") };
+        let runs = |directory: &str, file: &str| {
+            let header = Header { directory: at(directory).to_str().unwrap().into(), ..Header::default() };
+            let (input, place) = (json!({"file_path": file, "content": ""}), bounds.workplace(&header, true));
+            judge(Trust::Auto, &Tool::Own("Write".into()), &input, &place, &resolve) == Verdict::Run
+        };
+        for file in ["dots/bashrc", "dots/claude.json", "hooks/pre-commit", "missing", "app/rules.txt", "driga.toml"] {
+            assert!(!runs("repo", file), "{file}");
+        }
+        assert!(!runs("repo/app", "rules.txt") && !runs("repo/.claude", "settings.json"));
+        assert!(runs("repo", "dots/notes") && runs("repo", "hooks.rs") && runs("repo/app", "main.rs"));
+    }
 }

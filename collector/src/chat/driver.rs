@@ -135,6 +135,7 @@ impl Driver {
         let run = claude.launch(&Launch {
             instructions: prompt::instructions(&header.directory),
             directory: header.directory.into(),
+            is_scratch: header.is_scratch,
             tools: Some(grant.mcp_config().into()),
             shape: Shape::Conversation { session: session.clone(), resume, sandbox },
         })?;

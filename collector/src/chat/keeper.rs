@@ -25,6 +25,8 @@ pub const FLAG: &str = "--keep";
 const NAME: &str = "chat-keeper";
 /// Holds the keeper's pid in all that it starts.
 const MARK: &str = "DRIGA_CHAT";
+/// Names a directory that the keeper removes at the end if it is empty, as the collector may be gone by then.
+pub const SCRATCH: &str = "DRIGA_CHAT_SCRATCH";
 /// For the program to save its session and remove its status file.
 const GRACE: Duration = Duration::from_secs(1);
 /// A process that is stuck in the kernel cannot be killed.
@@ -70,7 +72,7 @@ pub async fn keep(words: Vec<OsString>) -> Result<ExitCode> {
     let (mut exits, mut terminate) = (signal(SignalKind::child())?, signal(SignalKind::terminate())?);
     let (program, arguments) = words.split_first().context("no program was named")?;
     let mut command = std::process::Command::new(program);
-    command.args(arguments).env(MARK, std::process::id().to_string()).stdin(Stdio::piped());
+    command.args(arguments).env(MARK, std::process::id().to_string()).env_remove(SCRATCH).stdin(Stdio::piped());
     let mut child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
     let input = child.stdin.take().context("it has no input")?;
     // A program that saw its input end would run its turn on, with every call denied.
@@ -105,6 +107,7 @@ pub async fn keep(words: Vec<OsString>) -> Result<ExitCode> {
         left = family(&left);
         while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
         if left.is_empty() || Instant::now() > deadline {
+            let _ = std::env::var_os(SCRATCH).map(std::fs::remove_dir);
             return Ok(ExitCode::from(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)));
         }
         for &id in &left {

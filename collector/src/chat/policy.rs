@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::backend::Tool;
 use crate::tools::{self, Class};
 
-pub const INSTRUCTION_FILES: &[&str] = &[
+const INSTRUCTION_FILES: &[&str] = &[
     "AGENT.md",
     "AGENTS.md",
     "AGENTS.override.md",
@@ -33,7 +33,8 @@ pub struct Workplace {
     pub directory: PathBuf,
     /// It is in a Git checkout where Auto may edit.
     pub is_project: bool,
-    /// The real paths of Driga's configuration and of the instruction files, which may be links to ordinary names.
+    /// Where Driga's configuration, instruction files and hidden paths really are, which may be under ordinary names.
+    /// A directory stands for all that is in it.
     pub protected: Vec<PathBuf>,
 }
 
@@ -72,7 +73,10 @@ fn reads_inside(tool: &str, input: &Value, place: &Workplace, resolve: Resolve) 
         let base = input["path"].as_str().filter(|path| !path.is_empty()).unwrap_or(".");
         let starts_inside = |pattern: &str| {
             let start = fixed_start(pattern).map(|start| Path::new(base).join(start));
-            start.is_some_and(|start| start.to_str().is_some_and(is_inside))
+            // With no wildcard, Claude looks for the last name everywhere below the directory before it.
+            let before = Path::new(pattern).parent().filter(|_| !pattern.contains(WILDCARDS));
+            let before = before.map(|before| Path::new(base).join(before));
+            start.is_some_and(|start| [start].into_iter().chain(before).all(|it| it.to_str().is_some_and(is_inside)))
         };
         // Grep takes several patterns in one string.
         let whole = input[key].as_str().unwrap_or_default();
@@ -93,7 +97,7 @@ fn edits_inside(tool: &str, input: &Value, place: &Workplace, resolve: Resolve) 
         _ => return false,
     };
     let is_ordinary = |path: &Path| !is_hidden(path) && path.file_name().is_some() && !is_instructions(path);
-    let is_protected = |path: &Path| place.protected.iter().any(|protected| folded(protected) == folded(path));
+    let is_protected = |path: &Path| place.protected.iter().any(|it| Path::new(&folded(path)).starts_with(folded(it)));
     let may_change = |(given, found): (PathBuf, Found)| {
         is_ordinary(&given)
             && found.path.strip_prefix(&place.directory).is_ok_and(is_ordinary)
@@ -146,7 +150,7 @@ pub fn is_hidden(path: &Path) -> bool {
     path.iter().any(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-fn is_instructions(path: &Path) -> bool {
+pub fn is_instructions(path: &Path) -> bool {
     let name = folded(path.file_name().unwrap_or_default().as_ref());
     INSTRUCTION_FILES.iter().any(|known| known.eq_ignore_ascii_case(&name))
         || INSTRUCTION_ENDINGS.iter().any(|ending| name.ends_with(ending))

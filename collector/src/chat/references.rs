@@ -1,37 +1,72 @@
 //! Finds the sessions that a reply names.
 
 use anyhow::Result;
-use driga_proto::v1::SessionBrief;
+use driga_proto::v1::{Session, SessionBrief};
 use tonic::Status;
 
 use crate::engine::{Handle, Need, Observer};
 use crate::evidence::could_be_id;
+use crate::fleet::{Place, Thing};
 use crate::views::brief::{brief, recall};
 use crate::views::session::find;
 
 const MOST_WORDS: usize = 50;
 
 pub async fn in_reply(engine: &Handle, reply: &str) -> Vec<SessionBrief> {
-    let mut words = Vec::new();
-    for word in reply.split(|it: char| !it.is_alphanumeric()).filter(|word| could_be_id(word)) {
-        if words.len() < MOST_WORDS && !words.iter().any(|known| known == word) {
-            words.push(word.to_owned());
-        }
-    }
+    let words = possible_ids(reply);
     if words.is_empty() {
         return Vec::new();
     }
     let look_up = move |observer: &mut Observer| {
-        words.iter().filter_map(|word| session(observer, word).transpose()).collect::<Result<Vec<_>>>()
+        let mut found = Vec::<SessionBrief>::new();
+        for word in &words {
+            found.extend(session(observer, word)?.filter(|new| found.iter().all(|known| known.id != new.id)));
+        }
+        Ok(found)
     };
     engine.ask(Need::default(), look_up).await.unwrap_or_default()
 }
 
-/// None unless exactly one session on this machine has such an id.
+/// Words such as `abcd1234` and, for a paired machine, `abcd1234@vm-1`.
+fn possible_ids(reply: &str) -> Vec<String> {
+    let (mut words, is_mark) = (Vec::new(), |it: char| !it.is_alphanumeric());
+    for run in reply.split(|it: char| is_mark(it) && !"@-_.".contains(it)).map(|run| run.trim_matches(is_mark)) {
+        let is_remote = run.split_once('@').is_some_and(|(id, _)| could_be_id(id));
+        let found = if is_remote { vec![run] } else { run.split(is_mark).filter(|it| could_be_id(it)).collect() };
+        for word in found {
+            if words.len() < MOST_WORDS && !words.iter().any(|known| known == word) {
+                words.push(word.to_owned());
+            }
+        }
+    }
+    words
+}
+
+/// None unless exactly one session has such an id: on this machine, or live on a paired one.
 pub fn session(observer: &mut Observer, id: &str) -> Result<Option<SessionBrief>> {
-    let key = match find(observer, id, true) {
-        Err(error) if error.is::<Status>() => return Ok(None),
-        found => found?,
+    let here = match find(observer, id, !id.contains('@')) {
+        Ok(key) => Ok(key),
+        Err(error) => Err(error.downcast::<Status>()?),
     };
-    recall(observer, key)?.map(|session| brief(observer, key, session.agent())).transpose()
+    match observer.fleet.locate(Thing::Session, id, here) {
+        Ok(Place::Here(key)) => recall(observer, key)?.map(|session| brief(observer, key, session.agent())).transpose(),
+        Ok(Place::There(peer, id)) => Ok(peer.agents().sessions.into_iter().find(|it| it.id == id).map(shorten)),
+        Err(_) => Ok(None),
+    }
+}
+
+fn shorten(session: Session) -> SessionBrief {
+    let Session { id, agent, machine, title, role, project, pane, tty, remote, stale_since, .. } = session;
+    SessionBrief { id, agent, machine, title, role, project, terminal: pane.or(tty), remote, stale_since }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_is_found_in_markdown_with_its_machine_and_without_the_full_stop() {
+        let reply = "See `abcd1234@vm-1`, _0000aaaa@box.lan_ and 1111bbbb-2222cccc. Then abcd1234@vm-1. Not x3333dddd.";
+        assert_eq!(possible_ids(reply), ["abcd1234@vm-1", "0000aaaa@box.lan", "1111bbbb", "2222cccc"]);
+    }
 }

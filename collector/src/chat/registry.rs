@@ -51,8 +51,10 @@ pub fn find(observer: &mut Observer, caller: Caller, id: &str) -> Result<Chat> {
 }
 
 /// Makes room for one more process, by ending the one that has been idle longest.
+///
+/// The message that is to use the room must be sent before the engine does anything else.
 pub fn make_room(observer: &mut Observer, caller: Caller) -> Result<()> {
-    let warm: Vec<_> = all(observer, caller)?.values().filter(|chat| chat.read(Conversation::has_process)).collect();
+    let warm: Vec<_> = all(observer, caller)?.values().filter(|chat| chat.read(Conversation::has_room)).collect();
     if warm.len() >= MOST_PROCESSES {
         let idle = warm.into_iter().filter(|chat| !chat.read(Conversation::is_busy));
         let full = format!("{MOST_PROCESSES} conversations are replying already; wait for one, or stop it");

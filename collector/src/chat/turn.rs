@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use driga_proto::time::{SECOND, now, timestamp};
-use driga_proto::v1::{Card, CardStatus, Decider, EntryKind, EntryState};
+use driga_proto::v1::{Card, CardStatus, Decider, EntryKind, EntryState, Trust};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
@@ -120,8 +120,9 @@ impl<'a> Turn<'a> {
         loop {
             let (trust, header) = self.chat.read(|it| (it.trust(now()), it.header.clone()));
             let (tool, given, bounds) = (call.tool.clone(), input.clone(), self.message.bounds.clone());
-            let verdict =
-                off_the_engine(move || judge(trust, &tool, &given, &bounds.workplace(&header), &directory::resolve));
+            let verdict = off_the_engine(move || {
+                judge(trust, &tool, &given, &bounds.workplace(&header, trust == Trust::Auto), &directory::resolve)
+            });
             let verdict = verdict.await.unwrap_or(Verdict::Refuse);
             let action = match &call.tool {
                 Tool::Driga(name) if verdict != Verdict::Refuse && tools::class(name) != Some(Class::Read) => Some(

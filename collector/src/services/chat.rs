@@ -15,7 +15,7 @@ use crate::caller::Caller;
 use crate::chat::claude::Claude;
 use crate::chat::directory::Bounds;
 use crate::chat::{self, Chat, LONGEST_MESSAGE, Message, prompt, registry};
-use crate::engine::Observer;
+use crate::engine::{Need, Observer};
 
 /// Each answer holds the whole of a streaming reply, so they come no faster than a screen can show them.
 const STREAMING_PACE: Duration = Duration::from_millis(25);
@@ -76,8 +76,11 @@ impl ChatService for Services {
         let (caller, StartConversationRequest { text, title, context }) = (caller(&request), request.into_inner());
         let context = context.unwrap_or_default();
         let (_, message) = self.admit(caller, None, text, context.clone()).await?;
-        let (_, chat) = self.act(None, move |observer| registry::start(observer, caller, &title, &context)).await?;
-        chat.send(self, message)?;
+        let start = move |observer: &mut Observer| {
+            registry::make_room(observer, caller)?;
+            registry::start(observer, caller, &title, &context)
+        };
+        let chat = self.deliver(message, start).await?;
         Ok(Response::new(StartConversationResponse { conversation: Some(chat.summary()) }))
     }
 
@@ -85,7 +88,13 @@ impl ChatService for Services {
         let (caller, SendMessageRequest { id, text, context }) = (caller(&request), request.into_inner());
         let (chat, message) = self.admit(caller, Some(id), text, context.unwrap_or_default()).await?;
         let chat = chat.expect("an id was given");
-        chat.send(self, message)?;
+        let resume = move |observer: &mut Observer| {
+            if !chat.read(chat::Conversation::has_room) {
+                registry::make_room(observer, caller)?;
+            }
+            Ok(chat)
+        };
+        let chat = self.deliver(message, resume).await?;
         Ok(Response::new(SendMessageResponse { conversation: Some(chat.summary()) }))
     }
 
@@ -151,18 +160,35 @@ impl Services {
         }
         let gather = move |observer: &mut Observer| {
             let chat = id.map(|id| registry::find(observer, caller, &id)).transpose()?;
+            if chat.is_none() {
+                caller.require_user(observer, "use Chat")?;
+            }
             chat.iter().try_for_each(|chat| chat.read(chat::Conversation::require_open))?;
             let is_cold = !chat.as_ref().is_some_and(|chat| chat.read(chat::Conversation::has_process));
-            if is_cold {
-                registry::make_room(observer, caller)?;
-            }
             let (context, settings) = (prompt::context(observer, &context)?, observer.config.chat.clone());
             Ok((chat, Message { text, context, settings, bounds: Bounds::of(observer), is_checked: is_cold }))
         };
         let (_, (chat, message)) = self.act(None, gather).await?;
+        // Even with a warm process, since Chat may have been turned off meanwhile.
+        let claude = Claude::find(&message.bounds.home, &message.settings)?;
         if message.is_checked {
-            Claude::find(&message.bounds.home, &message.settings)?.check().await?;
+            claude.check().await?;
         }
         Ok((chat, message))
+    }
+
+    /// Finds room and takes it in one step of the engine, so that messages sent at once cannot count on the same.
+    async fn deliver(
+        &self,
+        message: Message,
+        find_room: impl FnOnce(&mut Observer) -> anyhow::Result<Chat> + Send + 'static,
+    ) -> Result<Chat, Status> {
+        let (services, runtime) = (self.clone(), tokio::runtime::Handle::current());
+        let send = move |observer: &mut Observer| {
+            let (chat, _inside) = (find_room(observer)?, runtime.enter());
+            chat.send(&services, message)?;
+            Ok(chat)
+        };
+        self.engine.ask(Need::default(), send).await
     }
 }

@@ -33,7 +33,7 @@ impl Claude {
     pub fn launch(&self, launch: &Launch) -> Result<Run, Failure> {
         let start = || {
             let mut command = self.command(&launch.directory)?;
-            command.args(arguments(launch));
+            command.args(arguments(launch)).envs(launch.is_scratch.then_some((keeper::SCRATCH, &launch.directory)));
             Run::start(command, Stream::default(), matches!(launch.shape, Shape::Conversation { .. }).then(greeting))
         };
         start().map_err(|error| self.cannot_run(&error))

@@ -8,6 +8,7 @@ use rustix::fs::{Access, access};
 use tokio::io::AsyncReadExt;
 
 use super::stream::{LOGGED_OUT, Stream};
+use crate::capture::Policy;
 use crate::chat::backend::{Cause, Failure, Protocol};
 use crate::chat::keeper;
 use crate::chat::run::last_words;
@@ -76,6 +77,15 @@ impl Claude {
             return Err(Cause::LoggedOut.saying(LOGGED_OUT));
         }
         Ok(version)
+    }
+
+    /// Why its sandbox cannot be used, if it says so.
+    pub async fn sandbox_problem(&self) -> Result<Option<String>, Failure> {
+        let status = self.output(&["--settings", r#"{"sandbox":{"enabled":true}}"#, "sandbox", "status"]).await?;
+        let status: serde_json::Value = serde_json::from_str(&status)
+            .map_err(|_| Cause::Other.saying("`claude sandbox status` printed no status"))?;
+        // Its own advice follows the dot.
+        Ok(status["unavailableReason"].as_str().and_then(|reason| Policy::name(reason.split(" · ").next()?)))
     }
 
     async fn output(&self, arguments: &[&str]) -> Result<String, Failure> {

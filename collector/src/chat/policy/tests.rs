@@ -120,7 +120,15 @@ fn a_pattern_runs_only_if_it_cannot_lead_out() {
         let inputs = [("Glob", json!({"pattern": pattern})), ("Grep", json!({"pattern": "x", "glob": pattern}))];
         inputs.map(|(tool, input)| verdict(Trust::Confirm, tool, &input, &place) == Verdict::Run)
     };
-    for pattern in ["*", "**/*.rs", "src/**/*.{rs,toml}", "in/[a-z]?.rs", &format!("{}/*", place.directory.display())] {
+    for pattern in [
+        "*",
+        "src/main.rs",
+        "main.rs",
+        "**/*.rs",
+        "src/**/*.{rs,toml}",
+        "in/[a-z]?.rs",
+        &format!("{}/*", place.directory.display()),
+    ] {
         assert_eq!(runs(pattern), [true; 2], "{pattern}");
     }
     let sibling = format!("{}*/secret", place.directory.display());
@@ -136,6 +144,9 @@ fn a_pattern_runs_only_if_it_cannot_lead_out() {
         ".[.]/*",
         " /etc/*",
         &sibling,
+        "/",
+        &place.directory.display().to_string(),
+        &format!("{}/", place.directory.display()),
     ] {
         assert_eq!(runs(pattern), [false; 2], "{pattern}");
     }
