@@ -72,7 +72,7 @@ test("a dialog that Claude hides is held only while the user is in the page", as
   await Promise.all([reported(), page.keyboard.press("Shift")]);
   const held = offer("attending");
   await expect(button(row("attending"), "Allow")).toBeVisible();
-  await page.evaluate(() => dispatchEvent(new Event("blur")));
+  await Promise.all([reported(), page.evaluate(() => dispatchEvent(new Event("blur")))]);
   await isReleased(held);
 
   await Promise.all([reported(), page.keyboard.press("Shift")]);
