@@ -16,6 +16,7 @@ mod heap;
 mod inbox;
 mod overlaps;
 mod prompts;
+mod random;
 mod repositories;
 mod services;
 mod setup;
@@ -94,6 +95,7 @@ async fn run_shared() -> Result<Option<Successor>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let paths = Paths::from_env()?;
     allow_descriptors();
+    heap::keep_tight();
     let mut data_dir = DataDir::hold(&paths)?;
     let database = data_dir.database();
     let open = || {

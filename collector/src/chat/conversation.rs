@@ -50,7 +50,7 @@ pub struct Conversation {
 }
 
 pub fn new_id() -> String {
-    ItemKey(getrandom::u64().expect("the system has randomness").cast_signed()).to_string()
+    ItemKey(i64::from_ne_bytes(crate::random::bytes())).to_string()
 }
 
 impl Conversation {

@@ -8,7 +8,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, timeout_at};
 use tonic::Status;
 
-use super::signals::Signals;
+use super::signals::{HASTY, Signals};
 use super::{Observer, Reach};
 
 /// What must be current before a query runs.
@@ -96,10 +96,11 @@ impl Handle {
         self.signals.send(|news| news.queries.push(Query { need: Need::default(), run }));
     }
 
-    /// Counts as an open viewer until it is dropped.
-    pub fn viewer(&self) -> Viewer {
-        self.signals.send(|news| news.viewers_change += self.weight);
-        Viewer(self.clone(), Instant::now())
+    /// Counts as an open viewer until it is dropped. Figures alone wake it no sooner than `pace` after its last look.
+    pub fn viewer(&self, pace: Duration) -> Viewer {
+        let viewer = Viewer { handle: self.clone(), pace, seen_at: Instant::now() };
+        viewer.count(1);
+        viewer
     }
 
     pub fn stop(&self) {
@@ -107,30 +108,39 @@ impl Handle {
     }
 }
 
-/// With the time of its last look.
-pub struct Viewer(Handle, Instant);
+pub struct Viewer {
+    handle: Handle,
+    pace: Duration,
+    seen_at: Instant,
+}
 
 impl Viewer {
     /// Call before reading a view, so that a change during the read is not missed.
     pub fn mark_seen(&mut self) {
-        self.0.changes.mark_unchanged();
-        self.0.turns.mark_unchanged();
-        self.1 = Instant::now();
+        self.handle.changes.mark_unchanged();
+        self.handle.turns.mark_unchanged();
+        self.seen_at = Instant::now();
     }
 
-    /// Figures alone do not count until `pace` after the last look. Returns false when the engine has stopped.
-    pub async fn changed(&mut self, pace: Duration) -> bool {
-        if self.1.elapsed() < pace
-            && let Ok(turned) = timeout_at(self.1 + pace, self.0.turns.changed()).await
+    /// Returns false when the engine has stopped.
+    pub async fn changed(&mut self) -> bool {
+        if self.seen_at.elapsed() < self.pace
+            && let Ok(turned) = timeout_at(self.seen_at + self.pace, self.handle.turns.changed()).await
         {
             return turned.is_ok();
         }
-        self.0.changes.changed().await.is_ok()
+        self.handle.changes.changed().await.is_ok()
+    }
+
+    fn count(&self, change: i32) {
+        let Handle { signals, weight, .. } = &self.handle;
+        signals.count_hasty_watch(if self.pace < HASTY { change } else { 0 });
+        signals.send(|news| news.viewers_change += change * weight);
     }
 }
 
 impl Drop for Viewer {
     fn drop(&mut self) {
-        self.0.signals.send(|news| news.viewers_change -= self.0.weight);
+        self.count(-1);
     }
 }

@@ -1,5 +1,6 @@
 //! The one thread that owns the state and the store, and decides when to look again.
 
+mod cadence;
 mod exits;
 mod follower;
 mod handle;
@@ -10,7 +11,7 @@ mod signals;
 mod watcher;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use driga_proto::paths::Paths;
@@ -18,6 +19,7 @@ use driga_proto::time::{self, Millis};
 use driga_proto::v1::Mode;
 use tokio::sync::watch;
 
+use self::cadence::*;
 use self::exits::Exits;
 use self::follower::Follower;
 use self::handle::Query;
@@ -33,47 +35,6 @@ use crate::heap;
 use crate::sources::Waker;
 use crate::sources::reading::file::Stamp;
 use crate::store::{Fault, Store};
-
-const fn seconds(count: u64) -> Duration {
-    Duration::from_secs(count)
-}
-
-/// How often something is done: with no viewer, and with one.
-#[derive(Clone, Copy)]
-struct Cadence(Duration, Duration);
-
-const PROCESS_TABLE: Cadence = Cadence(seconds(60), seconds(5));
-/// The configuration file, and roots that did not exist.
-const UNWATCHED: Cadence = Cadence(seconds(5), Duration::from_millis(500));
-/// Everything, when the system gives no file events.
-const POLL: Cadence = Cadence(seconds(5), seconds(1));
-/// The longest between looks at a call that may be running or waiting. A new one is looked at sooner.
-const DOUBT: Cadence = Cadence(seconds(5), seconds(1));
-const NEW_DOUBT: Duration = Duration::from_millis(350);
-/// The least between samples of the process table that events ask for.
-const RESAMPLE: Duration = Duration::from_millis(250);
-const COMMIT: Duration = seconds(1);
-/// A read of the history checks every file again when the last check is this old, in case an event was missed.
-const RESWEEP: Duration = seconds(600);
-const PRUNE: Duration = seconds(24 * 3600);
-
-/// When something was last done.
-#[derive(Clone, Copy, Default)]
-struct Last(Option<Instant>);
-
-impl Last {
-    fn left_of(self, interval: Duration) -> Duration {
-        self.0.map_or(Duration::ZERO, |last| interval.saturating_sub(last.elapsed()))
-    }
-
-    fn is_older(self, interval: Duration) -> bool {
-        self.left_of(interval).is_zero()
-    }
-
-    fn mark(&mut self) {
-        self.0 = Some(Instant::now());
-    }
-}
 
 pub struct Engine {
     observer: Observer,

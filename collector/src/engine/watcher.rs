@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use notify::{Config, ErrorKind, Event, EventKindMask, PathOp, RecommendedWatcher, Watcher as _};
+use notify::event::ModifyKind;
+use notify::{Config, ErrorKind, Event, EventKind, EventKindMask, PathOp, RecommendedWatcher, Watcher as _};
 use rustc_hash::FxHashSet;
 
 use super::signals::Signals;
@@ -21,11 +22,17 @@ impl Watcher {
     pub fn new(roots: Vec<(&'static Source, PathBuf)>, signals: Signals) -> Self {
         let on_event = move |event: notify::Result<Event>| match event {
             Ok(mut event) if !event.need_rescan() => {
-                event.paths.retain(|path| {
-                    roots.iter().any(|(source, root)| walk::classify(source, root, path) != Place::Other)
-                });
-                if !event.paths.is_empty() {
-                    signals.send(|news| news.changed.extend(event.paths));
+                let is_in = |path: &Path, is_place: fn(Place) -> bool| {
+                    roots.iter().any(|(source, root)| is_place(walk::classify(source, root, path)))
+                };
+                event.paths.retain(|path| is_in(path, |place| place != Place::Other));
+                let is_transcript = |path: &PathBuf| is_in(path, |place| place == Place::Transcript);
+                match event.kind {
+                    _ if event.paths.is_empty() => {}
+                    EventKind::Modify(ModifyKind::Data(_)) if event.paths.iter().all(is_transcript) => {
+                        signals.send_writes(event.paths)
+                    }
+                    _ => signals.send(|news| news.changed.extend(event.paths)),
                 }
             }
             _ => signals.send(|news| news.overflowed = true),

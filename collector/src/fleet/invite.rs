@@ -1,6 +1,5 @@
 //! The one line that pairs two machines: `driga1.FINGERPRINT.SECRET.PLACE.CHECK`.
 
-use anyhow::{Result, anyhow};
 use base64::prelude::*;
 
 use super::tls::digest;
@@ -16,12 +15,6 @@ pub struct Invite {
     pub address: String,
     /// What the machine calls itself.
     pub host: String,
-}
-
-pub fn new_secret() -> Result<String> {
-    let mut secret = [0; 24];
-    getrandom::fill(&mut secret).map_err(|error| anyhow!("the system gives no random numbers: {error}"))?;
-    Ok(BASE64_URL_SAFE_NO_PAD.encode(secret))
 }
 
 /// A host and a port.

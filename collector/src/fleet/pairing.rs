@@ -9,9 +9,9 @@ use tokio::time::timeout;
 use tonic::{Code, Status};
 
 use super::book::{Book, INVITE_LASTS, Invited, Pairing, free_name, is_name};
-use super::invite::{Invite, is_address, new_secret};
+use super::invite::{Invite, is_address};
 use super::tls::digest;
-use super::{Fleet, internal, rpc};
+use super::{Fleet, rpc};
 
 const MOST_PAIRINGS: usize = 256;
 const MOST_INVITES: usize = 256;
@@ -32,7 +32,7 @@ fn no_such(noun: &str, name: &str, known: &[Pairing]) -> Status {
 
 impl Fleet {
     pub async fn enroll(&self, request: EnrollRequest) -> Result<Enrolled, Status> {
-        let (secret, allow_ack) = (new_secret().map_err(internal)?, request.allow_ack);
+        let (secret, allow_ack) = (crate::random::secret(), request.allow_ack);
         let expires_at = time::now() + INVITE_LASTS;
         let (listen, fingerprint) = self
             .change(|book| {

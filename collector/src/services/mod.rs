@@ -122,14 +122,14 @@ impl Services {
 
     /// Each snapshot is made when the reader is ready for it, so a slow one skips and holds up nobody.
     fn watch<V: View>(&self, view: V, caller: Caller) -> BoxStream<'static, Result<(Envelope, V::Data), Status>> {
-        let start = (self.clone(), self.engine.viewer(), None::<(Envelope, V::Data)>);
+        let start = (self.clone(), self.engine.viewer(view.pace()), None::<(Envelope, V::Data)>);
         let snapshots = stream::try_unfold(start, move |(services, mut viewer, last)| {
             let view = view.clone();
             async move {
                 let heartbeat_at = Instant::now() + HEARTBEAT;
                 loop {
                     if last.is_some() {
-                        let changed = timeout_at(heartbeat_at, viewer.changed(view.pace()));
+                        let changed = timeout_at(heartbeat_at, viewer.changed());
                         let woken = services.stopping.run_until_cancelled(changed);
                         woken.await.filter(|changed| *changed != Ok(false)).ok_or_else(stopping)?.ok();
                     }

@@ -58,9 +58,7 @@ pub fn issue(services: &Services, access: Access) -> Result<Grant> {
         None => Arc::new(Socket::open(services)?),
     };
     registry.socket = Arc::downgrade(&socket);
-    let mut secret = [0; 16];
-    getrandom::fill(&mut secret).map_err(anyhow::Error::msg)?;
-    let token = format!("{:032x}", u128::from_ne_bytes(secret));
+    let token = format!("{:032x}", u128::from_ne_bytes(crate::random::bytes()));
     let config = socket.write_config(&token)?;
     registry.holders.insert(key(&token), Holder { access, turn: None });
     Ok(Grant { grants: services.grants.clone(), key: key(&token), config, _socket: socket })

@@ -14,6 +14,9 @@ pub fn call(transcript: &Transcript, call: &Call, with_input: bool) -> v1::Call 
         |names: &[&str]| fields(text).into_iter().find(|field| names.contains(&field.name.as_str())).map(|it| it.value);
     let command = field(&["command", "cmd"]);
     let question = || questions(text).into_iter().next().filter(|_| call.gate == Gate::Question).map(|it| it.text);
-    let subject = command.clone().or_else(question).or_else(|| field(&["file_path", "notebook_path", "url", "plan"]));
+    let subject = command
+        .clone()
+        .or_else(question)
+        .or_else(|| field(&["file_path", "notebook_path", "url", "plan", "description"]));
     v1::Call { tool: call.tool.clone(), input, command, subject, cut, at: call.at.map(timestamp) }
 }

@@ -36,7 +36,7 @@ impl View for Lookup {
     }
 
     fn pace(&self) -> Duration {
-        Duration::from_millis(250)
+        Duration::from_secs(1)
     }
 
     fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<SessionView> {

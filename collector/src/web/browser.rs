@@ -13,7 +13,7 @@ use tonic::{Request, Response, Status};
 
 use super::channel::{self, Sources};
 use super::gate::{Host, LOGGED_OUT};
-use super::logins::{self, Login};
+use super::logins::Login;
 use super::{Web, bundle};
 use crate::services::listeners::viewer_routes;
 use crate::services::{Answer, Services, Snapshots};
@@ -67,7 +67,7 @@ impl BrowserService for Browser {
     }
 
     async fn open_channel(&self, request: Request<OpenChannelRequest>) -> Answer<Self::OpenChannelStream> {
-        let (login, channel_id) = (admitted::<Login>(&request)?, logins::secret());
+        let (login, channel_id) = (admitted::<Login>(&request)?, crate::random::secret());
         let (sender, changes) = mpsc::channel(1);
         self.channels().insert((login.token_hash.clone(), channel_id.clone()), sender);
         let opened = ChannelOpened { channel_id, demo: self.web.state().is_demo, script: bundle::main_script().into() };

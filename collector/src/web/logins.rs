@@ -7,14 +7,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
+use crate::random::secret;
+
 /// Of links, and of logins. One more ends the oldest.
 const MOST: usize = 100;
-
-pub fn secret() -> String {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
-    BASE64_URL_SAFE_NO_PAD.encode(bytes)
-}
 
 /// Comparing hashes also leaves nothing to learn from how long a comparison takes.
 fn hash(secret: &str) -> String {

@@ -13,7 +13,7 @@ const OWN_SESSION_PREFIX: &str = "d219ac4a-7d21-4";
 
 /// A version 4 UUID with 74 random bits.
 pub fn new_session() -> String {
-    let [high, low] = [(); 2].map(|()| getrandom::u64().expect("the system has randomness"));
+    let [high, low] = [(); 2].map(|()| u64::from_ne_bytes(crate::random::bytes()));
     format!("{OWN_SESSION_PREFIX}{:03x}-{:04x}-{:012x}", high >> 52, 0x8000 | (high & 0x3fff), low >> 16)
 }
 
