@@ -4,25 +4,31 @@ import { basename } from "node:path";
 import { build } from "esbuild";
 
 const directory = process.argv[2] ?? "dist";
-const [page, launch, worker] = ["src/main.tsx", "src/connection/launch.ts", "src/connection/worker.ts"];
+const [page, worker] = ["src/main.tsx", "src/connection/worker.ts"];
+
+// Apart, since each chunk that the two shared would be one more request before the first frame.
+async function bundle(entry) {
+  const { metafile } = await build({
+    entryPoints: [entry],
+    outdir: `${directory}/assets`,
+    entryNames: "[name]-[hash]",
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    target: ["chrome114", "firefox114", "safari16.4"],
+    minify: true,
+    metafile: true,
+    logLevel: "warning",
+  });
+  return metafile.outputs;
+}
 
 rmSync(`${directory}/assets`, { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: [page, launch, worker],
-  outdir: `${directory}/assets`,
-  entryNames: "[name]-[hash]",
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  target: ["chrome114", "firefox114", "safari16.4"],
-  minify: true,
-  metafile: true,
-  logLevel: "warning",
-});
+const outputs = { ...(await bundle(page)), ...(await bundle(worker)) };
 
 const address = (path) => `/assets/${basename(path)}`;
-const outputOf = (entry) => Object.keys(metafile.outputs).find((path) => metafile.outputs[path].entryPoint === entry);
-const { cssBundle, imports } = metafile.outputs[outputOf(page)];
+const outputOf = (entry) => Object.keys(outputs).find((path) => outputs[path].entryPoint === entry);
+const { cssBundle, imports } = outputs[outputOf(page)];
 const preloads = imports.filter(({ kind }) => kind === "import-statement").map(({ path }) => path);
 
 const head = [
@@ -30,7 +36,6 @@ const head = [
   '<meta name="viewport" content="width=device-width, initial-scale=1">',
   '<meta name="color-scheme" content="light dark">',
   `<meta name="worker" content="${address(outputOf(worker))}">`,
-  `<script type="module" async src="${address(outputOf(launch))}"></script>`,
   "<title>Driga</title>",
   '<link rel="icon" href="data:,">',
   ...(cssBundle ? [`<link rel="stylesheet" href="${address(cssBundle)}">`] : []),

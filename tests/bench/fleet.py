@@ -17,7 +17,21 @@ SESSIONS_EACH = 20
 CHANGES = 100
 
 
-def latencies(viewer: Machine, peers: list[Machine], changes: int) -> Iterator[float]:
+def start_peer(driga: Path, running: ExitStack) -> tuple[Machine, str]:
+    """With its invite. It has a process table of its own, as another machine would."""
+    peer = Machine(driga, running)
+    script = f"""
+        for _ in $(seq {SESSIONS_EACH}); do "$HOME/claude" 9999 & cat /proc/$!/stat; done
+        "$0" collect &
+        until [ -e "$DRIGA_DATA_DIR/driga.sock" ]; do sleep 0.01; done
+        "$0" fleet enroll --listen 127.0.0.1:0
+        wait"""
+    lines = peer.start("unshare", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script, driga).stdout
+    peer.add_sessions([lines.readline().decode() for _ in range(SESSIONS_EACH)])
+    return peer, lines.readline().decode().strip()
+
+
+def latencies(viewer: Machine, peers: tuple[Machine, ...], changes: int) -> Iterator[float]:
     """From writing a status file on a peer to `driga watch` having printed the whole view with that change."""
     lines = stamped_lines(viewer.start(viewer.driga, "watch"))
 
@@ -43,10 +57,10 @@ def latencies(viewer: Machine, peers: list[Machine], changes: int) -> Iterator[f
 def fleet_rows(driga: Path, idle_seconds: int) -> None:
     with ExitStack() as running:
         viewer = running.enter_context(collecting(driga, 0))
-        peers = [running.enter_context(collecting(driga, SESSIONS_EACH)) for _ in range(PEERS)]
+        peers, invites = zip(*(start_peer(driga, running) for _ in range(PEERS)), strict=True)
         pid, total = viewer.collector, PEERS * SESSIONS_EACH
-        for number, peer in enumerate(peers):
-            viewer.data(f"fleet add {peer.data('fleet enroll --listen 127.0.0.1:0')['invite']} --name vm-{number}")
+        for number, invite in enumerate(invites):
+            viewer.data(f"fleet add {invite} --name vm-{number}")
         wait_until(lambda: sum(it["remote"] for it in viewer.data("agents")["sessions"]) == total)
 
         before = cpu_seconds(pid)

@@ -49,16 +49,15 @@ class Machine:
         command = [self.driga, *arguments.split(), "--json"]
         return json.loads(subprocess.check_output(command, env=self.environment))["data"]
 
-    def add_sessions(self, count: int) -> None:
-        """A copy of `sleep` stands for each Claude, with a finished turn."""
-        for number in range(count):
-            pid, session = self.start(self.home / "claude", "9999").pid, str(uuid.uuid4())
+    def add_sessions(self, stats: list[str]) -> None:
+        """Gives each process, which is a copy of `sleep` known by its /proc/PID/stat, a finished turn."""
+        for number, stat in enumerate(stats):
+            pid, start, session = int(stat.split()[0]), stat.split()[21], str(uuid.uuid4())
             cwd = self.home / f"project-{number % PROJECTS}"
             # abtop looks for a transcript under the name that Claude gives its directory.
             history = self.home / ".claude/projects" / re.sub(r"[^a-zA-Z0-9]", "-", str(cwd))
             for directory in (cwd, history):
                 directory.mkdir(parents=True, exist_ok=True)
-            start = Path(f"/proc/{pid}/stat").read_text().split()[21]
             self.statuses.append({"sessionId": session, "cwd": str(cwd), "pid": pid, "procStart": start})
             self.transcripts.append(history / f"{session}.jsonl")
             self.append(-1, {"type": "ai-title", "aiTitle": f"Session number {number}"})
@@ -97,7 +96,8 @@ class Machine:
 def collecting(driga: Path, sessions: int, status: str = "idle") -> Iterator[Machine]:
     with ExitStack() as running:
         machine = Machine(driga, running)
-        machine.add_sessions(sessions)
+        pids = [machine.start(machine.home / "claude", "9999").pid for _ in range(sessions)]
+        machine.add_sessions([Path(f"/proc/{pid}/stat").read_text() for pid in pids])
         for index in range(sessions):
             machine.report(index, {"status": status})
         machine.collect()

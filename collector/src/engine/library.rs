@@ -21,7 +21,7 @@ use crate::sources::{Source, walk};
 use crate::store::{File, Store};
 
 /// The backlog is read in slices of about this size, with requests and events served in between.
-const SLICE_BYTES: u64 = 48 * 1024 * 1024;
+pub const SLICE_BYTES: u64 = 8 * 1024 * 1024;
 const SLICE_FILES: usize = 400;
 /// Below this, starting threads costs more than it saves.
 const BYTES_WORTH_THREADS: u64 = 256 * 1024;
@@ -171,10 +171,10 @@ impl Library {
         (!self.backlog.is_empty()).then(|| Progress { done_bytes: total_bytes - self.bytes_left(), total_bytes })
     }
 
-    pub fn read_slice(&mut self) -> Result<()> {
+    pub fn read_slice(&mut self, enough_bytes: u64) -> Result<()> {
         let (mut slice, mut bytes) = (Vec::new(), 0);
         // At least a few files, so that one large file does not leave the other threads idle.
-        while (bytes < SLICE_BYTES || slice.len() < MOST_THREADS)
+        while (bytes < enough_bytes || slice.len() < MOST_THREADS)
             && slice.len() < SLICE_FILES
             && let Some(task) = self.backlog.pop()
         {

@@ -25,6 +25,7 @@ use self::follower::Follower;
 use self::handle::Query;
 pub use self::handle::{Handle, Need};
 pub use self::library::Reach;
+use self::library::SLICE_BYTES;
 pub use self::observer::Observer;
 use self::recovery::Clocks;
 use self::signals::{News, Signals};
@@ -143,7 +144,9 @@ impl Engine {
         self.answer_parked();
         let is_importing = self.observer.library.has_backlog(Millis::MIN);
         if is_importing {
-            self.observer.library.read_slice()?;
+            self.observer.library.store.set_importing(true);
+            // A private collector that nobody watches has only the one question to answer.
+            self.observer.library.read_slice(if self.follower.is_some() { SLICE_BYTES } else { 6 * SLICE_BYTES })?;
             self.answer_parked();
         }
         if self.follower.is_some() && (self.observer.is_dirty || !self.observer.library.news.is_empty()) {
@@ -162,7 +165,7 @@ impl Engine {
         }
         self.tidy(is_importing)?;
         if has_imported && self.follower.is_some() {
-            self.observer.library.store.shed_cache();
+            self.observer.library.store.set_importing(false);
             heap::trim();
         }
         Ok(())
@@ -307,7 +310,8 @@ impl Engine {
             self.observer.library.past_revision += 1;
             self.observer.library.store.prune(time::now().saturating_sub(self.observer.config.retention.millis))?;
         }
-        if is_importing || self.committed.is_older(COMMIT) {
+        let has_more = self.observer.library.has_backlog(Millis::MIN);
+        if (is_importing && !has_more) || self.committed.is_older(COMMIT) {
             self.committed.mark();
             self.observer.save()?;
         }

@@ -156,8 +156,8 @@ pub trait Store: Send {
         Vec::new()
     }
 
-    /// Frees what an import has left in memory.
-    fn shed_cache(&mut self) {}
+    /// An import may use far more memory, and gives it back afterwards.
+    fn set_importing(&mut self, _is_importing: bool) {}
 
     fn has_changes(&self) -> bool {
         false

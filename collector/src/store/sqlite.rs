@@ -49,6 +49,7 @@ pub struct SqliteStore {
     unwritten: FxHashSet<PathBuf>,
     quotas: Vec<Quota>,
     has_new_quotas: bool,
+    is_importing: bool,
     /// Free pages or the WAL may hold text that has been erased.
     has_traces: bool,
     needs_vacuum: bool,
@@ -296,9 +297,16 @@ impl Store for SqliteStore {
         self.troubles(paths)
     }
 
-    fn shed_cache(&mut self) {
-        self.cached.shrink_to_fit();
-        let _ = self.connection.execute_batch("PRAGMA shrink_memory");
+    /// Requests come in no order of their keys, so with a small cache a large import rewrites each page many times.
+    fn set_importing(&mut self, is_importing: bool) {
+        if is_importing == std::mem::replace(&mut self.is_importing, is_importing) {
+            return;
+        }
+        let _ = self.connection.pragma_update(None, "cache_size", if is_importing { -98_304 } else { -2000 });
+        if !is_importing {
+            self.cached.shrink_to_fit();
+            let _ = self.connection.execute_batch("PRAGMA shrink_memory");
+        }
     }
 
     fn has_changes(&self) -> bool {

@@ -52,7 +52,11 @@ function Viewer({ connection }: { connection: Connection }) {
   const route = useRoute();
   const { page, machine } = route;
   const live = connection.state === "live";
-  const flow = useWatch(FlowService.method.watchFlow, { query: { machine, timeZone }, paceMs: 50 });
+  const flow = useWatch(
+    FlowService.method.watchFlow,
+    { query: { machine, timeZone }, paceMs: 50 },
+    { inFirstFrame: true },
+  );
   const status = useWatch(InboxService.method.watchStatus, { query: { machine } }, { whileHidden: true });
   const chats = useWatch(ChatService.method.watchConversations, {}, { whileHidden: true });
 

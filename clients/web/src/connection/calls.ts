@@ -3,7 +3,7 @@ import { type Client, createClient } from "@connectrpc/connect";
 import { link, storedLogin } from "./login";
 import { transport } from "./transport";
 
-const signed = transport(() => link.then(() => storedLogin()?.token));
+export const signed = transport(() => link.then(() => storedLogin()?.token));
 
 /** For unary calls. A stream opened here would use up one of the browser's six connections. */
 export function client<Service extends DescService>(service: Service): Client<Service> {

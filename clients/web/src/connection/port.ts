@@ -1,6 +1,6 @@
 // A tab's line to the shared worker, which holds the one stream that carries every tab's watches.
 import { ConnectError } from "@connectrpc/connect";
-import { port } from "./launch";
+import { afterGlimpses } from "./glimpse";
 import { link, onLogin, storedLogin } from "./login";
 import type { Call, ToTab, ToWorker } from "./messages";
 import { setConnection } from "./status";
@@ -10,12 +10,18 @@ interface Listener {
   ended(error: ConnectError): void;
 }
 
-const ownScript = document.querySelector("script:not([async])")?.getAttribute("src");
-const send = (message: ToWorker) => port.postMessage(message);
+const ownScript = document.querySelector("script")?.getAttribute("src");
+const workerScript = document.querySelector("meta[name=worker]")?.getAttribute("content") ?? "";
+const line = afterGlimpses.then(() => {
+  const { port } = new SharedWorker(workerScript, { type: "module" });
+  port.onmessage = hear;
+  return port;
+});
+const send = (message: ToWorker) => line.then((port) => port.postMessage(message));
 const listeners = new Map<number, Listener>();
 let lastId = 0;
 
-port.onmessage = ({ data }: MessageEvent<ToTab>) => {
+function hear({ data }: MessageEvent<ToTab>) {
   if (data.kind === "message") {
     listeners.get(data.id)?.message(data.message);
   } else if (data.kind === "ended") {
@@ -26,7 +32,7 @@ port.onmessage = ({ data }: MessageEvent<ToTab>) => {
   } else {
     setConnection(data.state, data.demo);
   }
-};
+}
 
 // A port has no event for its closing, but a lock is released however the tab ends.
 const lock = crypto.randomUUID();

@@ -10,10 +10,15 @@ export interface Connection {
 let current: Connection = { state: "connecting", demo: false };
 const listeners = new Set<() => void>();
 
+let hasSettled = false;
+
+/** The first attempt to connect is still under way. */
+export const isStarting = () => !hasSettled;
 export const isLive = () => current.state === "live";
 
 export function setConnection(state: State, demo = current.demo) {
   current = { state, demo };
+  hasSettled ||= state !== "connecting";
   for (const listener of [...listeners]) listener();
 }
 

@@ -9,8 +9,9 @@ import {
 } from "@bufbuild/protobuf";
 import type { ConnectError } from "@connectrpc/connect";
 import { useLayoutEffect, useState } from "preact/hooks";
+import { glimpse } from "./glimpse";
 import { start } from "./port";
-import { isLive, onConnection } from "./status";
+import { isLive, isStarting, onConnection } from "./status";
 
 const RETRY_MS = 3000;
 
@@ -77,17 +78,22 @@ export interface Watched<Response> {
 export function useWatch<I extends DescMessage, O extends DescMessage>(
   method: DescMethodServerStreaming<I, O>,
   request: MessageInitShape<I> | null,
-  { whileHidden }: Options = {},
+  { whileHidden, inFirstFrame }: Options & { inFirstFrame?: boolean } = {},
 ): Watched<MessageShape<O>> {
   const key = request && `${method.name} ${toBinary(method.input, create(method.input, request))}`;
   const [state, set] = useState<Watched<MessageShape<O>> & { key?: string | null }>({ live: false });
   useLayoutEffect(() => {
     if (!request) return undefined;
-    const onLost = (error?: ConnectError) =>
+    const onLost = (error?: ConnectError) => {
+      if (isStarting()) return;
       set((last) => ({ key, response: last.key === key ? last.response : undefined, live: false, error }));
+    };
     const onMessage = (response: MessageShape<O>) => set({ key, response, live: true });
     const stop = follow(method, () => request, onMessage, { whileHidden, onLost, shared: true });
+    let isWanted = true;
+    if (inFirstFrame) glimpse(method, request).then((first) => first && isWanted && isStarting() && onMessage(first));
     return () => {
+      isWanted = false;
       stop();
       set((last) => ({ ...last, live: false }));
     };

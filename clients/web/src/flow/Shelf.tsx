@@ -100,7 +100,7 @@ function Rows({ view, live, history, isSnapshot }: RowsProps) {
 }
 
 export const Shelf = memo(({ machine, history }: { machine: string | undefined; history: boolean }) => {
-  const current = useWatch(InboxService.method.watchInbox, { query: { machine } });
+  const current = useWatch(InboxService.method.watchInbox, { query: { machine } }, { inFirstFrame: true });
   const whole = useWatch(InboxService.method.watchInbox, history ? { query: { machine, all: true } } : null);
   const inbox = history && whole.response ? whole : current;
   return (

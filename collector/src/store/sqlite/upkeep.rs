@@ -35,6 +35,7 @@ impl SqliteStore {
             unwritten: FxHashSet::default(),
             quotas: Vec::new(),
             has_new_quotas: false,
+            is_importing: false,
             has_traces: false,
             needs_vacuum: false,
         };

@@ -1,1 +1,0 @@
-import{a}from"./chunk-WY2EWGVC.js";export{a as port};
