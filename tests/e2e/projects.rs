@@ -112,3 +112,21 @@ fn reading_a_sparse_index_writes_no_object() {
     assert_eq!(git::settled(&home, "projects")["projects"][0]["checkouts"][0]["dirty"]["staged"], 1);
     assert_eq!(home.files("code/r/.git"), before);
 }
+
+#[test]
+fn what_the_index_remembers_hides_no_change() {
+    for (change, staged, modified) in [
+        ("true", 0, 0),
+        ("echo z >a", 0, 1),
+        ("echo z >a; git add a; echo y >a", 1, 1),
+        ("git reset -q --soft HEAD~", 1, 0),
+        ("echo z >a; git add a; git write-tree", 1, 0),
+        ("git rm -q --cached d/b; git write-tree; rm d/b", 1, 0),
+        ("git update-index --chmod=+x a; chmod +x a", 1, 0),
+    ] {
+        let home = git::home();
+        script(&home, &format!("repo r; cd r; commit d/b; git worktree add -q ../w; cd ../w; {change}"));
+        let dirty = &settled(&home, "projects show r")["projects"][0]["checkouts"][1]["dirty"];
+        assert_eq!(json!([dirty["staged"], dirty["modified"]]), json!([staged, modified]), "{change}");
+    }
+}

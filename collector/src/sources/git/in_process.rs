@@ -14,7 +14,7 @@ use gix::status::{Item, UntrackedFiles};
 use gix::worktree::stack::state::attributes::Source;
 
 use super::reader::{BRANCHES, Head, Id, MOST_COUNTED, PRIVATE_REFS, REMOTE_BRANCHES, Reader};
-use super::status::{Status, lossy};
+use super::status::Status;
 
 /// The second would otherwise turn off the search for untracked files, whatever is asked for later.
 const OVERRIDES: [&str; 3] = ["core.deltaBaseCacheLimit=1m", "status.showUntrackedFiles=all", "core.trustCTime=true"];
@@ -52,6 +52,32 @@ impl InProcess {
         Ok(Self { repository, filters })
     }
 
+    fn differences(&self, index: &gix::worktree::Index) -> Result<Vec<Item>> {
+        let mut repository = self.repository.clone();
+        if is_as_new_as_a_file(index) {
+            let mut config = repository.config_snapshot_mut();
+            config.append_config(["gitoxide.core.useNsec=true"], gix::config::Source::Api)?;
+            config.commit()?;
+        }
+        let platform = repository.status(gix::progress::Discard)?.index(index.clone().into());
+        let platform = platform.untracked_files(UntrackedFiles::Files).tree_index_track_renames(TrackRenames::Disabled);
+        let platform = platform.index_worktree_submodules(None).index_worktree_rewrites(None);
+        Ok(if self.has_nothing_staged(index)? {
+            platform
+                .into_index_worktree_iter([])?
+                .map(|item| item.map(Item::IndexWorktree))
+                .collect::<Result<_, _>>()?
+        } else {
+            platform.into_iter([])?.collect::<Result<_, _>>()?
+        })
+    }
+
+    /// The index remembers its tree until something is staged, which spares reading every tree of HEAD.
+    fn has_nothing_staged(&self, index: &gix::index::State) -> Result<bool> {
+        let tree = index.tree().filter(|tree| tree.num_entries == u32::try_from(index.entries().len()).ok());
+        Ok(tree.map(|tree| tree.id) == Some(self.repository.head_tree_id_or_empty()?.detach()))
+    }
+
     fn needing_a_filter(
         &self,
         filters: &BTreeSet<String>,
@@ -59,9 +85,6 @@ impl InProcess {
         paths: &BTreeSet<String>,
     ) -> Result<BTreeSet<String>> {
         let mut found = BTreeSet::new();
-        if filters.is_empty() || paths.is_empty() {
-            return Ok(found);
-        }
         let mut attributes = self.repository.attributes_only(index, Source::WorktreeThenIdMapping)?;
         let mut matches = attributes.selected_attribute_matches(["filter"]);
         for path in paths {
@@ -71,6 +94,13 @@ impl InProcess {
         }
         Ok(found)
     }
+}
+
+/// By whole seconds, the files of a new worktree are no older than its index, and every sample would read them all.
+/// Finer times are compared only then, because some tools and file systems do not keep them.
+fn is_as_new_as_a_file(index: &gix::index::State) -> bool {
+    let written = index.timestamp().unix_seconds();
+    index.entries().iter().any(|entry| i64::from(entry.stat.mtime.secs) == written && entry.stat.mtime.nsecs != 0)
 }
 
 fn object(id: &str) -> Result<ObjectId> {
@@ -158,11 +188,8 @@ impl Reader for InProcess {
             status.tracked.insert(path);
         }
 
-        let platform = self.repository.status(gix::progress::Discard)?.untracked_files(UntrackedFiles::Files);
-        let platform = platform.index_worktree_submodules(None).index_worktree_rewrites(None);
         let mut differing = BTreeSet::new();
-        for item in platform.tree_index_track_renames(TrackRenames::Disabled).into_iter([])? {
-            let item = item?;
+        for item in self.differences(&index)? {
             let kind = match &item {
                 Item::TreeIndex(_) => &mut status.staged,
                 Item::IndexWorktree(change) => match change.summary() {
@@ -176,9 +203,6 @@ impl Reader for InProcess {
             kind.insert(item.location().to_string());
         }
         status.staged.retain(|path| !status.conflicted.contains(path));
-        status.unknown = self.needing_a_filter(&self.filters, &index, &differing)?;
-        status.filtered = self.needing_a_filter(&lossy(&self.filters), &index, &status.tracked)?.len() as u32;
-        status.modified.extend(differing.difference(&status.unknown).cloned());
-        Ok(status)
+        status.with_differing(differing, &self.filters, |filters, paths| self.needing_a_filter(filters, &index, paths))
     }
 }

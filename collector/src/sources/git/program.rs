@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use driga_proto::time::{Millis, SECOND};
 
 use super::reader::{BRANCHES, Head, Id, MOST_COUNTED, PRIVATE_REFS, REMOTE_BRANCHES, Reader};
-use super::status::{Status, lossy};
+use super::status::Status;
 
 /// `GIT_DIR` and its like would point Git at another repository.
 const INHERITED: [&str; 3] = ["PATH", "HOME", "XDG_CONFIG_HOME"];
@@ -96,9 +96,6 @@ impl Program {
     }
 
     fn needing_a_filter(&self, filters: &BTreeSet<String>, paths: &BTreeSet<String>) -> Result<BTreeSet<String>> {
-        if filters.is_empty() || paths.is_empty() {
-            return Ok(BTreeSet::new());
-        }
         let input: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
         let output = self.run_with_input(&["check-attr", "-z", "--stdin", "filter"], &input)?;
         let fields: Vec<_> = output.split('\0').collect();
@@ -205,9 +202,6 @@ impl Reader for Program {
                 _ => bail!("git gave the status {code:?}"),
             }
         }
-        status.unknown = self.needing_a_filter(&self.filters, &differing)?;
-        status.filtered = self.needing_a_filter(&lossy(&self.filters), &status.tracked)?.len() as u32;
-        status.modified.extend(differing.difference(&status.unknown).cloned());
-        Ok(status)
+        status.with_differing(differing, &self.filters, |filters, paths| self.needing_a_filter(filters, paths))
     }
 }

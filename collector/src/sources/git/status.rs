@@ -27,12 +27,25 @@ pub struct Status {
     pub submodules: Vec<(String, Id)>,
 }
 
-/// LFS keeps a file's whole content, in the repository that worktrees share.
-pub fn lossy(filters: &BTreeSet<String>) -> BTreeSet<String> {
-    filters.iter().filter(|name| *name != "lfs").cloned().collect()
-}
-
 impl Status {
+    /// Adds the files whose content differs. `needing` picks, of some paths, those that have one of some filters.
+    pub fn with_differing(
+        mut self,
+        differing: BTreeSet<String>,
+        filters: &BTreeSet<String>,
+        needing: impl Fn(&BTreeSet<String>, &BTreeSet<String>) -> Result<BTreeSet<String>>,
+    ) -> Result<Self> {
+        let needing = |filters: &BTreeSet<_>, paths: &BTreeSet<_>| {
+            if filters.is_empty() || paths.is_empty() { Ok(BTreeSet::new()) } else { needing(filters, paths) }
+        };
+        // LFS keeps a file's whole content, in the repository that worktrees share.
+        let lossy = filters.iter().filter(|name| *name != "lfs").cloned().collect();
+        self.filtered = needing(&lossy, &self.tracked)?.len() as u32;
+        self.unknown = needing(filters, &differing)?;
+        self.modified.extend(differing.difference(&self.unknown).cloned());
+        Ok(self)
+    }
+
     pub fn uncommitted(&self) -> impl Iterator<Item = &String> {
         [&self.conflicted, &self.staged, &self.modified, &self.untracked].into_iter().flatten()
     }
