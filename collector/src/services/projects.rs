@@ -30,9 +30,10 @@ impl Services {
 
     /// A sample that is already late is not waited for, so a hung repository delays only the first read.
     pub(super) async fn renew(&self, interest: Interest, project: Option<&str>) {
-        let mut deadline = None;
+        let (mut deadline, mut need) = (None, need_of(interest));
         for _ in 0..ROUNDS {
-            let mut pending = self.begin_samples(interest, project).await;
+            // Later rounds go by the sessions that the first found. A private collector would look for them afresh.
+            let mut pending = self.begin_with(std::mem::take(&mut need), interest, project).await;
             pending.retain(|sample| sample.late_at > Instant::now());
             let Some(latest) = pending.iter().map(|sample| sample.late_at).max() else { return };
             // The first round's samples may be quick, so the next has a little longer to become late in.
@@ -43,8 +44,12 @@ impl Services {
         }
     }
 
-    /// A failure here is the engine's, and the read that follows reports it.
     pub(super) async fn begin_samples(&self, interest: Interest, project: Option<&str>) -> Vec<Pending> {
+        self.begin_with(need_of(interest), interest, project).await
+    }
+
+    /// A failure here is the engine's, and the read that follows reports it.
+    async fn begin_with(&self, need: Need, interest: Interest, project: Option<&str>) -> Vec<Pending> {
         // A paired machine must not make this one look at a path.
         let project = project.filter(|it| !(it.starts_with('/') && self.is_for_peer)).map(String::from);
         let engine = self.engine.clone();
@@ -53,7 +58,6 @@ impl Services {
             observer.repositories.note_shown(interest, filter.path());
             repositories::renew(observer, &engine, interest, WATCHED, |path| filter.admits_repository(path))
         };
-        let need = Need { live: true, history: (interest > Interest::Live).then(Activity::reach), is_one_off: true };
         self.engine.ask(need, begin).await.unwrap_or_default()
     }
 
@@ -73,6 +77,10 @@ impl Services {
             }
         }
     }
+}
+
+fn need_of(interest: Interest) -> Need {
+    Need { live: true, history: (interest > Interest::Live).then(Activity::reach), is_one_off: true }
 }
 
 #[tonic::async_trait]
