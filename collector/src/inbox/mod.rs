@@ -40,6 +40,8 @@ pub struct Inbox {
     just_closed: VecDeque<Item>,
     /// When each wait of the last hours began and ended, under its lead and under its worker.
     past_waits: FxHashMap<SessionKey, Vec<(Millis, Millis)>>,
+    /// Of the overlaps that the items stand for.
+    overlaps_hash: Option<u64>,
     /// Grows whenever an item changes.
     pub revision: u64,
     /// When a completion that has yet to settle will have.
@@ -52,6 +54,7 @@ impl Inbox {
         self.open.values().try_for_each(|item| store.put_item(item))?;
         self.open = store.items(Items::Open)?.into_iter().map(|item| (item.key, item)).collect();
         self.began_at = store.began_at(now)?;
+        self.overlaps_hash = None;
         self.past_waits.clear();
         store.items(Items::Since(now - DAY))?.iter().for_each(|item| self.remember_wait(item));
         self.revision += 1;

@@ -1,8 +1,10 @@
 //! Items about a condition, not an event: one for each episode, closed when the condition ends.
 
+use std::hash::BuildHasher;
+
 use anyhow::Result;
 use driga_proto::time::Millis;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Inbox, Item, Kind};
 use crate::evidence::{ItemKey, digest};
@@ -20,6 +22,10 @@ impl Inbox {
         sessions: &Sessions,
         now: Millis,
     ) -> Result<()> {
+        let hash = Some(FxBuildHasher.hash_one(overlaps));
+        if hash == self.overlaps_hash {
+            return Ok(());
+        }
         let item = |overlap: &Overlap| {
             let mut involved = overlap.sessions().into_iter().filter_map(|key| sessions.get(&key));
             let first = involved.next()?;
@@ -35,7 +41,9 @@ impl Inbox {
             Some(Item { key, kind, subject, session, agent, others, detail, ..Item::default() })
         };
         let current = overlaps.iter().filter_map(item).collect();
-        self.warn(store, [Kind::Overlap, Kind::WorktreeOverlap], current, now)
+        self.warn(store, [Kind::Overlap, Kind::WorktreeOverlap], current, now)?;
+        self.overlaps_hash = hash;
+        Ok(())
     }
 
     pub fn warn_of_shortages(&mut self, store: &mut dyn Store, shortages: &[Shortage], now: Millis) -> Result<()> {

@@ -16,7 +16,7 @@ use crate::evidence::SessionKey;
 use crate::sources::git::Checkout;
 use crate::state::{Session, Sessions, ancestors, lead_of};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Overlap {
     /// Empty outside a repository.
     pub repository: PathBuf,
@@ -26,7 +26,7 @@ pub struct Overlap {
     pub edited_at: Option<Millis>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Side {
     pub checkout: PathBuf,
     pub sessions: BTreeSet<SessionKey>,
