@@ -32,6 +32,7 @@ fn an_orphan_must_be_old_and_confirmed_and_a_stubborn_one_needs_force() {
     home.configure("orphan_min_age = '0s'");
     let _collector = home.collect();
     assert_refused(&home, &command, "pass --yes");
+    assert_contains(&home.driga(&command).stdout, &["sleep, left by claude session"]);
     assert_contains(
         &other.process.as_mut().unwrap().run(&format!("{DRIGA} {command} -y --force 2>&1")),
         &["only the user"],

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lineage::Ancestor;
+use crate::capture::Policy;
 use crate::engine::Observer;
 use crate::evidence::{ItemKey, ProcessId, SessionKey, digest};
 use crate::sources::processes::marks::{Mark, Origin};
@@ -23,6 +24,10 @@ pub struct Orphan {
 }
 
 impl Orphan {
+    pub fn name(&self) -> String {
+        Policy::name(&self.root.name).unwrap_or_default()
+    }
+
     pub fn key(&self) -> ItemKey {
         ItemKey(digest(&["orphan", &self.root.id.pid.to_string(), &self.root.id.start.to_string()]))
     }

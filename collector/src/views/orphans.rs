@@ -10,7 +10,6 @@ use super::envelope::live_gaps;
 use super::filter::Filter;
 use super::machines::measured_survey;
 use crate::caller::{Caller, with_ancestors};
-use crate::capture::Policy;
 use crate::engine::{Need, Observer};
 use crate::health::survey::{Orphan, Tree};
 use crate::sources::processes::system;
@@ -33,7 +32,7 @@ impl View for OrphansQuery {
                     pid: orphan.root.id.pid,
                     session_id: orphan.session.to_string(),
                     session: Some(brief(observer, orphan.session, &orphan.agent)?),
-                    name: Policy::name(&orphan.root.name).unwrap_or_default(),
+                    name: orphan.name(),
                     cwd,
                     started_at: Some(timestamp(orphan.root.started_at)),
                     refusal: refusal(observer, &orphan),

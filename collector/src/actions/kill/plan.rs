@@ -44,7 +44,7 @@ fn orphans(observer: &Observer, caller: Caller, survey: &Survey, prefixes: &[Str
         if let Some(reason) = refusal(observer, orphan) {
             return Err(refuse(format!("{id} is {reason}")));
         }
-        let label = format!("left by {} session {}: {}", orphan.agent, orphan.session, orphan.evidence);
+        let label = format!("{}, left by {} session {}", orphan.name(), orphan.agent, orphan.session);
         targets.push(target(observer, caller, id, label, &orphan.tree)?);
     }
     Ok(targets)
