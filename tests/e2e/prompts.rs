@@ -222,3 +222,20 @@ fn an_items_id_names_its_prompt() {
     home.json(&format!("prompts allow {item}"));
     assert_eq!(hook.decision(), json!({"behavior": "allow"}));
 }
+
+#[test]
+fn ids_are_taken_in_either_case_and_never_for_what_they_do_not_name() {
+    let home = Home::new();
+    let (claude, done, _collector) = (Claude::live(&home, 1), Claude::live(&home, 2), home.collect());
+    let (hook, id) = ask(&home, &claude, "Bash", json!({"command": "make"}));
+    done.prompt("go").say("done").status("idle", None);
+    eventually_eq(|| inbox(&home), ["permission", "finished"]);
+    let items = &home.json("inbox")["data"]["items"];
+
+    assert_refused(home.driga(&format!("prompts allow {}", text(&items[1]["id"]))), "no prompt has an id");
+    assert_contains(&Output::of(home.driga_command("inbox jump").arg("")).stderr, &["the id is empty"]);
+    let jump = |id: &str| home.driga(&format!("inbox jump {id}")).stderr;
+    assert_eq!(jump(&id.to_uppercase()), jump(&id));
+    assert_eq!(home.driga(&format!("prompts allow {}", text(&items[0]["id"]).to_uppercase())).status, 0);
+    assert_eq!(hook.decision(), json!({"behavior": "allow"}));
+}

@@ -15,13 +15,12 @@ pub fn decide(observer: &mut Observer, caller: Caller, request: &DecideRequest) 
     }
     // An answer in the terminal may be on disk before its event has arrived.
     observer.look_again("claude")?;
-    let index = match observer.prompts.find(&observer.inbox.prompt_id(&request.id)) {
+    let id = observer.inbox.prompt_id(&request.id);
+    let index = match observer.prompts.find(&id) {
         Err(status) if status.code() == Code::NotFound => {
-            let is_listed =
-                list(observer, &Filter::All, caller)?.iter().any(|prompt| prompt.id.starts_with(&request.id));
-            let is_wait = observer.inbox.unread().any(|item| item.key.to_string().starts_with(&request.id));
-            let message =
-                format!("{0} can only be answered in the terminal; `driga inbox jump {0}` goes there", request.id);
+            let is_listed = list(observer, &Filter::All, caller)?.iter().any(|prompt| prompt.id.starts_with(&id));
+            let is_wait = observer.inbox.unread().any(|item| item.is_wait() && item.key.to_string().starts_with(&id));
+            let message = format!("{id} can only be answered in the terminal; `driga inbox jump {id}` goes there");
             return Err(if is_listed || is_wait { Status::failed_precondition(message) } else { status }.into());
         }
         index => index?,

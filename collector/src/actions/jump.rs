@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use driga_proto::time::millis;
 use driga_proto::v1::{InboxItem, JumpRequest, Jumped};
-use tonic::Status;
+use tonic::{Code, Status};
 
 use super::{acknowledge, user_command};
 use crate::caller::Caller;
@@ -77,11 +77,14 @@ pub fn plan(observer: &mut Observer, caller: Caller, request: &JumpRequest) -> R
 
 fn target(observer: &mut Observer, caller: Caller, request: &JumpRequest) -> Result<SessionKey> {
     match (&request.item_id, &request.session_id) {
-        (Some(prefix), _) => acknowledge::find(observer, prefix).and_then(session_of).or_else(|error| {
-            let mut listed = prompts::list(observer, &Filter::All, caller)?;
-            listed.retain(|prompt| prompt.id.starts_with(prefix));
-            if let [prompt] = &listed[..] { session::find(observer, &prompt.session_id, false) } else { Err(error) }
-        }),
+        (Some(prefix), _) => match acknowledge::find(observer, prefix) {
+            Err(error) if error.downcast_ref::<Status>().is_some_and(|it| it.code() == Code::NotFound) => {
+                let mut listed = prompts::list(observer, &Filter::All, caller)?;
+                listed.retain(|prompt| prompt.id.starts_with(&prefix.to_lowercase()));
+                if let [prompt] = &listed[..] { session::find(observer, &prompt.session_id, false) } else { Err(error) }
+            }
+            item => session_of(item?),
+        },
         (None, Some(prefix)) => session::find(observer, prefix, true),
         (None, None) => {
             let oldest = observer.inbox.unread().find(|item| item.is_wait());

@@ -87,10 +87,11 @@ impl Inbox {
         self.items().into_iter().filter(|item| item.is_unread())
     }
 
-    /// Alerts name only an item, so its id stands for that of its prompt.
+    /// Alerts name only an item, so its id stands for that of its prompt. The result is in lower case.
     pub fn prompt_id(&self, id: &str) -> String {
+        let id = id.to_lowercase();
         let item = self.open.values().find(|item| item.key.to_string() == id);
-        item.and_then(|item| item.prompt).map_or(id.into(), |prompt| prompt.to_string())
+        item.and_then(|item| item.prompt).map_or(id, |prompt| prompt.to_string())
     }
 
     pub fn put(&mut self, store: &mut dyn Store, item: Item) -> Result<()> {

@@ -33,7 +33,7 @@ impl View for PromptsQuery {
         }
         let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
         let mut prompts = list(observer, &filter, caller)?;
-        if let Some(prefix) = self.id.as_ref().map(|id| observer.inbox.prompt_id(&id.to_lowercase())) {
+        if let Some(prefix) = self.id.as_ref().map(|id| observer.inbox.prompt_id(id)) {
             prompts.retain(|prompt| !prefix.is_empty() && prompt.id.starts_with(&prefix));
             if prompts.len() != 1 {
                 observer.prompts.find(&prefix)?;
