@@ -8,6 +8,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use rustix::event::kqueue::{Event, EventFilter, EventFlags, ProcessEvents, kevent, kqueue};
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
@@ -119,7 +120,9 @@ pub fn open_files(pid: u32) -> Vec<PathBuf> {
 }
 
 pub fn terminal_name(device: u64) -> Option<String> {
-    // SAFETY: devname returns null or a string that lasts until its next call, and only the engine's thread calls it.
+    static DEVNAME: Mutex<()> = Mutex::new(());
+    let _turn = DEVNAME.lock();
+    // SAFETY: devname returns null or a string that lasts until its next call, which the lock holds off.
     let name = unsafe {
         let name = libc::devname(libc::dev_t::try_from(device).ok().filter(|&device| device != 0)?, libc::S_IFCHR);
         (!name.is_null()).then(|| CStr::from_ptr(name))?
