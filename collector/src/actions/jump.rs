@@ -7,7 +7,7 @@ use driga_proto::time::millis;
 use driga_proto::v1::{InboxItem, JumpRequest, Jumped};
 use tonic::{Code, Status};
 
-use super::{acknowledge, user_command};
+use super::{acknowledge, off_the_engine, user_command};
 use crate::caller::Caller;
 use crate::config::UserCommand;
 use crate::engine::Observer;
@@ -127,9 +127,7 @@ impl Plan {
         let success =
             |message| Jumped { jumped: true, message, session: self.failure.session.clone(), ..Jumped::default() };
         let processes = self.processes.clone();
-        let terminals =
-            tokio::task::spawn_blocking(|| processes.into_iter().filter_map(Terminal::of).collect::<Vec<_>>());
-        let mut terminals = terminals.await?;
+        let mut terminals: Vec<_> = off_the_engine(|| processes.into_iter().filter_map(Terminal::of).collect()).await?;
         if let Some(title) = &self.title {
             terminals.retain(|it| {
                 it.pane.as_ref().is_some_and(|(_, pane)| pane.title.split(" | ").any(|part| is_title(part, title)))
@@ -145,7 +143,7 @@ impl Plan {
         match (terminal.pane, &self.command) {
             (Some((socket, pane)), _) => {
                 let (message, id) = (format!("selected tmux pane {}", pane.place), pane.id.clone());
-                match tokio::task::spawn_blocking(move || select(&socket, &pane, &request)).await? {
+                match off_the_engine(move || select(&socket, &pane, &request)).await? {
                     Some(attach_command) => Ok(Jumped { pane: Some(id), attach_command, ..success(message) }),
                     None => refuse("tmux would not select its pane"),
                 }

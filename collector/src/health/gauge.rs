@@ -8,6 +8,8 @@ use driga_proto::v1::{MachineDisk, MachineHealth};
 use rustc_hash::FxHashSet;
 use sysinfo::{MINIMUM_CPU_UPDATE_INTERVAL, System};
 
+use super::tenths;
+
 #[derive(Default)]
 pub struct Gauge(Option<System>);
 
@@ -35,7 +37,7 @@ impl Gauge {
         Some(MachineHealth {
             sampled_at: Some(timestamp(now())),
             cores: system.cpus().len() as u32,
-            cpu_percent: (f64::from(system.global_cpu_usage()) * 10.0).round() / 10.0,
+            cpu_percent: tenths(system.global_cpu_usage().into()),
             load: System::load_average().ok().map(|load| load.one),
             memory_total_bytes: system.total_memory(),
             memory_available_bytes: system.available_memory(),

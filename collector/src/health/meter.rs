@@ -5,6 +5,7 @@ use driga_proto::v1::{MachineProcess, ProcessTree};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::survey::{Survey, Tree};
+use super::tenths;
 use crate::capture::Policy;
 use crate::evidence::ProcessId;
 use crate::sources::processes::{Entry, system};
@@ -112,8 +113,4 @@ fn is_mcp_server(command: &[String]) -> bool {
 
 fn distinct(ports: impl Iterator<Item = u32>) -> Vec<u32> {
     ports.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
-}
-
-fn tenths(number: f64) -> f64 {
-    (number * 10.0).round() / 10.0
 }

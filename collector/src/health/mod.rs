@@ -67,6 +67,10 @@ impl Health {
     }
 }
 
+fn tenths(number: f64) -> f64 {
+    (number * 10.0).round() / 10.0
+}
+
 #[cfg(test)]
 mod tests {
     use driga_proto::v1::MachineDisk;

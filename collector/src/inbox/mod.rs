@@ -144,8 +144,7 @@ impl Inbox {
     }
 
     fn update_waits(&mut self, store: &mut dyn Store, sessions: &Sessions, now: Millis) -> Result<()> {
-        let asks =
-            |session: &&Session| session.verdict.state == State::Waiting && session.verdict.waiting_worker.is_none();
+        let asks = |session: &&Session| session.verdict.is_asking();
         let mut waits: Vec<_> =
             sessions.values().filter(asks).map(|asker| wait(asker, lead_of(sessions, asker), now)).collect();
         waits.sort_by_key(|(wait, _)| (wait.call.is_none(), wait.key));

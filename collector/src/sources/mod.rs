@@ -219,7 +219,7 @@ impl Scene<'_> {
     /// Lists a process that no transcript could be tied to, and says why.
     fn unmatched(&mut self, process: &AgentProcess) {
         let (agent, pid) = (self.source.agent, process.id.pid);
-        let root = self.source.root_for(process.root_variable.clone(), &self.paths.home);
+        let root = self.root_of(process);
         if self.roots.contains(&root) {
             let message =
                 format!("process {pid} has no session on disk that Driga can tie to it, so its state is unknown");
@@ -234,8 +234,15 @@ impl Scene<'_> {
         self.found.presences.push(process.presence(self.policy));
     }
 
-    /// Whether a process keeps its files where Driga looks.
-    fn is_covered(&self, process: &AgentProcess) -> bool {
-        self.roots.contains(&self.source.root_for(process.root_variable.clone(), &self.paths.home))
+    /// The processes that keep their files where Driga looks. The others are listed as unmatched.
+    fn covered(&mut self, processes: Vec<Arc<AgentProcess>>) -> Vec<Arc<AgentProcess>> {
+        let (covered, elsewhere): (Vec<_>, Vec<_>) =
+            processes.into_iter().partition(|process| self.roots.contains(&self.root_of(process)));
+        elsewhere.iter().for_each(|process| self.unmatched(process));
+        covered
+    }
+
+    fn root_of(&self, process: &AgentProcess) -> PathBuf {
+        self.source.root_for(process.root_variable.clone(), &self.paths.home)
     }
 }

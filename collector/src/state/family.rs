@@ -88,8 +88,7 @@ fn place_wait(sessions: &mut Sessions, lead: SessionKey, workers: &[SessionKey],
 fn place_ask(sessions: &mut Sessions, ask: &Ask) {
     let key = if sessions.get(&ask.asker).is_some_and(Session::is_live) { ask.asker } else { ask.lead };
     let Some(asker) = sessions.get_mut(&key).filter(|asker| asker.is_live()) else { return };
-    let waits_itself = asker.verdict.state == State::Waiting && asker.verdict.waiting_worker.is_none();
-    if waits_itself && asker.verdict.prompt.is_some() {
+    if asker.verdict.is_asking() && asker.verdict.prompt.is_some() {
         return;
     }
     let (status, detail) = (Status::Waiting(ask.reason), "Claude's hook has offered it".into());
@@ -106,8 +105,7 @@ pub fn lead_of<'a>(sessions: &'a Sessions, session: &'a Session) -> &'a Session 
 }
 
 fn with_workers<'a>(own: &Verdict, workers: impl Iterator<Item = &'a Session> + Clone) -> Verdict {
-    let asks = |worker: &&Session| worker.verdict.state == State::Waiting && worker.verdict.waiting_worker.is_none();
-    let asker = workers.clone().filter(asks).min_by_key(|worker| worker.verdict.since);
+    let asker = workers.clone().filter(|worker| worker.verdict.is_asking()).min_by_key(|worker| worker.verdict.since);
     let running = workers.filter(|worker| worker.verdict.state == State::Working).min_by_key(|it| it.verdict.since);
     match (own.state, asker, running) {
         (State::Waiting, ..) => own.clone(),

@@ -39,6 +39,11 @@ impl Verdict {
         Self { state, reason, since, ..Self::default() }
     }
 
+    /// It waits, and not merely because one of its workers does.
+    pub fn is_asking(&self) -> bool {
+        self.state == State::Waiting && self.waiting_worker.is_none()
+    }
+
     pub fn note(mut self, source: &'static str, detail: impl Into<String>, at: Option<Millis>) -> Self {
         self.notes.push(Note { source, detail: detail.into(), at });
         self

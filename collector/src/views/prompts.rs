@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use driga_proto::time::timestamp;
-use driga_proto::v1::{Gap, Mode, Prompt, PromptsQuery, PromptsView, Reason, State};
+use driga_proto::v1::{Gap, Mode, Prompt, PromptsQuery, PromptsView, Reason};
 
 use super::View;
 use super::brief::brief;
@@ -46,7 +46,7 @@ impl View for PromptsQuery {
 pub fn list(observer: &mut Observer, filter: &Filter, caller: Caller) -> Result<Vec<Prompt>> {
     // A tmux teammate's dialog opens in its lead's terminal, and no hook fires for it.
     let is_teammate = |it: &&Session| it.agent() == "claude" && it.parent().is_some() && it.live_presence().is_some();
-    let asks = |it: &&Session| it.verdict.state == State::Waiting && it.verdict.waiting_worker.is_none();
+    let asks = |it: &&Session| it.verdict.is_asking();
     let teammates: Vec<_> = observer.sessions.values().filter(is_teammate).filter(asks).cloned().collect();
     if observer.prompts.pending.is_empty() && teammates.is_empty() {
         return Ok(Vec::new());

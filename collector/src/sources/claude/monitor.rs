@@ -161,8 +161,7 @@ fn observe_unregistered(
     projects: &[PathBuf],
     processes: Vec<Arc<AgentProcess>>,
 ) -> Result<Vec<PathBuf>> {
-    let (covered, elsewhere): (Vec<_>, Vec<_>) = processes.into_iter().partition(|process| scene.is_covered(process));
-    elsewhere.iter().for_each(|process| scene.unmatched(process));
+    let covered = scene.covered(processes);
     let mut transcripts = unclaimed(scene, projects, &covered)?;
     // A status file, even one left behind, shows which process a session had.
     let had_status_file = |it: &Transcript| scene.found.presences.iter().any(|had| Some(had.session) == it.session);

@@ -75,8 +75,7 @@ impl Monitor for CodexMonitor {
                 live.entry(id).or_default().holder = Some(process.clone());
             }
         }
-        let (clients, elsewhere): (Vec<_>, Vec<_>) = clients.into_iter().partition(|client| scene.is_covered(client));
-        elsewhere.iter().for_each(|client| scene.unmatched(client));
+        let clients = scene.covered(clients);
 
         let mut transcripts = self.rollouts.load(scene, live.keys())?;
         let strays = attach_clients(&mut live, clients, &transcripts);

@@ -1,6 +1,6 @@
 //! Finds live Copilot sessions, and says as much of their state as hooks can.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -114,8 +114,7 @@ fn report(scene: &mut Scene, process: ProcessId, lead: &Transcript, family: &[&T
 
 /// No hook fires before the first prompt.
 fn unheard(scene: &mut Scene, process: &AgentProcess, held: Option<String>) -> Presence {
-    let hooks: PathBuf =
-        scene.source.root_for(process.root_variable.clone(), &scene.paths.home).join("hooks/driga.json");
+    let hooks = scene.root_of(process).join("hooks/driga.json");
     let mut presence = process.presence(scene.policy);
     match Stamp::at(&hooks).map(|stamp| stamp.modified_at() <= process.started_at) {
         Some(true) => presence.guessed = true,

@@ -10,6 +10,7 @@ use super::project_root;
 use crate::evidence::{Presence, Transcript};
 use crate::sources::hints::Probe;
 use crate::sources::pairing::{HOOKED, Pair, could_belong, is_taken, opened_at, pair};
+use crate::sources::processes::AgentProcess;
 use crate::sources::reading::file::read_small;
 use crate::sources::reading::json::{self, TextOr, record};
 use crate::sources::{Monitor, Scene};
@@ -24,9 +25,7 @@ pub struct GeminiMonitor;
 
 impl Monitor for GeminiMonitor {
     fn observe(&mut self, scene: &mut Scene) -> Result<()> {
-        let (processes, elsewhere): (Vec<_>, Vec<_>) =
-            scene.candidates().into_iter().partition(|it| scene.is_covered(it));
-        elsewhere.iter().for_each(|process| scene.unmatched(process));
+        let processes = scene.covered(scene.candidates());
         if processes.is_empty() {
             return Ok(());
         }
@@ -72,7 +71,7 @@ impl Monitor for GeminiMonitor {
     }
 }
 
-fn approves_all(process: &crate::sources::processes::AgentProcess) -> bool {
+fn approves_all(process: &AgentProcess) -> bool {
     process.has_argument(&["-y", "--yolo"]) || process.option("--approval-mode") == Some("yolo")
 }
 

@@ -14,6 +14,7 @@ const MOST_CALLS: usize = 128;
 const MOST_FILES_CHANGED: usize = 1000;
 const MOST_WORKERS: usize = 1000;
 const MOST_UNKNOWN_TYPES: usize = 16;
+const MOST_QUOTAS: usize = 16;
 const LONGEST_ID: usize = 200;
 const LONGEST_PATH: usize = 4096;
 /// Added to a claim, it ranks a copy behind every original.
@@ -233,7 +234,7 @@ impl Recorder {
 
     pub fn quota(&mut self, quota: Quota) {
         self.quotas.retain(|known| known.limit != quota.limit);
-        if self.quotas.len() < MOST_UNKNOWN_TYPES {
+        if self.quotas.len() < MOST_QUOTAS {
             self.quotas.push(quota);
         }
     }
