@@ -93,28 +93,15 @@ pub fn renew(
     if interest > Interest::Live && observer.repositories.activity.is_older(keeps_for) {
         observer.repositories.activity = Activity::read(observer)?;
     }
-    let agent_roots = observer.roots().into_iter().filter(|(source, _)| !source.is_spooled);
-    let agent_roots: Vec<_> = agent_roots.map(|(source, root)| (source.agent, root)).collect();
-    let Observer { repositories: all, config, paths, library, .. } = observer;
-    let (pool, mut pending) = (all.pool.clone(), Vec::new());
-
+    let mut pending = Vec::new();
     if interest > Interest::Live {
-        let roots: Vec<_> = config.project_roots.iter().map(|root| root.expand(&paths.home)).collect();
-        if let Some(job) = all.under_roots.begin_if_due(roots.clone(), keeps_for) {
-            pool.run(engine, job, move || Ok(layout::discover(&roots)), |all| Some(&mut all.under_roots));
-        }
-        pending.extend(all.under_roots.pending());
+        pending.extend(search_roots(observer, engine, keeps_for));
     }
     if interest == Interest::Cleanup {
-        if let Some(job) = all.occupants.begin_if_due((), OCCUPANTS) {
-            pool.run(engine, job, Occupants::read, |all| Some(&mut all.occupants));
-        }
-        if let Some(job) = all.histories.begin_if_due(agent_roots.clone(), HISTORY_SIZES) {
-            pool.run(engine, job, move || Ok(history_sizes(&agent_roots)), |all| Some(&mut all.histories));
-        }
-        pending.extend(all.occupants.pending().into_iter().chain(all.histories.pending()));
+        pending.extend(measure_for_cleanup(observer, engine));
     }
 
+    let Observer { repositories: all, library, .. } = observer;
     all.named.retain(|_, at| at.elapsed() < UNWATCHED);
     let others = all.activity.projects.keys().chain(all.under_roots.value.iter().flatten()).chain(all.named.keys());
     let others: BTreeSet<_> = others.cloned().collect();
@@ -128,11 +115,33 @@ pub fn renew(
         if let Some(job) = sample.begin_unless(scope, keeps_for, suffices) {
             let (earlier, key) = (sample.value.clone().unwrap_or_default(), path.clone());
             let read = move || git::read(&path, scope, &earlier).map(Arc::new);
-            pool.run(engine, job, read, move |all| all.samples.get_mut(&key));
+            all.pool.run(engine, job, read, move |all| all.samples.get_mut(&key));
         }
         pending.extend(sample.pending());
     }
     Ok(pending)
+}
+
+fn search_roots(observer: &mut Observer, engine: &Handle, keeps_for: Duration) -> Option<Pending> {
+    let Observer { repositories: all, config, paths, .. } = observer;
+    let roots: Vec<_> = config.project_roots.iter().map(|root| root.expand(&paths.home)).collect();
+    if let Some(job) = all.under_roots.begin_if_due(roots.clone(), keeps_for) {
+        all.pool.run(engine, job, move || Ok(layout::discover(&roots)), |all| Some(&mut all.under_roots));
+    }
+    all.under_roots.pending()
+}
+
+fn measure_for_cleanup(observer: &mut Observer, engine: &Handle) -> impl Iterator<Item = Pending> {
+    let roots = observer.roots().into_iter().filter(|(source, _)| !source.is_spooled);
+    let roots: Vec<_> = roots.map(|(source, root)| (source.agent, root)).collect();
+    let all = &mut observer.repositories;
+    if let Some(job) = all.occupants.begin_if_due((), OCCUPANTS) {
+        all.pool.run(engine, job, Occupants::read, |all| Some(&mut all.occupants));
+    }
+    if let Some(job) = all.histories.begin_if_due(roots.clone(), HISTORY_SIZES) {
+        all.pool.run(engine, job, move || Ok(history_sizes(&roots)), |all| Some(&mut all.histories));
+    }
+    all.occupants.pending().into_iter().chain(all.histories.pending())
 }
 
 fn history_sizes(roots: &[(&'static str, PathBuf)]) -> Vec<HistorySize> {

@@ -1,6 +1,7 @@
 //! Evidence in, sessions out. Nothing here reads a file or a clock.
 
 mod family;
+mod order;
 pub mod timeline;
 mod verdict;
 
@@ -10,7 +11,8 @@ use driga_proto::time::Millis;
 use driga_proto::v1::{Reason, State};
 use rustc_hash::FxHashMap;
 
-pub use self::family::{ancestors, arrange, arrange_by, lead_of, urgency_of};
+pub use self::family::{ancestors, lead_of};
+pub use self::order::{arrange, arrange_by, urgency_of};
 pub use self::verdict::Verdict;
 use crate::evidence::{Call, ItemKey, Presence, ProcessId, SessionKey, Transcript, Turn};
 

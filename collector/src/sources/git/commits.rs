@@ -62,9 +62,7 @@ impl Commits {
         };
         let Some(tip) = &head.id else { return Ok(commits) };
 
-        if let [upstream] = graph.tips(|name| Some(name) == upstream.as_deref())[..] {
-            commits.ahead_behind = Some((graph.only_in(tip, &[upstream])?, graph.only_in(upstream, &[tip])?));
-        }
+        commits.ahead_behind = graph.ahead_behind(tip, upstream.as_deref())?;
         if has_remote {
             commits.unpushed = Some(graph.only_in(tip, &graph.tips(|name| name.starts_with(REMOTE_BRANCHES)))?);
         }
@@ -73,12 +71,7 @@ impl Commits {
         if site.is_linked {
             commits.unshared = graph.only_in(tip, &graph.shared_tips(head, main))?;
         }
-        let trunk = || graph.tips(|name| TRUNKS.contains(&name)).first().copied();
-        if let Some(other) = if site.is_linked { main.id.as_deref() } else { trunk() }.filter(|other| other != tip) {
-            // A partial clone may lack the trees, and the rest is still worth showing.
-            commits.paths = reader.changed_since_fork(tip, other).unwrap_or_default();
-            commits.paths.truncate(MOST_CHANGED);
-        }
+        commits.paths = graph.changed_since(tip, if site.is_linked { main.id.as_deref() } else { graph.trunk() });
         Ok(commits)
     }
 }
@@ -96,6 +89,21 @@ impl Graph<'_> {
 
     fn only_in(&self, tip: &str, others: &[&str]) -> Result<u32> {
         if others.contains(&tip) { Ok(0) } else { self.reader.count_only_in(tip, others) }
+    }
+
+    fn trunk(&self) -> Option<&str> {
+        self.tips(|name| TRUNKS.contains(&name)).first().copied()
+    }
+
+    fn ahead_behind(&self, tip: &str, upstream: Option<&str>) -> Result<Option<(u32, u32)>> {
+        let [upstream] = self.tips(|name| Some(name) == upstream)[..] else { return Ok(None) };
+        Ok(Some((self.only_in(tip, &[upstream])?, self.only_in(upstream, &[tip])?)))
+    }
+
+    /// A partial clone may lack the trees, and the rest is still worth showing.
+    fn changed_since(&self, tip: &str, other: Option<&str>) -> Vec<String> {
+        let paths = other.filter(|other| *other != tip).and_then(|it| self.reader.changed_since_fork(tip, it).ok());
+        paths.into_iter().flatten().take(MOST_CHANGED).collect()
     }
 
     /// What these reach has been pushed or merged.

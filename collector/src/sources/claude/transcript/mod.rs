@@ -1,5 +1,8 @@
 //! Parses Claude Code's transcripts.
 
+mod calls;
+mod family;
+
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -7,11 +10,12 @@ use driga_proto::time::MINUTE;
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
+use self::family::team_lead;
 use super::{AGENT, is_made_from_prompt};
 use crate::capture::Policy;
 use crate::evidence::{Gate, SessionKey, Tokens, Turn, digest};
-use crate::sources::reading::file::{names_in, read_small};
-use crate::sources::reading::json::{self, Json, TextOr, record};
+use crate::sources::reading::file::read_small;
+use crate::sources::reading::json::{self, TextOr, record};
 use crate::sources::reading::{Depth, Parser, Recorder, Sighting, bounded, finder};
 
 /// Rows that say nothing Driga needs.
@@ -54,12 +58,8 @@ record!(Usage {
     cache_creation: CacheCreation<'a>,
 });
 record!(CacheCreation { ephemeral_1h_input_tokens });
-record!(Input { file_path, notebook_path, run_in_background, task_id, shell_id });
-record!(Details {
-    id, file_path = "filePath", background_task_id = "backgroundTaskId", post_tokens = "postTokens",
-    lead_session_id = "leadSessionId",
-});
-record!(Meta { by, agent_type = "agentType", name, description, parent_agent_id = "parentAgentId" });
+record!(Details { id, post_tokens = "postTokens" });
+record!(TitleNote { by });
 
 impl<'a> Message<'a> {
     fn blocks(&self) -> impl Iterator<Item = &Block<'a>> {
@@ -247,27 +247,6 @@ impl ClaudeParser {
         }
     }
 
-    fn call(&mut self, block: &Block, out: &mut Recorder) {
-        let tool = block.name.word();
-        let gate = match tool {
-            "AskUserQuestion" => Gate::Question,
-            "ExitPlanMode" => Gate::Plan,
-            "Agent" | "Task" | "TaskOutput" | "TodoWrite" => Gate::Never,
-            _ if tool == "Bash" || is_edit(tool) => Gate::Likely,
-            _ => Gate::Possible,
-        };
-        let call = out.call(block.id.word(), block.name, gate, block.input);
-        if tool == "Bash" {
-            call.detached = block.input.fields::<Input>().run_in_background.is_true();
-        } else if is_edit(tool) {
-            let input: Input = block.input.fields();
-            call.edits = input.file_path.string().or_else(|| input.notebook_path.string());
-        } else if matches!(tool, "TaskStop" | "KillShell") {
-            let input: Input = block.input.fields();
-            self.forget_tasks(out, |task, _| task == input.task_id.word() || task == input.shell_id.word());
-        }
-    }
-
     fn user(&mut self, row: &Row, out: &mut Recorder) {
         let mut has_results = false;
         for block in row.message.blocks().filter(|block| block.kind.word() == "tool_result") {
@@ -294,64 +273,11 @@ impl ClaudeParser {
             out.prompt(|| row.message.text());
         }
     }
-
-    fn result(&mut self, block: &Block, details: Json, out: &mut Recorder) {
-        let Some(mut call) = out.settle(block.tool_use_id.word()).filter(|_| !block.is_error.is_true()) else { return };
-        if is_edit(&call.tool) {
-            if let Some(path) = call.edits.take().or_else(|| details.fields::<Details>().file_path.string()) {
-                out.changed_file(&path);
-            }
-        } else if call.detached || (call.tool == "Bash" && details.raw().contains(r#""backgroundTaskId""#)) {
-            let task = bounded(details.fields::<Details>().background_task_id.word());
-            self.tasks.push((task.into(), call.id.clone()));
-            out.detach(call);
-            self.tasks.retain(|(_, id)| out.transcript.background.iter().any(|call| call.id == *id));
-        }
-    }
-
-    fn note_finished_tasks(&mut self, notification: &str, out: &mut Recorder) {
-        if notification.starts_with("<task-notification>") {
-            self.forget_tasks(out, |_, call| notification.contains(call));
-        }
-    }
-
-    fn forget_tasks(&mut self, out: &mut Recorder, is_over: impl Fn(&str, &str) -> bool) {
-        self.tasks.retain(|(task, call)| !is_over(task, call));
-        out.transcript.background.retain(|call| self.tasks.iter().any(|(_, id)| *id == call.id));
-    }
-
-    /// `/branch` copies subagents' files whole. A finished subagent stays with the lead that its rows name,
-    /// and a running one goes on under the branch.
-    fn finish_subagent(&mut self, out: &mut Recorder) {
-        let path = out.transcript.path.clone();
-        let directory = path.ancestors().find(|path| path.ends_with("subagents")).and_then(Path::parent);
-        let holder = directory.and_then(|directory| directory.file_name()?.to_str());
-        let named = Some(self.last_session.as_str()).filter(|named| !named.is_empty());
-        let Some(lead) = (if out.is_turn_open() { holder.or(named) } else { named.or(holder) }) else { return };
-        if out.transcript.role.is_none() {
-            let text = read_small(&path.with_extension("meta.json")).unwrap_or_default();
-            let meta: Meta = json::parse(&text).unwrap_or_default();
-            out.title(meta.description);
-            out.transcript.role = meta.name.text().or(meta.agent_type.text()).and_then(|role| Policy::name(&role));
-            self.parent_agent = meta.parent_agent_id.text().map(|parent| bounded(&parent).into());
-        }
-        let (transcript, first_lead) = (&mut out.transcript, self.first_session.as_deref().unwrap_or(lead));
-        transcript.session = Some(SessionKey::of_worker(AGENT, first_lead, &transcript.native_id));
-        transcript.is_copy = holder.zip(named).is_some_and(|(holder, named)| holder != named);
-        transcript.parent = Some(match &self.parent_agent {
-            Some(parent) => SessionKey::of_worker(AGENT, first_lead, parent),
-            None => SessionKey::of(AGENT, lead),
-        });
-    }
 }
 
 fn is_named_by_user(transcript: &Path) -> bool {
     let note = read_small(&transcript.with_extension("").join("custom-title.json")).unwrap_or_default();
-    json::parse::<Meta>(&note).is_some_and(|note| note.by.word() == "user")
-}
-
-fn is_edit(tool: &str) -> bool {
-    matches!(tool, "Edit" | "MultiEdit" | "NotebookEdit" | "Write")
+    json::parse::<TitleNote>(&note).is_some_and(|note| note.by.word() == "user")
 }
 
 fn count(row: &Row, is_own: bool, out: &mut Recorder) {
@@ -373,17 +299,4 @@ fn count(row: &Row, is_own: bool, out: &mut Recorder) {
     if is_own && tokens.total() > 0 {
         out.transcript.context_tokens = Some(tokens.prompt());
     }
-}
-
-/// The team's file goes when its lead exits, but the team is named `session-<start of the lead's id>`.
-fn team_lead(transcript: &Path, team: &str) -> Option<String> {
-    let projects = transcript.parent()?.parent()?;
-    let by_name = || {
-        let prefix = team.strip_prefix("session-").filter(|prefix| prefix.len() >= 8)?;
-        let mut names = names_in(projects).flat_map(|project| names_in(&projects.join(project)));
-        names.find_map(|name| name.strip_suffix(".jsonl").filter(|id| id.starts_with(prefix)).map(Into::into))
-    };
-    let config = projects.with_file_name("teams").join(Path::new(team).file_name()?).join("config.json");
-    let config = read_small(&config).unwrap_or_default();
-    json::parse::<Details>(&config).and_then(|config| config.lead_session_id.string()).or_else(by_name)
 }
