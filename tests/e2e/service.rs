@@ -19,7 +19,21 @@ fn with_fake_systemd() -> Home {
         std::os::unix::fs::symlink(fake, home.join("bin").join(program)).unwrap();
     }
     home.set("PATH", home.join("bin").display());
+    home.set("SERVICE_PROGRAM", env!("CARGO_BIN_EXE_drigad"));
     home
+}
+
+/// Leaves no collector behind, even when a test fails.
+struct StopsService<'a>(&'a Home);
+
+impl Drop for StopsService<'_> {
+    fn drop(&mut self) {
+        self.0.driga("service stop");
+    }
+}
+
+fn main_pid(home: &Home) -> Option<u32> {
+    fs::read_to_string(home.join("pid")).unwrap().trim().parse().ok().filter(|&pid| pid != 0)
 }
 
 /// What systemd was told to do since the last look.
@@ -48,19 +62,24 @@ fn the_service_goes_from_install_to_uninstall() {
     );
     assert_contains(&preview, &[&service]);
 
-    let installed = home.driga("service install --yes");
-    assert_eq!(installed.stdout, format!("The systemd service is running as process 4242 (~/{UNIT})\n"));
+    let (_stop, installed) = (StopsService(&home), home.driga("service install --yes"));
+    let pid = main_pid(&home).unwrap();
+    assert_eq!(installed.stdout, format!("The systemd service is running as process {pid} (~/{UNIT})\n"));
     assert_eq!((installed.stderr, fs::read_to_string(home.join(UNIT)).unwrap()), (String::new(), preview));
     assert_eq!(calls(&home), ["daemon-reload", &format!("enable {root}/{UNIT}"), "restart driga.service"]);
 
-    for (verb, state, pid) in
-        [("stop", "stopped", None), ("start", "running", Some(4242)), ("restart", "running", Some(4242))]
+    for (verb, state, mode) in
+        [("stop", "stopped", "snapshot"), ("start", "running", "collector"), ("restart", "running", "collector")]
     {
         let data = home.json(&format!("service {verb}"))["data"].clone();
-        assert_eq!((&data["state"], &data["pid"]), (&json!(state), &json!(pid)));
+        assert_eq!((&data["state"], &data["pid"]), (&json!(state), &json!(main_pid(&home))));
+        assert_eq!(home.json("agents")["mode"], mode);
         assert_eq!(calls(&home), [format!("{verb} driga.service")]);
     }
-    assert_eq!(home.driga("service logs -n 5 -f").stdout, "--user-unit=driga.service --no-pager --lines=5 --follow\n");
+    assert_eq!(
+        home.driga("service logs -n 5 -f").stdout,
+        "--user-unit=driga.service --no-pager --quiet --lines=5 --follow\n"
+    );
 
     for expected in [&["stop driga.service", "disable driga.service", "daemon-reload"][..], &[]] {
         assert_eq!(home.json("service uninstall")["data"]["state"], "not_installed");
@@ -70,10 +89,21 @@ fn the_service_goes_from_install_to_uninstall() {
 }
 
 #[test]
+fn a_collector_that_dies_at_once_is_a_failure() {
+    let home = with_fake_systemd();
+    home.configure("retention = 1");
+    for verb in ["install", "start", "restart"] {
+        let output = home.driga(&format!("service {verb}"));
+        assert_eq!((output.status, output.stdout.contains("has failed")), (1, true), "{verb}: {output:?}");
+    }
+    assert_eq!(home.driga("service status").status, 0);
+}
+
+#[test]
 fn install_names_a_collector_that_already_holds_the_data() {
     let home = with_fake_systemd();
     let collector = home.collect();
-    let output = home.driga("service install");
+    let (_stop, output) = (StopsService(&home), home.driga("service install"));
     assert_eq!(output.status, 0);
     assert_contains(
         &output.stderr,
@@ -110,6 +140,7 @@ fn systemd_accepts_the_unit_and_reads_odd_values_back() {
         fs::create_dir(&bin).unwrap();
         let binaries = [env!("CARGO_BIN_EXE_driga"), env!("CARGO_BIN_EXE_drigad")];
         assert_eq!(Output::of(home.command("cp").env("PATH", &real_path).args(binaries).arg(&bin)).status, 0);
+        let _stop = StopsService(&home);
         assert_eq!(Output::of(home.command(bin.join("driga")).args(["service", "install"])).status, 0);
 
         let verify = |level| {

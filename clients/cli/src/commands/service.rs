@@ -1,5 +1,6 @@
 use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use driga_connect::Connection;
@@ -9,6 +10,9 @@ use serde::Serialize;
 use crate::ask::own_envelope;
 use crate::service::{self, Activity, Definition, Manager};
 use crate::ui::{PLAIN, Ui, span};
+
+const START_PATIENCE: Duration = Duration::from_secs(10);
+const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -99,7 +103,26 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
         Command::Stop => manager.stop()?,
         Command::Restart => manager.restart()?,
     }
-    report(manager, ui).await
+    let has_started = match command {
+        Command::Install { .. } | Command::Start | Command::Restart => await_start(manager, ui).await,
+        _ => Ok(()),
+    };
+    report(manager, ui).await.and(has_started)
+}
+
+/// A manager calls a service running as soon as it has forked. Another collector's answer will do: the service takes over.
+async fn await_start(manager: &dyn Manager, ui: &Ui) -> Result<()> {
+    let began = Instant::now();
+    while collector_pid(ui).await.is_none() {
+        ensure!(manager.activity()? != Activity::Failed, "the collector did not start");
+        let waited = START_PATIENCE.as_secs();
+        ensure!(
+            began.elapsed() < START_PATIENCE,
+            "no collector answered in {waited} seconds; see `driga service logs`"
+        );
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+    Ok(())
 }
 
 fn preview(manager: &dyn Manager, ui: &mut Ui) -> Result<()> {

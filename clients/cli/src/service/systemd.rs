@@ -39,7 +39,7 @@ impl Manager for Systemd {
         let environment: String = assignments.map(|assignment| format!("Environment={assignment}\n")).collect();
         Ok(format!(
             "# Written by `driga service install`, which replaces any edits.\n\
-             [Unit]\nDescription=Driga's collector\n\n\
+             [Unit]\nDescription=Driga's collector\nStartLimitIntervalSec=0\n\n\
              [Service]\nExecStart={}\nRestart=on-failure\nRestartSec=5\n{environment}\n\
              [Install]\nWantedBy=default.target\n",
             command_line(&definition.program)
@@ -88,7 +88,7 @@ impl Manager for Systemd {
 
     fn logs(&self, lines: u32, follow: bool) -> Command {
         let mut command = Command::new("journalctl");
-        command.args([&format!("--user-unit={UNIT}"), "--no-pager", &format!("--lines={lines}")]);
+        command.args([&format!("--user-unit={UNIT}"), "--no-pager", "--quiet", &format!("--lines={lines}")]);
         command.args(follow.then_some("--follow"));
         command
     }
