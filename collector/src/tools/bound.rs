@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use driga_proto::json::to_json;
 use driga_proto::text::bytes;
+use driga_proto::v1::{GetUsageResponse, UsageRow, UsageView};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tonic::Status;
@@ -17,20 +18,36 @@ const LARGEST: usize = 48 * 1024;
 const RESERVE: usize = 1024;
 const MOST_CUTS_NAMED: usize = 5;
 
+/// The first length of each list or text that has been cut, by JSON pointer.
+type Cuts = BTreeMap<String, usize>;
+
 pub async fn render(answer: impl Serialize + Send + 'static) -> Result<String, Status> {
-    off_the_engine(move || bounded(&answer)).await
+    off_the_engine(move || bounded(&answer, Cuts::new())).await
 }
 
-fn bounded(answer: &impl Serialize) -> String {
+/// A long history has a row for each of thousands of sessions, so those that could never fit go before they are written.
+pub async fn render_usage(mut answer: GetUsageResponse) -> Result<String, Status> {
+    off_the_engine(move || {
+        let (mut cuts, most) = (Cuts::new(), LARGEST / to_json(&UsageRow::default()).len() + 1);
+        if let Some(UsageView { rows, .. }) = answer.data.as_mut().filter(|view| view.rows.len() > most) {
+            cuts.insert("/data/rows".into(), rows.len());
+            rows.truncate(most);
+        }
+        bounded(&answer, cuts)
+    })
+    .await
+}
+
+fn bounded(answer: &impl Serialize, mut cuts: Cuts) -> String {
     let whole = to_json(answer);
     if whole.len() <= LARGEST {
         return whole;
     }
-    let (mut value, mut cuts) = (json!(answer), BTreeMap::new());
-    let mut excess = whole.len() - (LARGEST - RESERVE);
-    while excess > 0 && shrink(&mut value, String::new(), excess, &mut cuts) {
-        excess = size(&value).saturating_sub(LARGEST - RESERVE);
-    }
+    let mut value = json!(answer);
+    let mut weight = Weight::of(&value);
+    while let excess @ 1.. = weight.bytes.saturating_sub(LARGEST - RESERVE)
+        && shrink(&mut value, &mut weight, String::new(), excess, &mut cuts) > 0
+    {}
     cuts.retain(|pointer, _| value.pointer(pointer).is_some());
     let describe = |(pointer, whole): (&String, &usize)| match value.pointer(pointer) {
         Some(Value::Array(kept)) => format!("{pointer} has the first {} of {whole}", kept.len()),
@@ -44,48 +61,63 @@ fn bounded(answer: &impl Serialize) -> String {
     to_json(&value)
 }
 
-fn size(value: &Value) -> usize {
-    to_json(value).len()
+/// The length of a value's JSON, and of each of its members', measured once.
+struct Weight {
+    bytes: usize,
+    parts: Vec<Self>,
+}
+
+impl Weight {
+    fn of(value: &Value) -> Self {
+        let (parts, names): (Vec<_>, usize) = match value {
+            Value::Array(items) => (items.iter().map(Self::of).collect(), 0),
+            Value::Object(members) => {
+                (members.values().map(Self::of).collect(), members.keys().map(|name| to_json(name).len() + 1).sum())
+            }
+            plain => return Self { bytes: to_json(plain).len(), parts: Vec::new() },
+        };
+        let punctuation = 1 + parts.len().max(1);
+        Self { bytes: punctuation + names + parts.iter().map(|part| part.bytes).sum::<usize>(), parts }
+    }
 }
 
 /// Takes from the end of whatever weighs most, and at most half, so that long lists share the loss.
-/// `cuts` keeps each one's first length, by JSON pointer.
-fn shrink(value: &mut Value, pointer: String, excess: usize, cuts: &mut BTreeMap<String, usize>) -> bool {
+/// Returns the bytes freed.
+fn shrink(value: &mut Value, weight: &mut Weight, pointer: String, excess: usize, cuts: &mut Cuts) -> usize {
+    let (parts, mut freed) = (&mut weight.parts, 0);
     match value {
         Value::Object(members) => {
-            let heaviest = members.iter_mut().max_by_key(|(_, member)| size(member));
-            heaviest.is_some_and(|(name, member)| shrink(member, format!("{pointer}/{name}"), excess, cuts))
+            if let Some(((name, member), part)) = members.iter_mut().zip(parts).max_by_key(|(_, part)| part.bytes) {
+                freed = shrink(member, part, format!("{pointer}/{name}"), excess, cuts);
+            }
         }
         Value::Array(items) if !items.is_empty() => {
-            let sizes: Vec<_> = items.iter().map(size).collect();
             // In a short list, large items are trimmed before their neighbours are dropped for them.
-            let is_large = |size| sizes.len() == 1 || (size > LARGEST / 4 && sizes.len() * RESERVE < LARGEST);
-            let large: Vec<_> = (0..sizes.len()).filter(|&index| is_large(sizes[index])).collect();
-            let mut is_trimmed = false;
+            let count = items.len();
+            let is_large = |part: &Weight| count == 1 || (part.bytes > LARGEST / 4 && count * RESERVE < LARGEST);
+            let large: Vec<_> = (0..count).filter(|&index| is_large(&parts[index])).collect();
             for &index in &large {
                 let share = excess.div_ceil(large.len());
-                is_trimmed |= shrink(&mut items[index], format!("{pointer}/{index}"), share, cuts);
+                freed += shrink(&mut items[index], &mut parts[index], format!("{pointer}/{index}"), share, cuts);
             }
-            if !is_trimmed {
-                cuts.entry(pointer).or_insert(items.len());
-                let mut freed = 0;
-                for size in sizes.iter().rev().take((sizes.len() / 2).max(1)) {
-                    if freed < excess {
-                        freed += size + 1;
-                        items.pop();
-                    }
+            if freed == 0 {
+                cuts.entry(pointer).or_insert(count);
+                while let Some(last) = parts.pop_if(|_| freed < excess && items.len() > count - (count / 2).max(1)) {
+                    items.pop();
+                    freed += last.bytes + usize::from(!items.is_empty());
                 }
             }
-            true
         }
         Value::String(text) if text.len() > RESERVE => {
             cuts.entry(pointer).or_insert(text.len());
             text.truncate(text.floor_char_boundary(text.len() / 2));
             text.push('…');
-            true
+            freed = weight.bytes - to_json(text).len();
         }
-        _ => false,
+        _ => {}
     }
+    weight.bytes -= freed;
+    freed
 }
 
 #[cfg(test)]
@@ -99,11 +131,22 @@ mod tests {
     #[test]
     fn a_long_list_keeps_its_start_and_says_how_much() {
         let rows: Vec<_> = (0..9000).map(|number| json!({"key": number})).collect();
-        let cut: Value = serde_json::from_str(&bounded(&envelope(json!({"rows": rows, "total": 7})))).unwrap();
+        let cut: Value =
+            serde_json::from_str(&bounded(&envelope(json!({"rows": rows, "total": 7})), Cuts::new())).unwrap();
         let kept = cut["data"]["rows"].as_array().unwrap();
         assert!(kept.len() > 3000 && kept[..] == rows[..kept.len()] && cut["data"]["total"] == 7);
         let message = format!("this answer is cut to 48 KiB: /data/rows has the first {} of 9000", kept.len());
         assert_eq!(cut["gaps"][0]["message"], message);
+    }
+
+    #[tokio::test]
+    async fn usage_is_cut_as_any_other_answer_is() {
+        for count in [3, 1300, 9000] {
+            let rows = (0..count).map(|key| UsageRow { key: key.to_string(), ..UsageRow::default() }).collect();
+            let data = Some(UsageView { rows, ..UsageView::default() });
+            let answer = GetUsageResponse { envelope: Some(Default::default()), data };
+            assert_eq!(render_usage(answer.clone()).await.unwrap(), render(answer).await.unwrap());
+        }
     }
 
     #[test]
@@ -120,7 +163,8 @@ mod tests {
         for seed in 0..16 {
             let mut rng = fastrand::Rng::with_seed(seed);
             let answer = envelope(json!({"rows": [random(&mut rng, 8000 * seed as usize)]}));
-            let json = bounded(&answer);
+            assert_eq!(Weight::of(&answer).bytes, to_json(&answer).len(), "seed {seed}");
+            let json = bounded(&answer, Cuts::new());
             let seen: Value = serde_json::from_str(&json).unwrap();
             assert!(json.len() <= LARGEST, "seed {seed}: {} bytes", json.len());
             assert_eq!(seen["gaps"] == json!([]), seen["data"] == answer["data"], "seed {seed}");

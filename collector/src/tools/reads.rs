@@ -12,7 +12,7 @@ use driga_proto::v1::view_service_server::ViewService;
 use driga_proto::v1::*;
 use tonic::Status;
 
-use super::bound::render;
+use super::bound::{render, render_usage};
 use super::{Arguments, request};
 use crate::caller::Caller;
 use crate::services::Services;
@@ -46,7 +46,9 @@ pub async fn read(
         "prompts" => get!(get_prompts, GetPromptsRequest, PromptsQuery { project, machine, id: None }),
         "usage" => {
             let by = Grouping::from_str_name(&arguments.constant("by", "GROUPING")).unwrap_or(Grouping::Day).into();
-            get!(get_usage, GetUsageRequest, UsageQuery { by, since, project, machine, time_zone })
+            let query = Some(UsageQuery { by, since, project, machine, time_zone });
+            render_usage(services.get_usage(request(Caller::Reader, GetUsageRequest { query })).await?.into_inner())
+                .await
         }
         "projects" => {
             let detailed = arguments.flag("detailed");
