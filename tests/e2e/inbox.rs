@@ -190,3 +190,16 @@ fn a_turn_that_the_agent_starts_is_news_only_after_an_acknowledgment() {
     eventually_eq(|| inbox(&home), ["finished"]);
     assert_eq!(list(&home.json("inbox list --all")["data"]["items"]).len(), 2);
 }
+
+#[test]
+fn the_first_answer_after_a_restart_has_what_ended_meanwhile() {
+    let home = Home::new();
+    (0..3000).for_each(|number| drop(home.write(format!(".claude/projects/old/{number}/subagents/note"), "")));
+    let mut collector = home.collect();
+    assert!(inbox(&home).is_empty());
+    collector.signal(rustix::process::Signal::TERM);
+    assert_eq!(collector.status(), Some(0));
+    Claude::ended(&home, 1).prompt("go").say("done");
+    let _collector = home.collect();
+    assert_eq!(list(&home.json("inbox")["data"]["items"]).len(), 1);
+}

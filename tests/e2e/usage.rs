@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
+use driga_proto::time;
 use serde_json::{Value, json};
 
 use crate::support::claude::{Claude, REPLY_TOKENS};
@@ -198,4 +199,39 @@ fn a_report_that_was_given_before_follows_changes_to_the_past() {
     eventually_eq(report, (Some(4), " · Second name".to_owned()));
     home.configure("capture_text = 'none'");
     eventually_eq(report, (Some(4), String::new()));
+}
+
+#[test]
+fn a_remembered_past_follows_renames_and_mended_files() {
+    let home = Home::new();
+    let mut old = Claude::ended(&home, 1);
+    old.age = 5 * 3600;
+    old.title("First name").say("hi");
+    let sound = fs::read(&old.transcript).unwrap();
+    home.append(&old.transcript, "not json\n");
+    let _collector = home.collect();
+    let report = || {
+        let answer = home.json("usage --by session");
+        let labels = list(&answer["data"]["rows"]).iter().map(|row| text(&row["label"]));
+        let mut titles: Vec<_> = labels.map(|label| label.rsplit(" · ").next().unwrap().to_owned()).collect();
+        titles.sort();
+        (titles.join(", "), gaps(&answer).contains("skipped 1"))
+    };
+    assert_eq!(report(), ("First name".into(), true));
+    Claude::ended(&home, 2).title("New").say("hi");
+    eventually_eq(report, ("First name, New".into(), true));
+    fs::write(&old.transcript, sound).unwrap();
+    old.title("Second name");
+    eventually_eq(report, ("New, Second name".into(), false));
+}
+
+#[test]
+fn a_codex_thread_that_is_renamed_hours_later_has_its_new_name() {
+    let home = Home::new();
+    home.install_ending_at("codex/resumed", time::now() - 5 * time::HOUR);
+    let _collector = home.collect();
+    assert_contains(&home.driga("usage --by session").stdout, &["Scripted title"]);
+    let naming = json!({"id": "01a2d443-7cc5-7e82-a8b2-fc5bf64006a5", "thread_name": "Renamed"});
+    home.append(&home.join(".codex/session_index.jsonl"), format!("{naming}\n"));
+    assert_contains(&home.driga("usage --by session").stdout, &["Renamed"]);
 }

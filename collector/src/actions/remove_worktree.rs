@@ -59,7 +59,7 @@ pub async fn remove(engine: &Handle, listed: Checkout, is_dry_run: bool) -> Resu
         (!is_dry_run).then(|| record(observer, &action)).transpose()?;
         Ok(action)
     };
-    let mut action = engine.ask(Need { live: true, is_one_off: true, history: None }, decide).await?;
+    let mut action = engine.ask(Need::fresh(None), decide).await?;
     if action.outcome() != CleanupOutcome::Started {
         return Ok(action);
     }

@@ -36,7 +36,7 @@ impl Admitted {
             let (config, home) = (observer.config.clone(), observer.paths.home.clone());
             Ok(Self { envelope: envelope(observer, Vec::new()), config, home })
         };
-        services.engine.ask(Need { live: true, is_one_off: true, history: None }, admit).await
+        services.engine.ask(Need::fresh(None), admit).await
     }
 
     async fn claude(&self) -> Result<Claude, Failure> {

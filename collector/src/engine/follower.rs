@@ -1,5 +1,6 @@
 //! Turns file events into readings, for a collector that stays up to date.
 
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -7,11 +8,13 @@ use rustc_hash::FxHashSet;
 
 use super::observer::Observer;
 use super::signals::Signals;
+use super::survey::Roots;
 use super::watcher::Watcher;
-use crate::sources::{Place, Source, walk};
+use crate::sources::walk::{self, Directory};
+use crate::sources::{Place, Source};
 
 pub struct Follower {
-    roots: Vec<(&'static Source, PathBuf)>,
+    roots: Roots,
     pub watcher: Watcher,
     worker_directories: FxHashSet<PathBuf>,
 }
@@ -30,7 +33,7 @@ impl Follower {
         let roots = observer.roots();
         let watcher = Watcher::new(roots.clone(), signals);
         let mut follower = Self { roots: roots.clone(), watcher, worker_directories: FxHashSet::default() };
-        roots.iter().for_each(|(source, root)| drop(follower.watch_below(source, root, root)));
+        roots.iter().for_each(|(source, root)| follower.watch_below(source, root, root, drop));
         follower
     }
 
@@ -58,7 +61,7 @@ impl Follower {
                         aftermath.needs_sweep |=
                             self.watcher.is_watching(path) || !observer.library.unreadable.is_empty();
                         self.watcher.remove(|directory| directory.starts_with(path));
-                        files.extend(self.watch_below(source, &root, path));
+                        self.watch_below(source, &root, path, |entry| files.push(entry.path()));
                         (has_new_files, aftermath.needs_processes) = (true, true);
                     }
                     Place::Other => {}
@@ -97,13 +100,15 @@ impl Follower {
         is_new
     }
 
-    /// Returns the transcripts there, listed after the watches were in place.
-    fn watch_below(&mut self, source: &Source, root: &Path, directory: &Path) -> Vec<PathBuf> {
-        let with_workers = directory != root;
-        loop {
-            let found = walk::walk(source, root, directory, with_workers);
-            if !self.watcher.add(&found.directories) {
-                return found.transcripts;
+    /// Each directory is listed only once its watch is in place, so that nothing falls between the two.
+    fn watch_below(&mut self, source: &'static Source, root: &Path, from: &Path, mut found: impl FnMut(DirEntry)) {
+        let mut level = Vec::from_iter(Directory::at(source, root, from));
+        while !level.is_empty() {
+            level.retain(|it| (it.place == Place::Directory || from != root) && it.path.read_dir().is_ok());
+            self.watcher.add(level.iter().filter(|it| it.place == Place::Directory).map(|it| &it.path));
+            for directory in std::mem::take(&mut level) {
+                // A sweep reports what cannot be read.
+                let _ = directory.read(&mut level, &mut found);
             }
         }
     }

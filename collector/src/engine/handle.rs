@@ -16,8 +16,17 @@ use super::{Observer, Reach};
 pub struct Need {
     pub live: bool,
     pub history: Option<Reach>,
+    /// What happened while no collector ran, which a new one learns from its first sweep.
+    pub missed: bool,
     /// A single read, which renews stale samples. A watch leaves that to the cadence.
     pub is_one_off: bool,
+}
+
+impl Need {
+    /// Live sessions as they are this moment.
+    pub fn fresh(history: Option<Reach>) -> Self {
+        Self { live: true, history, missed: false, is_one_off: true }
+    }
 }
 
 pub struct Query {

@@ -2,30 +2,29 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
-use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
 
 use anyhow::Result;
 use driga_proto::time::{self, DAY, HOUR, MINUTE, Millis};
 use driga_proto::v1::Progress;
 use rustc_hash::FxHashMap;
 
+use super::survey::{Roots, Survey};
+use super::threads::{MOST_THREADS, share};
 use crate::capture::Policy;
-use crate::evidence::Transcript;
+use crate::evidence::{Request, Transcript};
 use crate::inbox::NEWS_FOR;
 use crate::sources::reading::file::Stamp;
 use crate::sources::reading::{Depth, Job, Reading};
-use crate::sources::{Source, walk};
-use crate::store::{File, Store};
+use crate::sources::{Place, Source, walk};
+use crate::store::{File, Files, Requests, Store};
 
 /// The backlog is read in slices of about this size, with requests and events served in between.
 pub const SLICE_BYTES: u64 = 8 * 1024 * 1024;
 const SLICE_FILES: usize = 400;
 /// Below this, starting threads costs more than it saves.
 const BYTES_WORTH_THREADS: u64 = 256 * 1024;
-const MOST_THREADS: usize = 8;
 
 /// The part of the history that a view needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,11 +41,11 @@ impl Reach {
     }
 }
 
-struct Task {
-    source: &'static Source,
-    path: PathBuf,
-    stamp: Stamp,
-    depth: Depth,
+pub struct Task {
+    pub source: &'static Source,
+    pub path: PathBuf,
+    pub stamp: Stamp,
+    pub depth: Depth,
 }
 
 pub struct Library {
@@ -58,6 +57,8 @@ pub struct Library {
     pub news: Vec<Arc<Transcript>>,
     /// Grows with any change that could alter the usage of past hours, or whose it is.
     pub past_revision: u64,
+    /// Loaded when first wanted, and then kept current.
+    damaged: Option<FxHashMap<PathBuf, Arc<Transcript>>>,
     /// Files that can change with no event: links, and workers lately active whose lead may not be live.
     unwatched: FxHashMap<PathBuf, &'static Source>,
     /// The last is read first.
@@ -77,6 +78,7 @@ impl Library {
             unreadable: BTreeMap::new(),
             news: Vec::new(),
             past_revision: 0,
+            damaged: None,
             unwatched: FxHashMap::default(),
             backlog: Vec::new(),
             backlog_bytes: 0,
@@ -84,6 +86,20 @@ impl Library {
             read_since: Millis::MAX,
             buffer: Vec::new(),
         }
+    }
+
+    /// For when the store or the settings have changed behind its back.
+    pub fn forget_derived(&mut self) {
+        (self.past_revision, self.damaged) = (self.past_revision + 1, None);
+    }
+
+    pub fn damaged_since(&mut self, since: Millis) -> Result<Vec<Arc<Transcript>>> {
+        if self.damaged.is_none() {
+            let stored = self.store.transcripts(Files::Damaged)?.into_iter();
+            self.damaged = Some(stored.map(|transcript| (transcript.path.clone(), transcript)).collect());
+        }
+        let damaged = self.damaged.iter().flat_map(FxHashMap::values);
+        Ok(damaged.filter(|transcript| transcript.modified_at >= since).cloned().collect())
     }
 
     /// Brings these files up to date now, and returns those that are there.
@@ -104,33 +120,16 @@ impl Library {
         Ok(files.into_iter().flatten().map(|file| file.transcript.clone()).filter(|it| !it.gone).collect())
     }
 
-    /// Adds every file within reach that has changed to the backlog, and notices those that have gone.
-    pub fn sweep(&mut self, roots: &[(&'static Source, PathBuf)], reach: Reach) -> Result<()> {
-        let mut known = self.store.stamps()?;
-        self.unreadable.clear();
+    /// Adds the files that have changed to the backlog, and notes those that have gone.
+    pub fn take_in(&mut self, survey: Survey, roots: &Roots, reach: Reach) -> Result<()> {
+        self.unreadable = survey.unreadable;
+        self.unwatched.extend(survey.unwatched);
+        self.backlog.extend(survey.changed);
         self.swept_since = self.swept_since.min(reach.since);
-        for &(source, ref root) in roots {
-            let found = walk::walk(source, root, root, true);
-            self.unreadable
-                .extend(found.unreadable.into_iter().map(|(path, error)| (path, (source.agent, error.to_string()))));
-            for path in found.transcripts {
-                // One that cannot be examined is read all the same, to learn why.
-                let own = path.symlink_metadata().ok().filter(|metadata| !metadata.is_symlink());
-                let stamp = own.as_ref().map(Stamp::of).or_else(|| Stamp::at(&path));
-                let stamp = stamp.unwrap_or(Stamp { modified_ns: i64::MAX, ..Stamp::default() });
-                if own.is_none()
-                    || (is_lately(stamp) && found.worker_directories.iter().any(|it| path.parent() == Some(it)))
-                {
-                    self.unwatched.insert(path.clone(), source);
-                }
-                let is_current = known.remove(&path).is_some_and(|known| known.0 == stamp && known.1 >= reach.depth);
-                if !is_current && stamp.modified_at() >= reach.since {
-                    self.backlog.push(Task { source, path, stamp, depth: reach.depth });
-                }
-            }
-        }
-        for path in known.into_keys() {
-            if !self.unreadable.keys().any(|directory| path.starts_with(directory)) {
+        for path in survey.missing {
+            let is_sought = roots.iter().any(|(source, root)| walk::classify(source, root, &path) == Place::Transcript);
+            // It may have come back since its directory was listed.
+            if !(is_sought && path.exists()) {
                 self.mark_gone(&path)?;
             }
         }
@@ -151,7 +150,11 @@ impl Library {
             is_lately(stamp) || path.is_symlink()
         });
         // One that is still in the backlog is read from there.
-        if self.backlog.is_empty() { self.read(tasks) } else { Ok(()) }
+        if self.is_importing() { Ok(()) } else { self.read(tasks) }
+    }
+
+    pub fn is_importing(&self) -> bool {
+        !self.backlog.is_empty()
     }
 
     pub fn has_backlog(&self, since: Millis) -> bool {
@@ -168,7 +171,7 @@ impl Library {
 
     pub fn progress(&self) -> Option<Progress> {
         let total_bytes = self.backlog_bytes;
-        (!self.backlog.is_empty()).then(|| Progress { done_bytes: total_bytes - self.bytes_left(), total_bytes })
+        self.is_importing().then(|| Progress { done_bytes: total_bytes - self.bytes_left(), total_bytes })
     }
 
     pub fn read_slice(&mut self, enough_bytes: u64) -> Result<()> {
@@ -221,34 +224,23 @@ impl Library {
             self.buffer.shrink_to_fit();
             return Ok(());
         }
-        // Each thread keeps its own readings. Passing them on would wake another thread for every file.
-        let helpers = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(jobs.len()) - 1;
-        let (queue, library) = (Mutex::new(jobs.iter()), Mutex::new(self));
-        let work = || {
+        let library = Mutex::new(self);
+        let outcomes = share(&jobs, |mut jobs| {
             let mut buffer = Vec::new();
-            std::iter::from_fn(|| queue.lock().ok()?.next()).try_for_each(|job| {
+            (&mut jobs).try_for_each(|job| {
                 let reading = read(job, &mut buffer);
                 library.lock().unwrap_or_else(PoisonError::into_inner).keep(job, reading)
             })
-        };
-        thread::scope(|scope| {
-            let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(work)).collect();
-            let outcomes = helpers.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            outcomes.fold(work(), Result::and)
-        })
+        });
+        outcomes.into_iter().collect()
     }
 
     fn keep(&mut self, (task, earlier): &(Task, Option<Arc<File>>), reading: io::Result<Reading>) -> Result<()> {
         self.unreadable.remove(&task.path);
         match reading {
             Ok(Reading { cursor, transcript, requests, quotas }) => {
-                let is_named_alike = |it: &Transcript| {
-                    (&it.title, &it.cwd, &it.role) == (&transcript.title, &transcript.cwd, &transcript.role)
-                };
-                let lately = time::now() - 10 * MINUTE;
-                let only_goes_on = earlier.as_ref().is_some_and(|earlier| is_named_alike(&earlier.transcript))
-                    && requests.iter().all(|request| request.at > lately);
-                self.past_revision += u64::from(!only_goes_on);
+                let earlier = earlier.as_ref().map(|file| &*file.transcript);
+                self.past_revision += u64::from(self.alters_past(earlier, &transcript, &requests)?);
                 if let Some(session) = transcript.session.filter(|_| !requests.is_empty()) {
                     self.store.record(session, task.source.agent, requests)?;
                 }
@@ -263,7 +255,7 @@ impl Library {
                 if cursor.depth == Depth::Full && transcript.active_at > Some(time::now() - NEWS_FOR) {
                     self.news.push(transcript.clone());
                 }
-                self.store.put_file(Arc::new(File { cursor, transcript }));
+                self.put(File { cursor, transcript });
             }
             Err(error) if error.kind() == ErrorKind::NotFound && !task.path.is_symlink() => {
                 self.mark_gone(&task.path)?
@@ -273,16 +265,41 @@ impl Library {
         Ok(())
     }
 
+    /// A session that goes on, or that has only just begun, leaves the past as it was.
+    fn alters_past(&mut self, earlier: Option<&Transcript>, read: &Transcript, requests: &[Request]) -> Result<bool> {
+        let now = time::now();
+        let mut is_altered = requests.iter().any(|request| request.at <= now - 10 * MINUTE);
+        let is_named_alike = earlier.is_some_and(|it| {
+            (it.session, &it.title, &it.cwd, &it.role) == (read.session, &read.title, &read.cwd, &read.role)
+        });
+        for session in [earlier.and_then(|it| it.session), read.session].into_iter().flatten() {
+            if !is_altered && !is_named_alike {
+                self.store.spend(Requests::Of(session), &mut |spend| is_altered |= spend.at < now - HOUR)?;
+            }
+        }
+        Ok(is_altered)
+    }
+
+    fn put(&mut self, file: File) {
+        if let Some(damaged) = &mut self.damaged {
+            match file.transcript.is_damaged() {
+                true => damaged.insert(file.transcript.path.clone(), file.transcript.clone()),
+                false => damaged.remove(&file.transcript.path),
+            };
+        }
+        self.store.put_file(Arc::new(file));
+    }
+
     /// The session's digest and its requests outlive the file.
     fn mark_gone(&mut self, path: &Path) -> Result<()> {
         if let Some(file) = self.store.file(path)?.filter(|file| !file.transcript.gone) {
             let transcript = Arc::new(Transcript { gone: true, ..Transcript::clone(&file.transcript) });
-            self.store.put_file(Arc::new(File { cursor: file.cursor.clone(), transcript }));
+            self.put(File { cursor: file.cursor.clone(), transcript });
         }
         Ok(())
     }
 }
 
-fn is_lately(stamp: Stamp) -> bool {
+pub fn is_lately(stamp: Stamp) -> bool {
     stamp.modified_at() > time::now() - HOUR
 }

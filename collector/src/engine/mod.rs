@@ -8,6 +8,9 @@ mod library;
 mod observer;
 mod recovery;
 mod signals;
+mod survey;
+mod sweeps;
+mod threads;
 mod watcher;
 
 use std::sync::Arc;
@@ -29,6 +32,7 @@ use self::library::SLICE_BYTES;
 pub use self::observer::Observer;
 use self::recovery::Clocks;
 use self::signals::{News, Signals};
+use self::sweeps::Sweeps;
 use crate::alerts::Alerts;
 use crate::config::Config;
 use crate::evidence::gap;
@@ -48,9 +52,9 @@ pub struct Engine {
     alerts: Option<Alerts>,
     /// A private collector follows nothing until someone watches.
     follower: Option<Follower>,
-    /// What sweeps have covered, and events have kept current since.
-    swept: Vec<Reach>,
-    parked: Vec<Query>,
+    sweeps: Sweeps,
+    /// Until the shared collector's first sweep is in, the queries that need it.
+    early: Option<Vec<Query>>,
     config_stamp: Option<Stamp>,
     config_error: Option<String>,
     wants_processes: bool,
@@ -59,7 +63,6 @@ pub struct Engine {
     observed: Last,
     checked: Last,
     polled: Last,
-    last_sweep: Last,
     committed: Last,
     pruned: Last,
 }
@@ -82,8 +85,8 @@ impl Engine {
             changes,
             turns,
             follower: None,
-            swept: Vec::new(),
-            parked: Vec::new(),
+            sweeps: Sweeps::default(),
+            early: (mode == Mode::Collector).then(Vec::new),
             config_stamp,
             config_error: None,
             wants_processes: false,
@@ -92,7 +95,6 @@ impl Engine {
             observed: Last::default(),
             checked: Last::default(),
             polled: Last::default(),
-            last_sweep: Last::default(),
             committed: Last::default(),
             pruned: Last::default(),
         };
@@ -115,6 +117,7 @@ impl Engine {
             let failure = self.step(news, &mut queries).err().map(Fault::Failed);
             if let Some(fault) = self.observer.store_fault.take().or(failure) {
                 self.observer.recover(fault)?;
+                self.sweeps.start_over();
                 self.signals.send(|news| {
                     news.overflowed = true;
                     news.queries.splice(..0, queries);
@@ -124,51 +127,65 @@ impl Engine {
     }
 
     /// A step that fails leaves the queries that it has not answered.
-    fn step(&mut self, news: News, queries: &mut Vec<Query>) -> Result<()> {
+    fn step(&mut self, mut news: News, queries: &mut Vec<Query>) -> Result<()> {
         self.observer.viewers = self.observer.viewers.saturating_add_signed(news.viewers_change);
-        let mut has_changed = self.catch_up(news, queries)?;
+        let has_swept = news.survey.is_some();
+        news.survey.take().map(|survey| self.sweeps.finish(survey, &mut self.observer)).transpose()?;
+        let mut has_changed = self.catch_up(news, queries)? || has_swept;
 
+        if let Some(early) = &mut self.early {
+            early.extend(queries.extract_if(.., |query| query.need.missed && query.need.history.is_none()));
+        }
         // Live views are answered before the history is so much as listed.
         self.answer(queries.extract_if(.., |query| query.need.history.is_none()).collect());
-        let is_blind = self.follower.is_none() || self.is_polling();
-        if queries.iter().any(|query| query.need.is_one_off) && (is_blind || self.last_sweep.is_older(RESWEEP)) {
-            self.swept.clear();
-        }
-        if !is_blind && queries.iter().any(|query| query.need.is_one_off) {
-            self.observer.library.check_unwatched()?;
-        }
-        for reach in self.standing_reach().into_iter().chain(queries.iter().filter_map(|query| query.need.history)) {
-            self.cover(reach)?;
-        }
-        self.parked.append(queries);
-        self.answer_parked();
-        let is_importing = self.observer.library.has_backlog(Millis::MIN);
-        if is_importing {
-            self.observer.library.store.set_importing(true);
-            // A private collector that nobody watches has only the one question to answer.
-            self.observer.library.read_slice(if self.follower.is_some() { SLICE_BYTES } else { 6 * SLICE_BYTES })?;
-            self.answer_parked();
-        }
+        let has_imported = self.import(queries)?;
         if self.follower.is_some() && (self.observer.is_dirty || !self.observer.library.news.is_empty()) {
             self.refresh_and_follow()?;
             has_changed = true;
         }
+        if let Some(early) = self.early.take_if(|_| has_swept) {
+            self.answer(early);
+        }
         if let Some(alerts) = &mut self.alerts {
             alerts.send_due(&mut self.observer, time::now())?;
         }
-        let has_imported = is_importing && !self.observer.library.has_backlog(Millis::MIN);
         if has_changed || has_imported {
             self.changes.send_replace(());
         }
-        if std::mem::take(&mut self.observer.has_turned) || has_imported {
+        if std::mem::take(&mut self.observer.has_turned) || has_imported || has_swept {
             self.turns.send_replace(());
         }
-        self.tidy(is_importing)?;
-        if has_imported && self.follower.is_some() {
+        self.tidy(has_imported)?;
+        if (has_imported || has_swept) && self.follower.is_some() && !self.observer.library.is_importing() {
             self.observer.library.store.set_importing(false);
             heap::trim();
         }
         Ok(())
+    }
+
+    /// Takes the queries about the history, and reads a slice of it. Returns whether that was the last.
+    fn import(&mut self, queries: &mut Vec<Query>) -> Result<bool> {
+        if queries.iter().any(|query| query.need.is_one_off) {
+            let is_blind = self.follower.is_none() || self.is_polling();
+            if is_blind || (self.sweeps.last.is_older(RESWEEP) && !self.sweeps.is_running()) {
+                self.sweeps.doubt();
+            }
+            if !is_blind {
+                self.observer.library.check_unwatched()?;
+            }
+        }
+        // The shared collector keeps the whole history, whether or not anyone asks.
+        let standing = (self.observer.mode == Mode::Collector).then_some(Reach::EVERYTHING);
+        self.sweeps.admit(queries, standing, &mut self.observer, &self.signals)?;
+        self.answer_ready();
+        if !self.observer.library.is_importing() {
+            return Ok(false);
+        }
+        self.observer.library.store.set_importing(true);
+        // A private collector that nobody watches has only the one question to answer.
+        self.observer.library.read_slice(if self.follower.is_some() { SLICE_BYTES } else { 6 * SLICE_BYTES })?;
+        self.answer_ready();
+        Ok(!self.observer.library.is_importing())
     }
 
     /// Brings the live sessions up to date, if anything calls for it. Returns whether something may have changed.
@@ -182,7 +199,8 @@ impl Engine {
         }
         if self.should_follow() && (restart || self.follower.is_none()) {
             self.follower = Some(Follower::start(&self.observer, self.signals.clone()));
-            (self.swept, self.sampled) = Default::default();
+            self.sweeps.start_over();
+            self.sampled = Last::default();
             self.observer.doubt_listings();
         }
         let Some(follower) = &mut self.follower else {
@@ -200,14 +218,14 @@ impl Engine {
             let aftermath = follower.apply(news.changed, &mut self.observer)?;
             self.wants_processes |= aftermath.needs_processes;
             if aftermath.needs_sweep {
-                self.swept.clear();
+                self.sweeps.doubt();
             }
         }
         let is_polling = self.is_polling() && (is_one_off || self.polled.is_older(self.pick(POLL)));
         if is_polling {
             self.polled.mark();
             self.observer.doubt_listings();
-            self.swept.clear();
+            self.sweeps.doubt();
         }
         let sample_after = match (is_one_off, self.wants_processes) {
             _ if news.process_exited || is_polling => Duration::ZERO,
@@ -279,24 +297,8 @@ impl Engine {
         }
     }
 
-    /// The shared collector keeps the whole history, whether or not anyone asks.
-    fn standing_reach(&self) -> Option<Reach> {
-        (self.observer.mode == Mode::Collector).then_some(Reach::EVERYTHING)
-    }
-
-    fn cover(&mut self, reach: Reach) -> Result<()> {
-        if !self.swept.iter().any(|swept| swept.covers(reach)) {
-            self.observer.library.sweep(&self.observer.roots(), reach)?;
-            self.swept.push(reach);
-            self.last_sweep.mark();
-        }
-        Ok(())
-    }
-
-    fn answer_parked(&mut self) {
-        let library = &self.observer.library;
-        let is_ready = |query: &mut Query| query.need.history.is_none_or(|reach| !library.has_backlog(reach.since));
-        let ready = self.parked.extract_if(.., is_ready).collect();
+    fn answer_ready(&mut self) {
+        let ready = self.sweeps.take_ready(&self.observer.library);
         self.answer(ready);
     }
 
@@ -304,14 +306,14 @@ impl Engine {
         queries.into_iter().for_each(|query| (query.run)(&mut self.observer));
     }
 
-    fn tidy(&mut self, is_importing: bool) -> Result<()> {
-        if !is_importing && self.pruned.is_older(PRUNE) {
+    fn tidy(&mut self, has_imported: bool) -> Result<()> {
+        let library = &mut self.observer.library;
+        if self.pruned.is_older(PRUNE) && !self.sweeps.is_running() && !library.is_importing() {
             self.pruned.mark();
-            self.observer.library.past_revision += 1;
-            self.observer.library.store.prune(time::now().saturating_sub(self.observer.config.retention.millis))?;
+            library.past_revision += 1;
+            library.store.prune(time::now(), self.observer.config.retention.millis)?;
         }
-        let has_more = self.observer.library.has_backlog(Millis::MIN);
-        if (is_importing && !has_more) || self.committed.is_older(COMMIT) {
+        if has_imported || self.committed.is_older(COMMIT) {
             self.committed.mark();
             self.observer.save()?;
         }
@@ -320,7 +322,7 @@ impl Engine {
 
     /// How long the engine may sleep if nothing happens.
     fn rest(&self) -> Duration {
-        if self.observer.library.has_backlog(Millis::MIN) || (self.should_follow() && self.follower.is_none()) {
+        if self.observer.library.is_importing() || (self.should_follow() && self.follower.is_none()) {
             return Duration::ZERO;
         }
         let timers = [

@@ -9,6 +9,7 @@ use driga_proto::time::{self, Millis};
 use driga_proto::v1::{Gap, Mode};
 
 use super::library::Library;
+use super::survey::Roots;
 use crate::capture::Kept;
 use crate::chat::registry::Conversations;
 use crate::config::Config;
@@ -22,6 +23,7 @@ use crate::repositories::Repositories;
 use crate::sources::otlp::Receiver;
 use crate::sources::processes::Processes;
 use crate::sources::projects::Projects;
+use crate::sources::reading::file::Stamp;
 use crate::sources::{Monitor, Observation, SOURCES, Scene, Source, Waker, unread};
 use crate::state::{self, Clock, Session, Sessions};
 use crate::store::{Fault, Files, Store};
@@ -113,7 +115,7 @@ impl Observer {
         store.apply_policy(self.library.policy)?;
         self.inbox.take_up(store, now)?;
         self.library.news = store.transcripts(Files::ActiveSince(now - NEWS_FOR))?;
-        self.library.past_revision += 1;
+        self.library.forget_derived();
         Ok(())
     }
 
@@ -123,14 +125,14 @@ impl Observer {
             self.conversations.restrict(config.capture_text);
             self.store_fault = self.library.store.apply_policy(config.capture_text).err().map(Fault::Failed);
         }
-        self.library.past_revision += 1;
+        self.library.forget_derived();
         self.fleet.configure(&config);
         self.otlp.configure(config.intake);
         self.processes = Processes::new(&self.paths.home, &config.signatures);
         (self.agents, self.config) = (agents(&self.paths, &config, waker), config);
     }
 
-    pub fn roots(&self) -> Vec<(&'static Source, PathBuf)> {
+    pub fn roots(&self) -> Roots {
         self.agents.iter().flat_map(|agent| agent.roots.iter().map(|root| (agent.source, root.clone()))).collect()
     }
 
@@ -261,6 +263,10 @@ impl Observer {
     pub fn title_of(&mut self, agent: &str, native_id: &str) -> Option<Kept> {
         let agent = self.agents.iter_mut().find(|known| known.source.agent == agent)?;
         agent.monitor.title(native_id, &agent.roots, self.library.policy)
+    }
+
+    pub fn title_stamps(&self) -> Vec<Option<Stamp>> {
+        self.agents.iter().flat_map(|agent| agent.monitor.title_stamps(&agent.roots)).collect()
     }
 
     pub fn title_gaps(&self) -> impl Iterator<Item = Gap> {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashSet;
 
 use super::Query;
+use super::survey::Survey;
 
 /// Waking costs more than reading. So while agents write without pause, their records are taken in this often.
 const BATCH_EVERY: Duration = Duration::from_millis(500);
@@ -21,6 +22,7 @@ pub struct News {
     pub changed: FxHashSet<PathBuf>,
     /// File events may have been lost, so everything is looked at afresh.
     pub overflowed: bool,
+    pub survey: Option<Survey>,
     pub process_exited: bool,
     /// A monitor asked to run again.
     pub monitor_woke: bool,

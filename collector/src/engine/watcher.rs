@@ -7,7 +7,8 @@ use notify::{Config, ErrorKind, Event, EventKind, EventKindMask, PathOp, Recomme
 use rustc_hash::FxHashSet;
 
 use super::signals::Signals;
-use crate::sources::{Place, Source, walk};
+use super::survey::Roots;
+use crate::sources::{Place, walk};
 
 const MOST_WATCHES: usize = 4096;
 
@@ -19,7 +20,7 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(roots: Vec<(&'static Source, PathBuf)>, signals: Signals) -> Self {
+    pub fn new(roots: Roots, signals: Signals) -> Self {
         let on_event = move |event: notify::Result<Event>| match event {
             Ok(mut event) if !event.need_rescan() => {
                 let is_in = |path: &Path, is_place: fn(Place) -> bool| {

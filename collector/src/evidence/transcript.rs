@@ -76,6 +76,10 @@ impl Transcript {
         self.unreadable_lines.saturating_add(self.torn.into())
     }
 
+    pub fn is_damaged(&self) -> bool {
+        !self.gone && self.skipped_lines() > 0
+    }
+
     /// Drops the text that a lower policy no longer allows.
     pub fn restrict(&mut self, policy: Policy) {
         if policy < Policy::Snippets {

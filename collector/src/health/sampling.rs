@@ -33,7 +33,7 @@ pub async fn keep_sampling(engine: Handle, mode: Mode) {
 
 /// For a read, which wants a fresh sample.
 pub async fn renew(engine: &Handle) -> Result<(), Status> {
-    sample(engine, Need { live: true, history: None, is_one_off: true }, |_| Some(STALE_WATCHED + 2 * SECOND)).await
+    sample(engine, Need::fresh(None), |_| Some(STALE_WATCHED + 2 * SECOND)).await
 }
 
 async fn sample(

@@ -104,7 +104,7 @@ impl Services {
         action: impl FnOnce(&mut Observer) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<(Envelope, T), Status> {
         let act = |observer: &mut Observer| action(observer).map(|outcome| (envelope(observer, Vec::new()), outcome));
-        self.engine.ask(Need { live: true, history, is_one_off: true }, act).await
+        self.engine.ask(Need::fresh(history), act).await
     }
 
     async fn read<V: View>(&self, view: V, caller: Caller, is_one_off: bool) -> Result<(Envelope, V::Data), Status> {

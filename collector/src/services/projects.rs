@@ -80,7 +80,7 @@ impl Services {
 }
 
 fn need_of(interest: Interest) -> Need {
-    Need { live: true, history: (interest > Interest::Live).then(Activity::reach), is_one_off: true }
+    Need::fresh((interest > Interest::Live).then(Activity::reach))
 }
 
 #[tonic::async_trait]

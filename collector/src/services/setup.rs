@@ -78,7 +78,7 @@ impl Services {
             let gather = move |observer: &mut Observer| {
                 Ok((envelope(observer, Vec::new()), Setup::of(observer, agent.as_deref())?))
             };
-            self.engine.ask(Need { live: true, history, is_one_off: true }, gather).await
+            self.engine.ask(Need::fresh(history), gather).await
         };
         for back in [None, Some(DAY)] {
             let (envelope, setup) = look(back).await?;

@@ -27,6 +27,7 @@ use driga_proto::time::Millis;
 use driga_proto::v1::Gap;
 
 use self::processes::{AgentProcess, Processes};
+use self::reading::file::Stamp;
 use self::reading::{Quotes, Reader};
 use crate::capture::{Kept, Policy};
 use crate::config::{Config, Roots, UserPath};
@@ -140,6 +141,11 @@ pub trait Monitor: Send {
     /// For an agent that keeps titles outside its transcripts. They are read when first wanted.
     fn title(&mut self, _native_id: &str, _roots: &[PathBuf], _policy: Policy) -> Option<Kept> {
         None
+    }
+
+    /// These differ whenever a [`Self::title`] may.
+    fn title_stamps(&self, _roots: &[PathBuf]) -> Vec<Option<Stamp>> {
+        Vec::new()
     }
 
     /// What stood in the way of [`Self::title`].

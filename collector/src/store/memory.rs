@@ -8,12 +8,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use super::{File, Files, Items, Requests, Spend, Store, Summary, keep_newest};
+use super::{File, Files, Items, Requests, Spend, Stamps, Store, Summary, keep_newest};
 use crate::capture::Policy;
 use crate::evidence::{ItemKey, Quota, Request, SessionKey, Transcript};
 use crate::inbox::Item;
-use crate::sources::reading::Depth;
-use crate::sources::reading::file::Stamp;
 
 #[derive(Default)]
 pub struct MemoryStore {
@@ -45,20 +43,18 @@ impl Store for MemoryStore {
     }
 
     fn transcripts(&mut self, which: Files) -> Result<Vec<Arc<Transcript>>> {
-        let wanted = |File { cursor, transcript }: &File| match which {
+        let wanted = |File { transcript, .. }: &File| match which {
             Files::ActiveSince(since) => transcript.active_at >= Some(since),
-            Files::DamagedSince(since) => {
-                !transcript.gone && transcript.skipped_lines() > 0 && cursor.stamp.modified_at() >= since
-            }
+            Files::Damaged => transcript.is_damaged(),
             Files::Of(session) => transcript.session == Some(session),
             Files::WorkersOf(lead) => transcript.parent == Some(lead),
         };
         Ok(self.files.values().filter(|file| wanted(file)).map(|file| file.transcript.clone()).collect())
     }
 
-    fn stamps(&mut self) -> Result<FxHashMap<PathBuf, (Stamp, Depth)>> {
+    fn stamps(&mut self) -> Result<Stamps> {
         let present = self.files.iter().filter(|(_, file)| !file.transcript.gone);
-        Ok(present.map(|(path, file)| (path.clone(), (file.cursor.stamp, file.cursor.depth))).collect())
+        Ok(present.map(|(path, file)| (path.into(), (file.cursor.stamp, file.cursor.depth))).collect())
     }
 
     fn identities(&mut self) -> Result<Vec<(SessionKey, String)>> {

@@ -1,5 +1,6 @@
 //! What has been read: each file's digest and cursor, and every model request once.
 
+mod aging;
 mod aside;
 mod change;
 mod chat;
@@ -13,7 +14,8 @@ mod sqlite;
 mod summaries;
 mod telemetry;
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -40,11 +42,13 @@ pub struct File {
     pub transcript: Arc<Transcript>,
 }
 
+/// By the path's bytes, which hash faster than its components.
+pub type Stamps = FxHashMap<OsString, (Stamp, Depth)>;
+
 #[derive(Clone, Copy)]
 pub enum Files {
     ActiveSince(Millis),
-    /// Those still on disk that have unreadable lines and were modified since then.
-    DamagedSince(Millis),
+    Damaged,
     Of(SessionKey),
     WorkersOf(SessionKey),
 }
@@ -90,7 +94,7 @@ pub trait Store: Send {
     fn put_file(&mut self, file: Arc<File>);
     fn transcripts(&mut self, which: Files) -> Result<Vec<Arc<Transcript>>>;
     /// How far each file that is still on disk has been read.
-    fn stamps(&mut self) -> Result<FxHashMap<PathBuf, (Stamp, Depth)>>;
+    fn stamps(&mut self) -> Result<Stamps>;
     /// Every session, with the agent's own id for it.
     fn identities(&mut self) -> Result<Vec<(SessionKey, String)>>;
 
@@ -187,8 +191,8 @@ pub trait Store: Send {
         if let Fault::Failed(error) = fault { Err(error) } else { Ok(()) }
     }
 
-    /// Forgets sessions whose files are gone and that were last active before then, and inbox history as old.
-    fn prune(&mut self, _before: Millis) -> Result<()> {
+    /// Forgets sessions whose files are gone and that have been idle for longer, and inbox history as old.
+    fn prune(&mut self, _now: Millis, _retention: Millis) -> Result<()> {
         Ok(())
     }
 }

@@ -16,11 +16,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::aging::Aging;
 use super::change::Change;
 use super::fault::BadRow;
 use super::journal::Journal;
 use super::{
-    Fault, File, Files, Items, Requests, Spend, Store, Summary, chat, database, keep_newest, summaries, telemetry,
+    Fault, File, Files, Items, Requests, Spend, Stamps, Store, Summary, chat, database, keep_newest, summaries,
+    telemetry,
 };
 use crate::capture::Policy;
 use crate::chat::history::{self, Header};
@@ -33,6 +35,7 @@ use crate::sources::reading::file::Stamp;
 
 /// As in the trigger that fills `usage`.
 const SLOT: Millis = 15 * MINUTE;
+const TRANSCRIPT: &str = "path, gone, modified_ns / 1000000, transcript";
 const SPEND: &str = "session, agent, model, band, fast, at, input, output, cache_read, cache_write, cache_write_1h";
 
 /// The setting that is true from the moment text is erased until its last trace has gone.
@@ -122,18 +125,19 @@ fn path_in(row: &Row) -> Result<PathBuf> {
     Ok(OsStr::from_bytes(row.get_ref(0)?.as_blob()?).into())
 }
 
-/// Takes the columns `path, gone, transcript`.
+/// Takes the columns [`TRANSCRIPT`].
 fn transcript_in(row: &Row) -> Result<Arc<Transcript>> {
     Ok(Arc::new(Transcript {
         path: path_in(row)?,
         gone: row.get(1)?,
-        ..serde_json::from_str(row.get_ref(2)?.as_str()?)?
+        modified_at: row.get(2)?,
+        ..serde_json::from_str(row.get_ref(3)?.as_str()?)?
     }))
 }
 
-/// Takes the columns `path, gone, transcript, cursor`.
+/// Takes the columns [`TRANSCRIPT`] and `cursor`.
 fn file_in(row: &Row) -> Result<Arc<File>> {
-    Ok(Arc::new(File { transcript: transcript_in(row)?, cursor: serde_json::from_str(row.get_ref(3)?.as_str()?)? }))
+    Ok(Arc::new(File { transcript: transcript_in(row)?, cursor: serde_json::from_str(row.get_ref(4)?.as_str()?)? }))
 }
 
 fn json_in<T: DeserializeOwned>(row: &Row) -> Result<T> {
@@ -143,7 +147,7 @@ fn json_in<T: DeserializeOwned>(row: &Row) -> Result<T> {
 impl Store for SqliteStore {
     fn file(&mut self, path: &Path) -> Result<Option<Arc<File>>> {
         if !self.cached.contains_key(path) {
-            let sql = "SELECT path, gone, transcript, cursor FROM files WHERE path = ?";
+            let sql = &format!("SELECT {TRANSCRIPT}, cursor FROM files WHERE path = ?");
             let stored = self.rows(sql, [path.as_os_str().as_bytes()], file_in)?.pop();
             self.cached.extend(stored.map(|file| (path.into(), file)));
         }
@@ -159,20 +163,21 @@ impl Store for SqliteStore {
         self.write_files()?;
         let (condition, value) = match which {
             Files::ActiveSince(since) => ("active_at >= ?", since),
-            Files::DamagedSince(since) => {
-                ("skipped_lines > 0 AND NOT gone AND modified_ns >= ?", since.saturating_mul(1_000_000))
-            }
+            Files::Damaged => ("skipped_lines > 0 AND NOT gone AND modified_ns >= ?", i64::MIN),
             Files::Of(session) => ("session = ?", session.0),
             Files::WorkersOf(lead) => ("parent = ?", lead.0),
         };
-        self.rows(&format!("SELECT path, gone, transcript FROM files WHERE {condition}"), [value], transcript_in)
+        self.rows(&format!("SELECT {TRANSCRIPT} FROM files WHERE {condition}"), [value], transcript_in)
     }
 
-    fn stamps(&mut self) -> Result<FxHashMap<PathBuf, (Stamp, Depth)>> {
+    fn stamps(&mut self) -> Result<Stamps> {
         self.write_files()?;
         let stamps = self.rows("SELECT path, inode, size, modified_ns FROM files WHERE NOT gone", [], |row| {
             let number = |column| row.get(column).map(i64::cast_unsigned);
-            Ok((path_in(row)?, (Stamp { inode: number(1)?, size: number(2)?, modified_ns: row.get(3)? }, Depth::Full)))
+            Ok((
+                path_in(row)?.into(),
+                (Stamp { inode: number(1)?, size: number(2)?, modified_ns: row.get(3)? }, Depth::Full),
+            ))
         })?;
         Ok(stamps.into_iter().collect())
     }
@@ -256,7 +261,7 @@ impl Store for SqliteStore {
         self.write_files()?;
         self.cached.clear();
         for file in
-            self.rows("SELECT path, gone, transcript, cursor FROM files", [], |row| Ok(file_in(row)?.under(policy)))?
+            self.rows(&format!("SELECT {TRANSCRIPT}, cursor FROM files"), [], |row| Ok(file_in(row)?.under(policy)))?
         {
             self.apply(Change::File(Arc::new(file)))?;
         }
@@ -338,14 +343,19 @@ impl Store for SqliteStore {
         database::checkpoint_on_close(&self.connection, true)
     }
 
-    fn prune(&mut self, before: Millis) -> Result<()> {
+    fn prune(&mut self, clock: Millis, retention: Millis) -> Result<()> {
+        let began_at = self.setting("began_at")?.unwrap_or(clock);
+        let mut aging = self.setting("aging")?.unwrap_or(Aging::from(began_at));
+        let now = aging.follow(clock);
+        let before = now.saturating_sub(retention);
+        self.set("aging", &aging)?;
         self.write_files()?;
         self.write("DELETE FROM files WHERE gone AND coalesce(active_at, 0) < ?", [before])?;
-        telemetry::prune(&self.connection, before)?;
-        chat::prune(&self.connection, driga_proto::time::now() - history::KEPT_FOR)?;
+        telemetry::prune(&self.connection, now, before)?;
+        chat::prune(&self.connection, now - history::KEPT_FOR)?;
         summaries::prune(&self.connection, before)?;
         // An item younger than `Inbox` looks back would be added again.
-        let items_before = before.min(driga_proto::time::now() - crate::inbox::NEWS_FOR);
+        let items_before = before.min(now - crate::inbox::NEWS_FOR);
         self.write("DELETE FROM inbox WHERE at < ? AND NOT is_open", [items_before])?;
         let orphaned = "NOT EXISTS (SELECT 1 FROM files WHERE files.session = doomed.session)";
         self.write(&format!("DELETE FROM usage AS doomed WHERE at <= ? AND {orphaned}"), [before])?;

@@ -46,13 +46,13 @@ pub fn add(connection: &Connection, session: SessionKey, events: &[Event]) -> Re
 }
 
 /// Call after the sessions' files are pruned.
-pub fn prune(connection: &Connection, before: Millis) -> Result<()> {
+pub fn prune(connection: &Connection, now: Millis, before: Millis) -> Result<()> {
     connection.execute(
         "DELETE FROM telemetry WHERE NOT EXISTS (SELECT 1 FROM files WHERE files.session = telemetry.session)
             AND totals ->> 'received_at' < ?",
         [before],
     )?;
-    let horizon = time::now() - KEYS_LAST;
+    let horizon = now - KEYS_LAST;
     connection.execute(
         "UPDATE telemetry SET horizon = max(horizon, ?1)
             WHERE session IN (SELECT session FROM telemetry_keys WHERE at <= ?1)",
@@ -82,9 +82,9 @@ mod tests {
             (0..5000).map(|key| Event { key, at: now - key, fact: Fact::Turn { duration: 1 } }).collect();
         assert_eq!((add(&connection, session, &events).unwrap(), keys()), (5000, MOST_KEYS));
         assert_eq!(add(&connection, session, &events).unwrap(), 0);
-        prune(&connection, now - DAY).unwrap();
+        prune(&connection, now, now - DAY).unwrap();
         assert_eq!(totals(&connection, session).unwrap().unwrap().turns.count, 5000);
-        prune(&connection, now + DAY).unwrap();
+        prune(&connection, now, now + DAY).unwrap();
         assert_eq!((totals(&connection, session).unwrap().is_none(), keys()), (true, 0));
     }
 }

@@ -58,14 +58,17 @@ pub fn live_gaps(observer: &Observer) -> impl Iterator<Item = Gap> {
 
 /// One gap for each agent that has lines which could not be read.
 pub fn damage_gaps<'a>(observer: &Observer, transcripts: impl IntoIterator<Item = &'a Transcript>) -> Vec<Gap> {
-    let mut damaged = BTreeMap::<&str, BTreeMap<_, u64>>::new();
-    for transcript in transcripts.into_iter().filter(|transcript| transcript.skipped_lines() > 0 && !transcript.gone) {
-        damaged.entry(&transcript.agent).or_default().insert(&transcript.path, transcript.skipped_lines().into());
+    let mut damaged = BTreeMap::<&str, Vec<&Transcript>>::new();
+    for transcript in transcripts.into_iter().filter(|transcript| transcript.is_damaged()) {
+        damaged.entry(&transcript.agent).or_default().push(transcript);
     }
-    let describe = |(agent, files): (&str, BTreeMap<&std::path::PathBuf, u64>)| {
-        let lines = count(files.values().sum::<u64>(), "torn or unreadable line");
-        let first = files.keys().next().map(|path| observer.paths.abbreviate(path)).unwrap_or_default();
-        let place = if files.len() == 1 { first } else { format!("{} transcripts", files.len()) };
+    let describe = |(agent, files): (&str, Vec<&Transcript>)| {
+        let lines = files.iter().map(|file| u64::from(file.skipped_lines())).sum::<u64>();
+        let lines = count(lines, "torn or unreadable line");
+        let place = match files[..] {
+            [only] => observer.paths.abbreviate(&only.path),
+            _ => format!("{} transcripts", files.len()),
+        };
         gap(
             agent,
             format!("skipped {lines} in {place}"),

@@ -78,7 +78,7 @@ impl View for Flow {
         }
 
         let usage = summary::today(&self.summary())?;
-        let is_read = self.history().is_some_and(|reach| observer.library.has_read(reach.since));
+        let is_read = usage.need().history.is_some_and(|reach| observer.library.has_read(reach.since));
         Ok(FlowView {
             groups,
             counts: Some(counts),

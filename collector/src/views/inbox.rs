@@ -26,7 +26,7 @@ impl View for InboxQuery {
     type Data = InboxView;
 
     fn need(&self) -> Need {
-        Need { live: true, ..Need::default() }
+        Need { live: true, missed: true, ..Need::default() }
     }
 
     fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<InboxView> {
@@ -110,7 +110,7 @@ impl View for StatusQuery {
     const RENEWS_SAMPLES: bool = false;
 
     fn need(&self) -> Need {
-        Need { live: true, ..Need::default() }
+        Need { live: true, missed: true, ..Need::default() }
     }
 
     fn build(&self, observer: &mut Observer, _: Caller, gaps: &mut Vec<Gap>) -> Result<StatusView> {

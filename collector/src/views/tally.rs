@@ -1,6 +1,5 @@
 //! Sums requests by group. The settled past is summed once, so a report costs no more as the history grows.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -15,6 +14,7 @@ use super::spend::{Pricer, Sum};
 use super::usage::{Days, UNKNOWN, time_zone};
 use crate::engine::Observer;
 use crate::evidence::SessionKey;
+use crate::sources::reading::file::Stamp;
 use crate::state::Sessions;
 use crate::store::{Files, Requests, Spend};
 
@@ -22,21 +22,36 @@ const MOST_REMEMBERED: usize = 6;
 /// Past this many sessions, reading the whole history is quicker than looking each one up.
 const MOST_LOOKED_UP: usize = 200;
 
+#[derive(Clone)]
+pub struct Group {
+    pub key: String,
+    pub label: Option<String>,
+    pub sum: Sum,
+}
+
 #[derive(Clone, Default)]
 pub struct Tally {
-    /// Each key with its sum and its label.
-    pub groups: BTreeMap<String, (Sum, Option<String>)>,
+    /// Days in order, and anything else with the costliest first.
+    pub groups: Vec<Group>,
     pub gaps: Vec<Gap>,
 }
 
 impl Tally {
-    fn add(&mut self, other: Self) {
-        for (key, (sum, label)) in other.groups {
-            let group = self.groups.entry(key).or_default();
-            group.0.add(&sum);
-            group.1 = label;
+    /// The sort is quick, since it is given two runs that are mostly in order already.
+    fn add(&mut self, other: Self, by: Grouping) {
+        let mut others: FxHashMap<_, _> = other.groups.into_iter().map(|group| (group.key.clone(), group)).collect();
+        let known: Vec<_> = self.groups.extract_if(.., |group| others.contains_key(&group.key)).collect();
+        for group in known {
+            others.entry(group.key).and_modify(|other| other.sum.add(&group.sum));
         }
+        self.groups.extend(others.into_values());
+        self.sort(by);
         self.gaps.extend(other.gaps);
+    }
+
+    fn sort(&mut self, by: Grouping) {
+        let weight = |group: &Group| (by != Grouping::Day).then(|| (group.sum.cost, group.sum.tokens.total()));
+        self.groups.sort_by(|one, other| weight(other).cmp(&weight(one)).then_with(|| one.key.cmp(&other.key)));
     }
 }
 
@@ -44,7 +59,15 @@ impl Tally {
 #[derive(Default)]
 pub struct Remembered {
     revision: u64,
-    tallies: Vec<(UsageQuery, Range<Millis>, Tally)>,
+    tallies: Vec<(Question, Tally)>,
+}
+
+#[derive(PartialEq)]
+struct Question {
+    query: UsageQuery,
+    past: Range<Millis>,
+    /// Of the titles that are kept outside transcripts, when the labels hold any.
+    title_stamps: Vec<Option<Stamp>>,
 }
 
 pub fn tally(observer: &mut Observer, query: &UsageQuery, since: Millis) -> Result<Tally> {
@@ -58,15 +81,19 @@ pub fn tally(observer: &mut Observer, query: &UsageQuery, since: Millis) -> Resu
     if observer.tallies.revision != revision {
         observer.tallies = Remembered { revision, tallies: Vec::new() };
     }
-    let known = observer.tallies.tallies.iter().position(|known| known.0 == query && known.1 == past);
-    let mut tally = match known {
-        Some(index) => observer.tallies.tallies.remove(index).2,
+    let title_stamps = if query.by() == Grouping::Session { observer.title_stamps() } else { Vec::new() };
+    let question = Question { query: query.clone(), past: past.clone(), title_stamps };
+    let known = observer.tallies.tallies.iter().position(|known| known.0 == question);
+    let settled = match known {
+        Some(index) => observer.tallies.tallies.remove(index).1,
         None => count(observer, &query, past.clone())?,
     };
+    let mut tally = settled.clone();
     observer.tallies.tallies.truncate(MOST_REMEMBERED - 1);
-    observer.tallies.tallies.insert(0, (query.clone(), past.clone(), tally.clone()));
-    tally.add(count(observer, &query, since.max(0)..past.start)?);
-    tally.add(count(observer, &query, past.end..Millis::MAX)?);
+    observer.tallies.tallies.insert(0, (question, settled));
+    let mut ends = count(observer, &query, since.max(0)..past.start)?;
+    ends.add(count(observer, &query, past.end..Millis::MAX)?, query.by());
+    tally.add(ends, query.by());
     tally.gaps.sort_by(|one, other| one.message.cmp(&other.message));
     Ok(tally)
 }
@@ -93,7 +120,7 @@ fn count(observer: &mut Observer, query: &UsageQuery, span: Range<Millis>) -> Re
         }
     })?;
 
-    let mut tally = Tally { gaps: pricer.gaps().collect(), ..Tally::default() };
+    let (gaps, mut groups) = (pricer.gaps().collect(), FxHashMap::default());
     let sessions = look_up(observer, sums.keys().flatten().copied().collect())?;
     for (owner, sums) in sums {
         let session = owner.and_then(|owner| sessions.get(&owner));
@@ -110,9 +137,12 @@ fn count(observer: &mut Observer, query: &UsageQuery, span: Range<Millis>) -> Re
                 (Grouping::Session, Some(owner)) => (owner.to_string(), session.map(|it| label(observer, it))),
                 _ => (key, None),
             };
-            tally.groups.entry(key).or_insert((Sum::default(), label)).0.add(&sum);
+            groups.entry(key).or_insert((label, Sum::default())).1.add(&sum);
         }
     }
+    let groups = groups.into_iter().map(|(key, (label, sum))| Group { key, label, sum }).collect();
+    let mut tally = Tally { groups, gaps };
+    tally.sort(by);
     Ok(tally)
 }
 

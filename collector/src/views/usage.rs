@@ -1,6 +1,5 @@
 //! Tokens, cost and quota.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -12,13 +11,12 @@ use tonic::Status;
 
 use super::envelope::damage_gaps;
 use super::spend::Sum;
-use super::tally::tally;
+use super::tally::{Group, tally};
 use super::{View, prices};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
 use crate::evidence::Quota;
 use crate::sources::reading::Depth;
-use crate::store::Files;
 
 pub const UNKNOWN: &str = "unknown";
 
@@ -38,18 +36,14 @@ impl View for UsageQuery {
         let since = since(self);
         let tally = tally(observer, &UsageQuery { by: by.into(), ..self.clone() }, since)?;
         gaps.extend(tally.gaps);
-        let damaged = observer.library.store.transcripts(Files::DamagedSince(since))?;
+        let damaged = observer.library.damaged_since(since)?;
         gaps.extend(damage_gaps(observer, damaged.iter().map(AsRef::as_ref)));
 
-        let mut groups: Vec<_> = tally.groups.into_iter().collect();
-        if by != Grouping::Day {
-            groups.sort_by_key(|(_, (sum, _))| Reverse((sum.cost, sum.tokens.total())));
-        }
         let mut total = Sum::default();
-        groups.iter().for_each(|(_, (sum, _))| total.add(sum));
-        let row = |(key, (sum, label)): (String, (Sum, _))| UsageRow { key, label, spend: Some(sum.into()) };
+        tally.groups.iter().for_each(|group| total.add(&group.sum));
+        let row = |Group { key, label, sum }| UsageRow { key, label, spend: Some(sum.into()) };
         Ok(UsageView {
-            rows: groups.into_iter().map(row).collect(),
+            rows: tally.groups.into_iter().map(row).collect(),
             total: Some(total.into()),
             by: by.into(),
             quotas: quotas(observer, since.max(time::now() - Quota::KEEPS_FOR)),

@@ -10,6 +10,7 @@ use crate::support::claude::{Claude, REPLY_TOKENS};
 use crate::support::{Home, StandIn, Watch, eventually_eq, gaps, prompts, states, text};
 
 const HOUR: i64 = 3600;
+const YEAR: i64 = 365 * 24 * HOUR;
 
 pub fn home() -> Option<Home> {
     let libraries = fs::read_dir("/usr/lib").unwrap().map(|entry| entry.unwrap().path()).chain(["/usr/lib".into()]);
@@ -102,4 +103,26 @@ fn on_waking_it_sees_all_that_happened_and_keeps_its_sessions() {
     unread(&home, 2);
     assert_eq!(states(&home.json("agents")), ["idle/finished"; 2]);
     assert_eq!(home.total_tokens(), REPLY_TOKENS);
+}
+
+#[test]
+fn a_clock_that_is_years_ahead_erases_no_history() {
+    let Some(home) = home() else { return };
+    let (claude, deleted) = (Claude::live(&home, 1), Claude::ended(&home, 2));
+    deleted.say("hi");
+    let mut collector = home.collect();
+    finish_turn(&claude);
+    unread(&home, 1);
+    home.json("inbox ack --all");
+    let (tokens, history) = (home.total_tokens(), items(&home, "inbox --all --since all").len());
+    fs::remove_file(&deleted.transcript).unwrap();
+    for ahead in [10 * YEAR, 10 * YEAR + HOUR, 0] {
+        collector.signal(Signal::TERM);
+        assert_eq!(collector.status(), Some(0));
+        set_clock(&home, ahead);
+        collector = home.collect();
+        // The first read follows the sweep, and the second the pruning.
+        assert_eq!([home.total_tokens(), home.total_tokens()], [tokens; 2], "{ahead} s ahead");
+    }
+    assert_eq!(items(&home, "inbox --all --since all").len(), history);
 }

@@ -12,6 +12,7 @@ use crate::capture::{Kept, Policy};
 use crate::sources::reading::file::{self, Stamp, names_in, read_small};
 use crate::sources::reading::json::{self, record};
 
+pub const INDEX: &str = "session_index.jsonl";
 const LOCK_PATIENCE: Duration = Duration::from_millis(50);
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
@@ -29,7 +30,7 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn refresh(&mut self, root: &Path, is_default_root: bool, policy: Policy) {
-        let index = root.join("session_index.jsonl");
+        let index = root.join(INDEX);
         let stamp = Some(Stamp::at(&index));
         let should_retry = self.failure.is_some() && self.tried.is_none_or(|tried| tried.elapsed() > RETRY_AFTER);
         if policy == Policy::None || (self.read_at == stamp && !should_retry) {

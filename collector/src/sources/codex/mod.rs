@@ -37,7 +37,7 @@ fn classify(names: &[&str]) -> Place {
         [] | ["archived_sessions" | "thread-writer-locks" | "app-server-control"] => Place::Directory,
         ["sessions", date @ ..] if date.len() <= 3 => Place::Directory,
         ["thread-writer-locks", name] if name.starts_with('.') => Place::Other,
-        ["session_index.jsonl"] | ["thread-writer-locks" | "app-server-control", _] => Place::Status,
+        [catalog::INDEX] | ["thread-writer-locks" | "app-server-control", _] => Place::Status,
         _ => Place::Other,
     }
 }

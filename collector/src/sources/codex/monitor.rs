@@ -11,7 +11,7 @@ use driga_proto::time::{Millis, SECOND};
 use driga_proto::v1::{Gap, Reason};
 use rustc_hash::FxHashMap;
 
-use super::catalog::Catalog;
+use super::catalog::{Catalog, INDEX};
 use super::daemon::{Daemon, Thread, Threads};
 use super::rollouts::{self, Rollouts};
 use super::{AGENT, thread_of};
@@ -20,6 +20,7 @@ use crate::evidence::{Presence, Report, SessionKey, Status, Transcript, gap};
 use crate::sources::hints::Probe;
 use crate::sources::pairing::{could_belong, pair};
 use crate::sources::processes::{AgentProcess, system};
+use crate::sources::reading::file::Stamp;
 use crate::sources::{Monitor, Scene, Waker};
 
 const REDIAL_AFTER: Millis = SECOND;
@@ -107,6 +108,10 @@ impl Monitor for CodexMonitor {
             catalog.refresh(root, index == 0, policy);
             catalog.titles.get(native_id).cloned()
         })
+    }
+
+    fn title_stamps(&self, roots: &[PathBuf]) -> Vec<Option<Stamp>> {
+        roots.iter().map(|root| Stamp::at(&root.join(INDEX))).collect()
     }
 
     fn title_gaps(&self, paths: &Paths) -> Vec<Gap> {
