@@ -6,7 +6,7 @@ use tonic::Status;
 
 use crate::engine::{Handle, Need, Observer};
 use crate::evidence::could_be_id;
-use crate::fleet::{Place, Thing};
+use crate::fleet::{Place, Thing, bare_id, machine_of};
 use crate::views::brief::{brief, recall};
 use crate::views::session::find;
 
@@ -31,7 +31,7 @@ pub async fn in_reply(engine: &Handle, reply: &str) -> Vec<SessionBrief> {
 fn possible_ids(reply: &str) -> Vec<String> {
     let (mut words, is_mark) = (Vec::new(), |it: char| !it.is_alphanumeric());
     for run in reply.split(|it: char| is_mark(it) && !"@-_.".contains(it)).map(|run| run.trim_matches(is_mark)) {
-        let is_remote = run.split_once('@').is_some_and(|(id, _)| could_be_id(id));
+        let is_remote = machine_of(run).is_some() && could_be_id(bare_id(run));
         let found = if is_remote { vec![run] } else { run.split(is_mark).filter(|it| could_be_id(it)).collect() };
         for word in found {
             if words.len() < MOST_WORDS && !words.iter().any(|known| known == word) {
@@ -44,7 +44,7 @@ fn possible_ids(reply: &str) -> Vec<String> {
 
 /// None unless exactly one session has such an id: on this machine, or live on a paired one.
 pub fn session(observer: &mut Observer, id: &str) -> Result<Option<SessionBrief>> {
-    let here = match find(observer, id, !id.contains('@')) {
+    let here = match find(observer, id, machine_of(id).is_none()) {
         Ok(key) => Ok(key),
         Err(error) => Err(error.downcast::<Status>()?),
     };

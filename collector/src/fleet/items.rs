@@ -13,7 +13,7 @@ use tonic::transport::Channel;
 use tonic::{Code, Status};
 
 use super::peer::{Peer, State};
-use super::{Fleet, rpc};
+use super::{Fleet, bare_id, machine_of, rpc};
 use crate::inbox::{Item, Kind};
 
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
@@ -113,7 +113,7 @@ impl Peer {
                 self.has_acks.notified().await;
                 continue;
             };
-            let call = rpc::acknowledge(channel.clone(), id.split('@').next().unwrap_or_default());
+            let call = rpc::acknowledge(channel.clone(), bare_id(&id));
             let is_delivered = match timeout(CALL_PATIENCE, call).await.map_err(rpc::silence).flatten() {
                 Ok(()) => true,
                 Err(status) => match status.code() {
@@ -163,8 +163,7 @@ impl Fleet {
     pub fn note_alerts(&self, due: Vec<(String, Item)>, now: Millis) -> Vec<(Item, InboxItem, Option<String>)> {
         let mut described = Vec::new();
         for peer in self.peers() {
-            let is_own = |id: &str| id.split_once('@').is_some_and(|(_, machine)| machine == peer.name());
-            let own: Vec<_> = due.iter().filter(|(id, _)| is_own(id)).collect();
+            let own: Vec<_> = due.iter().filter(|(id, _)| machine_of(id) == Some(peer.name())).collect();
             if own.is_empty() {
                 continue;
             }

@@ -7,7 +7,7 @@ use driga_proto::v1::ProjectsView;
 use tonic::{Code, Status};
 
 use super::peer::Peer;
-use super::{Fleet, Subject};
+use super::{Fleet, Subject, bare_id, machine_of, qualify};
 use crate::evidence::{ID_LENGTH, only};
 
 #[derive(Clone, Copy)]
@@ -66,8 +66,7 @@ impl Fleet {
         if !is_absent && (here.is_err() || prefix.len() >= ID_LENGTH) {
             return here.map(Place::Here);
         }
-        let (start, machine) = prefix.split_once('@').map_or((prefix, None), |(start, name)| (start, Some(name)));
-        let (start, mut peers) = (start.to_lowercase(), self.peers());
+        let (start, machine, mut peers) = (bare_id(prefix).to_lowercase(), machine_of(prefix), self.peers());
         peers.retain(|peer| machine.is_none_or(|name| peer.name().eq_ignore_ascii_case(name)));
         let mut matches: BTreeSet<_> =
             peers.iter().flat_map(|peer| peer.ids(thing)).filter(|id| id.starts_with(&start)).collect();
@@ -76,14 +75,14 @@ impl Fleet {
             matches.extend(sessions.filter(|it| it.native_id().starts_with(&start)).map(|session| session.id));
         }
         if let ([peer], Some(_), true) = (&peers[..], machine, matches.is_empty()) {
-            matches.insert(super::qualify(&start, peer.name()));
+            matches.insert(qualify(&start, peer.name()));
         }
         if matches.is_empty() {
             return here.map(Place::Here);
         }
         matches.extend((!is_absent).then(|| "one on this machine".into()));
         let id = only(thing.noun(), if start.is_empty() { "" } else { prefix }, matches)?;
-        let peer = peers.into_iter().find(|peer| id.split_once('@').is_some_and(|(_, name)| name == peer.name()));
+        let peer = peers.into_iter().find(|peer| machine_of(&id) == Some(peer.name()));
         Ok(Place::There(peer.ok_or_else(|| Status::not_found("that machine is no longer paired"))?, id))
     }
 

@@ -3,6 +3,7 @@
 mod asking;
 mod book;
 mod held;
+mod ids;
 mod invite;
 mod items;
 mod link;
@@ -30,12 +31,12 @@ use tonic::Status;
 
 pub use self::asking::{Answer, Asking};
 use self::book::Book;
+pub use self::ids::{bare_id, machine_of, qualify};
 pub use self::locate::{Place, Thing};
 pub use self::peer::Peer;
 pub use self::rpc::{ACKNOWLEDGE, Question, STANDING, Subject};
 pub use self::settings::{Settings, Terms};
 use self::sieve::Sieve;
-pub use self::sieve::qualify;
 use self::tls::Identity;
 pub use self::tls::digest as fingerprint;
 use crate::capture::Policy;

@@ -17,7 +17,7 @@ use super::book::{self, Pairing, as_base64};
 use super::held::Held;
 use super::rpc::{Question, Reply};
 use super::sieve::Origin;
-use super::{Commons, Subject};
+use super::{Commons, Subject, bare_id, qualify};
 use crate::actions::off_the_engine;
 use crate::capture::Policy;
 use crate::inbox::Item;
@@ -75,12 +75,22 @@ struct Saved {
     notes: Notes,
 }
 
+impl Saved {
+    /// Ids hold the name. After a renaming the peer sends its rows again, but only this machine has the acknowledgments.
+    fn under(self, name: &str) -> Self {
+        if self.name == name {
+            return self;
+        }
+        let pending = self.notes.pending.iter().map(|id| qualify(bare_id(id), name)).collect();
+        Self { notes: Notes { pending, ..Notes::default() }, ..Self::default() }
+    }
+}
+
 impl Peer {
     pub(super) fn new(pairing: Pairing, commons: Arc<Commons>) -> Self {
         let saved = commons.is_shared.then(|| book::read::<Saved>(&file(&commons, &pairing)));
         let saved = saved.and_then(|read| read.inspect_err(|error| crate::log(&format!("drigad: {error:#}"))).ok());
-        // Ids hold the name, so those from before a renaming mean nothing.
-        let saved = saved.flatten().filter(|saved| saved.name == pairing.name).unwrap_or_default();
+        let saved = saved.flatten().unwrap_or_default().under(&pairing.name);
         let (heard_at, policy) = (saved.notes.heard_at.unwrap_or_default(), commons.policy());
         let failure = if commons.is_shared { "it has yet to answer" } else { "no collector is running here" };
         let state = State {

@@ -7,6 +7,7 @@ use prost::encoding::{self, WireType, decode_key, decode_varint, encode_key, enc
 use prost_types::Timestamp;
 use tonic::Status;
 
+use super::ids::qualify;
 use super::rules::{RULES, Rule};
 use crate::capture::Policy;
 
@@ -15,7 +16,6 @@ pub const TOO_LARGE: &str = "its answer is too large";
 const BUDGET: usize = 16 * 1024 * 1024;
 const COST_OF_A_FIELD: usize = 32;
 const LONGEST_METADATA: usize = 4096;
-const LONGEST_ID: usize = 16;
 const LARGEST_AMOUNT: f64 = 1e12;
 /// The start of the year 9000.
 const LATEST: Millis = 221_845_392_000_000;
@@ -38,13 +38,7 @@ pub struct Sieve<'a> {
     spent: usize,
 }
 
-/// A remote id says where it is from, so it never equals a local one or another machine's.
-pub fn qualify(id: &str, machine: &str) -> String {
-    let id: String = id.chars().filter(char::is_ascii_alphanumeric).take(LONGEST_ID).collect();
-    format!("{}@{machine}", id.to_ascii_lowercase())
-}
-
-pub fn malformed<E>(_: E) -> Status {
+fn malformed<E>(_: E) -> Status {
     Status::data_loss("its answer is malformed")
 }
 

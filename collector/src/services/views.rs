@@ -7,7 +7,7 @@ use tonic::{Code, Request, Response, Status};
 
 use super::merged::{get, watch};
 use super::{Answer, Services, Snapshots, caller};
-use crate::fleet::{Place, Thing};
+use crate::fleet::{Place, Thing, machine_of};
 use crate::repositories::Interest;
 use crate::views::session::Lookup;
 
@@ -20,7 +20,7 @@ impl Services {
         let lookup = Lookup { query: query.unwrap_or_default(), in_history: false };
         let prefix = lookup.query.id.clone();
         let here = match self.get(lookup.clone(), caller(request)).await {
-            Err(status) if status.code() == Code::NotFound && !prefix.contains('@') => {
+            Err(status) if status.code() == Code::NotFound && machine_of(&prefix).is_none() => {
                 self.get(Lookup { in_history: true, ..lookup }, caller(request)).await
             }
             found => found,

@@ -58,6 +58,30 @@ fn a_silent_partition_leaves_stale_rows_and_a_pending_ack_that_survives_a_restar
 }
 
 #[test]
+fn a_pending_ack_reaches_a_machine_that_is_added_again_under_another_name() {
+    let (viewer, peer) = (Home::new(), Home::new());
+    let (viewing, _serving) = (viewer.collect(), peer.collect());
+    let far = Claude::live(&peer, 1);
+    finish(&far);
+    let options = format!("{LOOPBACK} --allow-ack");
+    pair(&viewer, &peer, "attic", &options);
+    let id = text(&first_item(&viewer)["id"]).to_owned();
+
+    assert_eq!(peer.driga("fleet revoke --all").status, 0);
+    until_reachable(&viewer, "attic", false);
+    assert_contains(&viewer.driga(&format!("inbox ack {id}")).stdout, &["ack pending"]);
+    assert_eq!(inbox(&peer), ["finished"]);
+    // With no collector, the old link cannot deliver it in the moment before it is replaced.
+    drop(viewing);
+    assert_eq!(viewer.driga(&format!("fleet add {} --name cellar", enroll(&peer, &options))).status, 0);
+    let _viewing = viewer.collect();
+
+    until_reachable(&viewer, "cellar", true);
+    eventually_eq(|| (inbox(&viewer).len(), inbox(&peer).len()), (0, 0));
+    eventually_eq(|| peer_named(&viewer, "cellar")["acks_pending"].clone(), 0);
+}
+
+#[test]
 fn either_side_can_be_killed_and_restarted() {
     let (viewer, peer) = (Home::new(), Home::new());
     viewer.configure("notify_command = 'cat >> ~/alerts'");

@@ -7,7 +7,7 @@ use tonic::Status;
 
 use super::usage::{add_quotas, add_spend};
 use super::{Merge, Remote, scope, zone};
-use crate::fleet::{Answer, Subject};
+use crate::fleet::{Answer, Subject, bare_id, machine_of};
 use crate::state::urgency_of;
 use crate::views::agents::counts;
 use crate::views::flow::{Flow, place};
@@ -70,7 +70,7 @@ impl Merge for Lookup {
     const SUBJECT: Subject = Subject::Session;
 
     fn machine(&self) -> Option<&str> {
-        Some(self.query.id.split_once('@').map_or("local", |(_, machine)| machine))
+        Some(machine_of(&self.query.id).unwrap_or("local"))
     }
 
     fn project(&self) -> Option<&str> {
@@ -78,7 +78,7 @@ impl Merge for Lookup {
     }
 
     fn query(&self, _: Option<String>) -> Option<Vec<u8>> {
-        Some(SessionQuery { id: self.query.id.split('@').next()?.into() }.encode_to_vec())
+        Some(SessionQuery { id: bare_id(&self.query.id).into() }.encode_to_vec())
     }
 
     fn part(&self, remote: &Remote, answer: Answer<SessionView>) -> Option<SessionView> {
@@ -90,24 +90,17 @@ impl Merge for Lookup {
             Some(SessionView { session: Some(Session { depth: 0, ..session }), workers, ..SessionView::default() })
         };
         let view = if answer.is_outdated { listed().or(answer.data) } else { answer.data.or_else(listed) };
-        view.filter(|view| view.session.as_ref().is_some_and(|session| session.id.starts_with(self.own_id())))
+        view.filter(|view| view.session.as_ref().is_some_and(|session| session.id.starts_with(bare_id(&self.query.id))))
             .map(|view| SessionView { live_text_withheld: false, ..view })
     }
 
     fn merge(&self, view: &mut SessionView, mut parts: Vec<SessionView>, _: Vec<MachineBrief>) -> Result<(), Status> {
         if view.session.is_none() {
-            let (id, machine) = (self.own_id(), self.machine().unwrap_or_default());
+            let (id, machine) = (bare_id(&self.query.id), self.machine().unwrap_or_default());
             *view =
                 parts.pop().ok_or_else(|| Status::not_found(format!("no session {id:?} is known from {machine}")))?;
         }
         Ok(())
-    }
-}
-
-impl Lookup {
-    /// As its own machine knows it.
-    fn own_id(&self) -> &str {
-        self.query.id.split('@').next().unwrap_or_default()
     }
 }
 
