@@ -135,6 +135,30 @@ fn a_missing_old_or_crashing_program_is_named() {
 }
 
 #[test]
+fn a_collector_removes_the_token_that_a_killed_one_left_and_none_that_is_in_use() {
+    let asking = || {
+        let home = Home::new();
+        let body = r#"#!/bin/sh
+            [ "$1" = -p ] || { echo 99.0.0; exit; }
+            until [ "$1" = --mcp-config ]; do shift; done
+            ln -s "$2" ~/token && while read -r _; do :; done"#;
+        std::fs::set_permissions(home.write("program", body), std::fs::Permissions::from_mode(0o700)).unwrap();
+        home.configure("chat.command = '~/program'");
+        let collector = home.collect();
+        let client = Running(home.driga_command("ask Hello").stderr(Stdio::null()).spawn().unwrap());
+        eventually_eq(|| home.join("token").exists(), true);
+        let directory = home.join("token").read_link().unwrap().with_file_name("");
+        (collector, client, directory, home)
+    };
+    let ((killed, _client, left, home), living) = (asking(), asking());
+    killed.signal(Signal::KILL);
+    drop(killed);
+    let _collector = home.collect();
+    eventually_eq(|| left.exists(), false);
+    assert!(living.3.join("token").exists());
+}
+
+#[test]
 fn an_agent_may_not_ask_and_summaries_are_off_by_default() {
     let home = Home::new();
     home.git("init -q");

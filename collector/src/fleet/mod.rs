@@ -129,6 +129,8 @@ impl Fleet {
 
     /// Only for the shared collector.
     pub fn start(&self, engine: Handle) {
+        // A draft of a peer's rows would keep its text when the policy is lowered.
+        crate::setup::files::remove_drafts(&self.commons.directory);
         let _ = self.commons.engine.set(engine);
         self.peers().into_iter().for_each(|peer| drop(tokio::spawn(peer.keep_link())));
     }

@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow, ensure};
 
 const LARGEST: u64 = 4 * 1024 * 1024;
 const MOST_LINKS: usize = 40;
+const DRAFT_PREFIX: &str = ".driga-";
 
 /// None when there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>> {
@@ -43,10 +44,19 @@ pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
     write_atomically(path, text, None)
 }
 
+/// Removes what writes that were cut off left in a directory. Nobody may be writing there.
+pub fn remove_drafts(directory: &Path) {
+    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
 fn write_atomically(path: &Path, text: &str, like: Option<Metadata>) -> io::Result<()> {
     let directory = path.parent().ok_or(ErrorKind::InvalidInput)?;
     DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-    let mut next = tempfile::Builder::new().prefix(".driga-").tempfile_in(directory)?;
+    let mut next = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(directory)?;
     next.write_all(text.as_bytes())?;
     if let Some(like) = like {
         // Only root can give a file away, and anyone else's file is already theirs.

@@ -20,6 +20,7 @@ pub use self::actions::{Prepared, prepare};
 use self::arguments::Arguments;
 pub use self::catalog::{Class, list};
 pub use self::grants::{Access, Grant, Grants, issue};
+pub use self::socket::remove_leftovers;
 use crate::caller::Caller;
 use crate::services::Services;
 

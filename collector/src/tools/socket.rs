@@ -59,7 +59,14 @@ impl Socket {
     }
 }
 
-/// Removes what collectors that were killed left behind.
+/// Removes the tokens and sockets of collectors that were killed. It can block on one that is stopped.
+pub fn remove_leftovers() {
+    let parent = runtime_dir();
+    if parent.exists() && make_runtime_dir(&parent).is_ok() {
+        sweep(&parent);
+    }
+}
+
 fn sweep(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         let is_dead = || {

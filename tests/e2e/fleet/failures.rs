@@ -104,7 +104,10 @@ fn either_side_can_be_killed_and_restarted() {
     eventually_eq(|| viewer.has_stored(r#""alerts": 1"#), true);
 
     drop((watch, viewing));
+    let book = viewer.files("").into_iter().find(|file| file.ends_with("fleet/pairings.json")).unwrap();
+    let draft = viewer.write(book.with_file_name(".driga-cutoff"), "half of a peer's rows");
     let _viewing = sites.collect(VIEWER);
+    assert!(!draft.exists());
     until_reachable(&viewer, "attic", true);
     finish(&second);
     eventually_eq(|| inbox(&viewer), ["permission", "finished"]);
