@@ -25,6 +25,7 @@ mod state;
 mod store;
 mod tools;
 mod upgrade;
+mod version;
 mod views;
 mod web;
 

@@ -88,7 +88,7 @@ impl Demo {
 
 fn start_collector(stage: &mut Stage) -> Result<()> {
     let (log, socket) = (stage.paths.home.join("collector.log"), stage.paths.socket());
-    let mut command = stage.command(stage::locate(&driga_connect::drigad()).unwrap_or("drigad".into()))?;
+    let mut command = stage.command(driga_proto::programs::find(driga_connect::drigad()).unwrap_or("drigad".into()))?;
     command.stderr(fs::File::create(&log)?);
     let collector = stage.start(&mut command).context("cannot start drigad, which must be installed beside driga")?;
     let deadline = Instant::now() + COLLECTOR_PATIENCE;

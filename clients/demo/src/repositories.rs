@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use driga_proto::time::{self, DAY, HOUR, Millis, SECOND};
 
 use crate::formats::{backdate, write};
-use crate::stage::{Stage, locate};
+use crate::stage::Stage;
 
 #[derive(Clone, Copy)]
 pub struct Checkout {
@@ -31,7 +31,8 @@ impl Checkout {
 }
 
 pub fn find_git() -> Result<PathBuf> {
-    locate("git".as_ref()).context("the demo needs git to make its sample repositories, and there is none on the PATH")
+    driga_proto::programs::find("git")
+        .context("the demo needs git to make its sample repositories, and there is none on the PATH")
 }
 
 pub fn create(stage: &Stage) -> Result<()> {

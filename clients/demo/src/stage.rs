@@ -83,15 +83,6 @@ impl Drop for Stage {
     }
 }
 
-/// Where the user's shell would find a program.
-pub fn locate(program: &Path) -> Option<PathBuf> {
-    let is_runnable =
-        |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-    let search = env::var_os("PATH").unwrap_or_default();
-    let candidates = env::split_paths(&search).map(|directory| directory.join(program));
-    candidates.filter(|path| path.is_absolute()).chain(program.is_absolute().then(|| program.into())).find(is_runnable)
-}
-
 struct Watchdog {
     shell: Child,
     pipe: Option<PipeWriter>,

@@ -26,6 +26,7 @@ pub use self::plan::{Part, Plan};
 use crate::engine::Observer;
 use crate::sources::otlp::Intake;
 use crate::store::Files;
+use crate::version::numbers;
 
 /// An older transcript says little about the release that is installed now.
 pub const VERSIONS_LOOK_BACK: Millis = 30 * DAY;
@@ -113,8 +114,4 @@ fn newest_claude(observer: &mut Observer) -> Result<Option<String>> {
 
 fn knows_permission_request(version: &str) -> bool {
     numbers(version) >= numbers(PERMISSION_REQUEST_SINCE)
-}
-
-fn numbers(version: &str) -> Vec<u64> {
-    version.split(['.', '-']).map_while(|part| part.parse().ok()).collect()
 }

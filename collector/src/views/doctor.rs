@@ -16,6 +16,7 @@ use crate::setup::Setup;
 use crate::sources::reading::Depth;
 use crate::sources::{SOURCES, Source};
 use crate::store::Files;
+use crate::version::numbers;
 
 const LOOKS_BACK: Millis = 30 * DAY;
 const UPDATE: &str = "Update Driga; if states or totals look wrong after that, report it";
@@ -134,7 +135,6 @@ fn unfamiliar(observer: &Observer, source: &Source, transcripts: &[&Transcript])
         ));
     }
 
-    let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
     let running =
         observer.presences().filter(|presence| presence.agent == source.agent).map(|presence| &presence.version);
     let versions = transcripts.iter().map(|transcript| &transcript.version).chain(running).flatten();

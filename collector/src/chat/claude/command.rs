@@ -3,10 +3,10 @@
 use std::io;
 use std::path::Path;
 
+use driga_proto::programs::search_path;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::program::search_path;
 use super::stream::{SERVER, Stream, greeting};
 use super::{Claude, new_session};
 use crate::chat::backend::{Failure, Launch, Shape};

@@ -1,10 +1,11 @@
 //! Finds `claude`, and checks it without calling a model.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use driga_proto::paths::variable;
-use rustix::fs::{Access, access};
+use driga_proto::programs::{self, is_runnable};
 use tokio::io::AsyncReadExt;
 
 use super::stream::{LOGGED_OUT, Stream};
@@ -13,9 +14,10 @@ use crate::chat::backend::{Cause, Failure, Protocol};
 use crate::chat::keeper;
 use crate::chat::run::last_words;
 use crate::config::chat::Chat;
+use crate::version;
 
 /// The oldest release on which no call is known to escape approval.
-const OLDEST: [u32; 3] = [2, 1, 358];
+const OLDEST: [u64; 3] = [2, 1, 358];
 const PATIENCE: Duration = Duration::from_secs(30);
 const LONGEST_ANSWER: u64 = 64 << 10;
 /// Where installers put it, below the home directory. A service's `PATH` has none of these.
@@ -44,18 +46,13 @@ impl Claude {
         if settings.disabled {
             return Err(Cause::Missing.saying("Chat is unavailable here: this collector has `chat.disabled` set"));
         }
-        let is_program = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
         if let Some(path) = settings.command.as_ref().map(|path| path.expand(home)) {
             let wrong = format!("`chat.command` names {}, which is not a program that can be run", path.display());
-            return is_program(&path).then_some(Self { path, config_dir: None }).ok_or(Cause::Missing.saying(wrong));
+            return is_runnable(&path).then_some(Self { path, config_dir: None }).ok_or(Cause::Missing.saying(wrong));
         }
-        let usual = USUAL_PLACES.iter().chain(SYSTEM_PLACES).map(|place| home.join(place));
-        let nvm = home.join(".nvm/versions/node").read_dir().into_iter().flatten().flatten();
-        let mut nvm: Vec<_> = nvm.map(|release| release.path().join("bin")).collect();
-        nvm.sort();
-        let places = search_path().into_iter().chain(usual).chain(nvm.into_iter().rev());
         let missing = "`claude` was not found. Install Claude Code, or set `chat.command` to its path";
-        let path = places.map(|place| place.join("claude")).find(is_program);
+        let elsewhere = || usual_places(home).into_iter().map(|place| place.join("claude")).find(|it| is_runnable(it));
+        let path = programs::find("claude").or_else(elsewhere);
         path.map(|path| Self { path, config_dir: None }).ok_or(Cause::Missing.saying(missing))
     }
 
@@ -114,19 +111,18 @@ impl Claude {
     }
 }
 
-/// A relative entry would mean the working directory, where anything may lie.
-pub(super) fn search_path() -> Vec<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
-    std::env::split_paths(&path).filter(|place| place.is_absolute()).collect()
+/// The newest release of Node comes first among nvm's.
+fn usual_places(home: &Path) -> Vec<PathBuf> {
+    let mut nvm: Vec<_> = home.join(".nvm/versions/node").read_dir().into_iter().flatten().flatten().collect();
+    nvm.sort_by_cached_key(|it| Reverse(version::numbers(it.file_name().to_string_lossy().trim_start_matches('v'))));
+    let usual = USUAL_PLACES.iter().chain(SYSTEM_PLACES).map(|place| home.join(place));
+    usual.chain(nvm.iter().map(|release| release.path().join("bin"))).collect()
 }
 
 /// It prints `2.1.358 (Claude Code)`.
 fn check_version(printed: &str) -> Result<String, Failure> {
-    let numbers = |word: &str| -> Option<[u32; 3]> {
-        let parts = word.split(['.', '-', '+']).take(3).map(|part| part.parse().ok());
-        parts.collect::<Option<Vec<_>>>()?.try_into().ok()
-    };
-    let spell = |[major, minor, patch]: [u32; 3]| format!("{major}.{minor}.{patch}");
+    let numbers = |word: &str| version::numbers(word).first_chunk().copied();
+    let spell = |[major, minor, patch]: [u64; 3]| format!("{major}.{minor}.{patch}");
     match printed.split_whitespace().find_map(numbers) {
         Some(found) if found >= OLDEST => Ok(spell(found)),
         Some(found) => Err(Cause::TooOld.saying(format!(
@@ -143,6 +139,15 @@ fn check_version(printed: &str) -> Result<String, Failure> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_newest_node_is_searched_first() {
+        let home = tempfile::tempdir().unwrap();
+        let newest_first =
+            ["v22.10.0", "v22.9.0", "v8.17.0"].map(|it| home.path().join(format!(".nvm/versions/node/{it}/bin")));
+        newest_first.iter().for_each(|directory| std::fs::create_dir_all(directory).unwrap());
+        assert!(usual_places(home.path()).ends_with(&newest_first));
+    }
 
     #[test]
     fn versions_compare_by_number() {
