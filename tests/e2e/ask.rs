@@ -253,3 +253,26 @@ fn summaries_have_a_budget_fail_one_by_one_and_outlast_a_restart() {
     let _collector = home.collect();
     assert_contains(&home.driga("projects").stdout, &["good · summarized ", "All is well"]);
 }
+
+#[test]
+#[ignore = "drives the real Claude CLI"]
+fn a_summary_that_passes_its_budget_is_kept_if_it_was_written_and_costs_no_second_request() {
+    let lab = Lab::new();
+    let mark = |name, subject| format!("repo {name}; git -C {name} commit -q --allow-empty -m '{subject}'\n");
+    script(&lab.home, &(mark("paid", "%costly(All is well)") + &mark("spent", "%costly(%bash(true)) %say(Late)")));
+    lab.home.configure(ENABLED);
+    let _collector = lab.home.collect();
+    let output = lab.home.driga("projects summarize --all");
+    assert_eq!((output.status, output.stdout.as_str()), (1, "paid\n  All is well\n"), "{output:?}");
+    assert_contains(&output.stderr, &["spent: Claude Code reached the budget"]);
+    assert_eq!(lab.requests().len(), 2);
+    assert_contains(&lab.home.driga("projects").stdout, &["paid · summarized ", "All is well"]);
+}
+
+#[test]
+#[ignore = "drives the real Claude CLI"]
+fn an_answer_whose_stream_breaks_off_is_still_given_whole() {
+    let lab = Lab::new();
+    let output = ask(&lab.home, "%broken(Nobody is waiting)");
+    assert_eq!((output.status, output.stdout.as_str()), (0, "Nobody is waiting\n"), "{output:?}");
+}
