@@ -27,6 +27,12 @@ impl v1::Tokens {
     }
 }
 
+impl v1::Finding {
+    pub fn new(level: v1::Level, subject: &str, message: impl Into<String>, fix: Option<&str>) -> Self {
+        Self { level: level.into(), subject: subject.into(), message: message.into(), fix: fix.map(Into::into) }
+    }
+}
+
 impl v1::InboxItem {
     pub fn is_wait(&self) -> bool {
         matches!(self.kind(), v1::ItemKind::Permission | v1::ItemKind::Question | v1::ItemKind::Plan)

@@ -17,7 +17,6 @@ use crate::chat::backend::{Cause, Failure};
 use crate::chat::claude::{self, Claude};
 use crate::services::Services;
 use crate::tools::{self, Access};
-use crate::views::doctor::finding;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -25,12 +24,15 @@ pub async fn check(services: &Services, caller: Caller) -> Result<Vec<Finding>, 
     let admitted = Admitted::new(services, caller, "check Chat").await?;
     let (program, tools) = tokio::join!(program(&admitted), tokio::time::timeout(PATIENCE, round_trip(services)));
     let tools = match tools.context("it gave no answer in time").flatten() {
-        Ok(listed) => {
-            finding(Level::Ok, "mcp", format!("`driga mcp` lists {} and answers a call", count(listed, "tool")), None)
-        }
+        Ok(listed) => Finding::new(
+            Level::Ok,
+            "mcp",
+            format!("`driga mcp` lists {} and answers a call", count(listed, "tool")),
+            None,
+        ),
         Err(error) => {
             let fix = "Install Driga again, so that driga and drigad are of one release and in one directory";
-            finding(Level::Warning, "mcp", format!("`driga mcp` does not work: {error:#}"), Some(fix))
+            Finding::new(Level::Warning, "mcp", format!("`driga mcp` does not work: {error:#}"), Some(fix))
         }
     };
     Ok(program.into_iter().chain([tools]).collect())
@@ -43,7 +45,7 @@ async fn program(Admitted { home, config, .. }: &Admitted) -> Vec<Finding> {
         let config_dir = scratch.as_ref().map(|directory| directory.path().into());
         let claude = Claude { config_dir, ..Claude::find(home, &config.chat)? };
         let message = format!("{} {} at {} is logged in", claude::NAME, claude.check().await?, claude.path.display());
-        let mut findings = vec![finding(Level::Ok, "chat", message, None)];
+        let mut findings = vec![Finding::new(Level::Ok, "chat", message, None)];
         if config.chat.sandbox {
             findings.push(sandbox(&claude).await);
         }
@@ -58,7 +60,7 @@ async fn program(Admitted { home, config, .. }: &Admitted) -> Vec<Finding> {
             // A failure that has a remedy ends in it.
             let split = message.rsplit_once(". ").filter(|_| cause != Cause::Crashed);
             let (problem, fix) = split.unwrap_or((&message, "Repair Claude Code, or set `chat.command` to its path"));
-            vec![finding(level, "chat", format!("{problem}, so Chat, `ask` and summaries do not work"), Some(fix))]
+            vec![Finding::new(level, "chat", format!("{problem}, so Chat, `ask` and summaries do not work"), Some(fix))]
         }
     }
 }
@@ -66,13 +68,13 @@ async fn program(Admitted { home, config, .. }: &Admitted) -> Vec<Finding> {
 async fn sandbox(claude: &Claude) -> Finding {
     let problem = match claude.sandbox_problem().await {
         Ok(None) => {
-            return finding(Level::Ok, "chat", "`chat.sandbox` is on, and Claude Code has a sandbox".into(), None);
+            return Finding::new(Level::Ok, "chat", "`chat.sandbox` is on, and Claude Code has a sandbox", None);
         }
         Ok(Some(reason)) => format!("Claude Code has no sandbox here, so every turn fails ({reason})"),
         Err(failure) => format!("it could not be checked ({failure})"),
     };
     let fix = "On Linux, install bubblewrap and socat. Or set `chat.sandbox = false` with `driga config edit`";
-    finding(Level::Warning, "chat", format!("`chat.sandbox` is on, but {problem}"), Some(fix))
+    Finding::new(Level::Warning, "chat", format!("`chat.sandbox` is on, but {problem}"), Some(fix))
 }
 
 /// Starts the server as Claude would, lists its tools and calls one. Returns how many there are.

@@ -19,6 +19,7 @@ use crate::evidence::gap;
 use crate::services::Services;
 use crate::store::Summary;
 use crate::tools::request;
+use crate::views::START_A_COLLECTOR;
 
 const BUDGET_USD: f64 = 0.05;
 const MOST_PROJECTS: usize = 100;
@@ -86,7 +87,7 @@ pub async fn summarize(
         envelope.gaps.push(gap("summaries", message, r#"Set it to "titles" with `driga config edit`"#));
     } else if envelope.mode() == Mode::Snapshot {
         let message = "no collector is running, so summaries are not kept";
-        envelope.gaps.push(gap("summaries", message, "Run `driga service install` or `driga collect`"));
+        envelope.gaps.push(gap("summaries", message, START_A_COLLECTOR));
     }
     Ok(SummarizeResponse { envelope: Some(envelope), data: Some(Summaries { projects }) })
 }

@@ -8,10 +8,10 @@ use tonic::Code;
 use super::peer::Peer;
 use super::{Fleet, rpc};
 use crate::evidence::gap;
+use crate::views::START_A_COLLECTOR;
 
 /// Less is corrected without a word.
 const NOTABLE_SKEW: Millis = 5 * SECOND;
-const START: &str = "Run `driga service install` or `driga collect`";
 
 impl Peer {
     pub fn source(&self) -> Source {
@@ -27,7 +27,11 @@ impl Peer {
     pub fn link_gap(&self) -> Option<Gap> {
         let (state, name) = (self.state(), self.name());
         if !self.commons.is_shared {
-            return Some(gap("fleet", "paired machines are left out, because no collector is running", START));
+            return Some(gap(
+                "fleet",
+                "paired machines are left out, because no collector is running",
+                START_A_COLLECTOR,
+            ));
         }
         if let Some(failure) = &state.failure {
             let since = state.notes.heard_at.and_then(|at| jiff::Timestamp::from_millisecond(at).ok());
@@ -80,7 +84,11 @@ impl Fleet {
     pub fn serving_gap(&self) -> Option<Gap> {
         let address = self.book.borrow().listen?;
         if !self.commons.is_shared {
-            return Some(gap("fleet", format!("nothing is served on {address} until a collector runs"), START));
+            return Some(gap(
+                "fleet",
+                format!("nothing is served on {address} until a collector runs"),
+                START_A_COLLECTOR,
+            ));
         }
         let cause = self.serving.borrow().clone()?.1?;
         let fix = "Free the address, or choose another with `driga fleet enroll --listen`; Driga keeps trying";
@@ -100,7 +108,7 @@ impl Fleet {
         });
         let peers =
             view.peers.iter().filter(|it| it.reachable).map(|it| format!("following {} at {}", it.name, it.address));
-        let finding = |message| Finding { level: Level::Ok.into(), subject: "fleet".into(), message, fix: None };
+        let finding = |message| Finding::new(Level::Ok, "fleet", message, None);
         serving.into_iter().chain(peers).map(finding).collect()
     }
 }

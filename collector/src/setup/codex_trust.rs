@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use heck::ToSnakeCase;
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -39,7 +40,7 @@ pub fn untrusted(hooks_file: &Path, entries: &[Entry]) -> Vec<String> {
     let is_this_file =
         |file: &Path| file.file_name() == hooks_file.file_name() && directory(file) == directory(hooks_file);
     let is_trusted = |entry: &Entry| {
-        let place = format!(":{}:{}:{}", snake_case(&entry.event), entry.position.0, entry.position.1);
+        let place = format!(":{}:{}:{}", entry.event.to_snake_case(), entry.position.0, entry.position.1);
         reviews.iter().any(|(key, review)| {
             // Driga writes no matcher. With one that the user added, any hash has to do.
             key.strip_suffix(&place).is_some_and(|file| is_this_file(Path::new(file)))
@@ -61,17 +62,8 @@ pub fn has_shifted(before: &[Entry], after: &[Entry]) -> bool {
 fn hash(entry: &Entry) -> String {
     let (command, timeout) = (&entry.handler["command"], &entry.handler["timeout"]);
     let handler = json!({"async": false, "command": command, "timeout": timeout, "type": "command"});
-    let identity = json!({"event_name": snake_case(&entry.event), "hooks": [handler]});
+    let identity = json!({"event_name": entry.event.to_snake_case(), "hooks": [handler]});
     format!("sha256:{:x}", Sha256::digest(identity.to_string()))
-}
-
-fn snake_case(event: &str) -> String {
-    let mut name = String::new();
-    for character in event.chars() {
-        name.extend((character.is_ascii_uppercase() && !name.is_empty()).then_some('_'));
-        name.push(character.to_ascii_lowercase());
-    }
-    name
 }
 
 #[cfg(test)]

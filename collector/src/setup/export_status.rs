@@ -1,7 +1,7 @@
 //! Says whether Claude exports OTLP to Driga, and how to fix it if not.
 
 use anyhow::Result;
-use driga_proto::v1::{Finding, HookFile, HookState, HooksView, Level};
+use driga_proto::v1::{Finding, HookState, HooksView, Level};
 
 use super::agents::CLAUDE;
 use super::document::Document;
@@ -10,14 +10,7 @@ use super::{Setup, Target, files};
 
 impl Setup {
     pub fn export_status(&self) -> HooksView {
-        let examine = |target: &Target| {
-            let (state, findings) = self.export_findings(target).unwrap_or_else(|error| {
-                let message = format!("cannot check the OTLP export in {}: {error:#}", self.shown(&target.path));
-                (HookState::Unreadable, vec![target.finding(Level::Warning, message, Some("Correct the file".into()))])
-            });
-            let path = target.path.to_string_lossy().into();
-            HookFile { agent: target.agent.name.into(), path, state: state.into(), findings }
-        };
+        let examine = |target| self.report(target, "the OTLP export", self.export_findings(target));
         HooksView { files: self.targets.iter().filter(|target| target.agent.is(&CLAUDE)).map(examine).collect() }
     }
 

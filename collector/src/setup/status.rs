@@ -9,12 +9,12 @@ use super::{Setup, Target, codex_trust, files};
 
 impl Setup {
     pub fn status(&self) -> HooksView {
-        HooksView { files: self.targets.iter().map(|target| self.examine(target)).collect() }
+        HooksView { files: self.targets.iter().map(|it| self.report(it, "the hooks", self.findings(it))).collect() }
     }
 
-    fn examine(&self, target: &Target) -> HookFile {
-        let (state, findings) = self.findings(target).unwrap_or_else(|error| {
-            let message = format!("cannot check the hooks in {}: {error:#}", self.shown(&target.path));
+    pub(super) fn report(&self, target: &Target, subject: &str, found: Result<(HookState, Vec<Finding>)>) -> HookFile {
+        let (state, findings) = found.unwrap_or_else(|error| {
+            let message = format!("cannot check {subject} in {}: {error:#}", self.shown(&target.path));
             (HookState::Unreadable, vec![target.finding(Level::Warning, message, Some("Correct the file".into()))])
         });
         let path = target.path.to_string_lossy().into();
@@ -60,6 +60,6 @@ impl Setup {
 
 impl Target {
     pub(super) fn finding(&self, level: Level, message: String, fix: Option<String>) -> Finding {
-        Finding { level: level.into(), subject: self.agent.name.into(), message, fix }
+        Finding::new(level, self.agent.name, message, fix.as_deref())
     }
 }

@@ -1,6 +1,7 @@
 //! Checks everything Driga relies on, and says how to fix what is wrong.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::Result;
 use driga_proto::text::count;
@@ -21,10 +22,6 @@ use crate::version::numbers;
 const LOOKS_BACK: Millis = 30 * DAY;
 const UPDATE: &str = "Update Driga; if states or totals look wrong after that, report it";
 
-pub fn finding(level: Level, subject: &str, message: String, fix: Option<&str>) -> Finding {
-    Finding { level: level.into(), subject: subject.into(), message, fix: fix.map(Into::into) }
-}
-
 impl View for DiagnoseRequest {
     type Data = Diagnosis;
 
@@ -44,46 +41,12 @@ impl View for DiagnoseRequest {
         let transcripts = observer.library.store.transcripts(Files::ActiveSince(time::now() - LOOKS_BACK))?;
 
         let mut findings = vec![collector(observer)];
-        if !observer.own_gaps.iter().any(|gap| gap.source == "config") {
-            let path = observer.paths.abbreviate(&observer.paths.config);
-            let message = if observer.paths.config.exists() {
-                format!("{path} is valid")
-            } else {
-                format!("no {path}, so the defaults hold")
-            };
-            findings.push(finding(Level::Ok, "config", message, None));
-        }
+        findings.extend(config(observer));
         for agent in &observer.agents {
             let own: Vec<&Transcript> =
                 transcripts.iter().map(AsRef::as_ref).filter(|it| it.agent == agent.source.agent).collect();
-            findings.extend(agent.roots.iter().enumerate().map(|(index, root)| {
-                let (subject, shown) = (agent.source.agent, observer.paths.abbreviate(root));
-                let files =
-                    own.iter().filter(|transcript| !transcript.gone && transcript.path.starts_with(root)).count();
-                match (root.exists(), index) {
-                    (true, _) => finding(
-                        Level::Ok,
-                        subject,
-                        format!("{} from the last 30 days in {shown}", count(files, "transcript")),
-                        None,
-                    ),
-                    (false, _) if agent.source.is_spooled => {
-                        let fix = format!("If you use it, run `driga hooks install {subject}`");
-                        finding(Level::Note, subject, "no hook has reported a session".into(), Some(&fix))
-                    }
-                    (false, 0) => {
-                        let fix =
-                            format!("If you use it, set {} or add its directory under [roots]", agent.source.variable);
-                        finding(Level::Note, subject, format!("{shown} does not exist"), Some(&fix))
-                    }
-                    (false, _) => finding(
-                        Level::Warning,
-                        subject,
-                        format!("{shown} does not exist"),
-                        Some("Correct [roots] with `driga config edit`"),
-                    ),
-                }
-            }));
+            let roots = agent.roots.iter().enumerate();
+            findings.extend(roots.map(|(index, path)| root(observer, agent.source, path, index == 0, &own)));
             findings.extend(unfamiliar(observer, agent.source, &own));
         }
         let setup = Setup::of(observer, None)?;
@@ -91,14 +54,7 @@ impl View for DiagnoseRequest {
         findings.extend(telemetry::findings(observer, &setup));
         findings.extend(observer.fleet.findings());
         gaps.extend(observer.fleet.gaps());
-        findings.extend(envelope(observer, gaps.clone()).gaps.into_iter().map(|gap| {
-            let level = if matches!(gap.source.as_str(), "config" | "processes" | "store") {
-                Level::Error
-            } else {
-                Level::Warning
-            };
-            finding(level, &gap.source, gap.message, Some(&gap.fix))
-        }));
+        findings.extend(envelope(observer, gaps.clone()).gaps.into_iter().map(of_gap));
         Ok(Diagnosis { findings, otlp: telemetry::counters(observer) })
     }
 }
@@ -107,15 +63,43 @@ fn collector(observer: &Observer) -> Finding {
     if observer.mode == Mode::Collector {
         let directory = observer.paths.abbreviate(&observer.paths.data_dir);
         let message = format!("drigad {} runs as process {} in {directory}", driga_proto::VERSION, std::process::id());
-        return finding(Level::Ok, "collector", message, None);
+        return Finding::new(Level::Ok, "collector", message, None);
     }
-    let message = "none is running, so each command takes a snapshot and no history is kept".into();
-    finding(
-        Level::Note,
-        "collector",
-        message,
-        Some("Run `driga collect` to keep totals after agents delete their transcripts"),
-    )
+    let message = "none is running, so each command takes a snapshot and no history is kept";
+    let fix = "Run `driga collect` to keep totals after agents delete their transcripts";
+    Finding::new(Level::Note, "collector", message, Some(fix))
+}
+
+/// A mistake in the file is a gap, and reported as one.
+fn config(observer: &Observer) -> Option<Finding> {
+    let path = observer.paths.abbreviate(&observer.paths.config);
+    let exists = observer.paths.config.exists();
+    let message = if exists { format!("{path} is valid") } else { format!("no {path}, so the defaults hold") };
+    observer.own_gaps.iter().all(|gap| gap.source != "config").then(|| Finding::new(Level::Ok, "config", message, None))
+}
+
+fn root(observer: &Observer, source: &Source, path: &Path, is_default: bool, transcripts: &[&Transcript]) -> Finding {
+    let (agent, shown) = (source.agent, observer.paths.abbreviate(path));
+    if path.exists() {
+        let files = transcripts.iter().filter(|it| !it.gone && it.path.starts_with(path)).count();
+        let message = format!("{} from the last 30 days in {shown}", count(files, "transcript"));
+        return Finding::new(Level::Ok, agent, message, None);
+    }
+    if source.is_spooled {
+        let fix = format!("If you use it, run `driga hooks install {agent}`");
+        return Finding::new(Level::Note, agent, "no hook has reported a session", Some(&fix));
+    }
+    let (level, fix) = if is_default {
+        (Level::Note, format!("If you use it, set {} or add its directory under [roots]", source.variable))
+    } else {
+        (Level::Warning, "Correct [roots] with `driga config edit`".into())
+    };
+    Finding::new(level, agent, format!("{shown} does not exist"), Some(&fix))
+}
+
+fn of_gap(gap: Gap) -> Finding {
+    let is_grave = matches!(gap.source.as_str(), "config" | "processes" | "store");
+    Finding::new(if is_grave { Level::Error } else { Level::Warning }, &gap.source, gap.message, Some(&gap.fix))
 }
 
 /// Record types and releases that the parser has not met.
@@ -127,7 +111,7 @@ fn unfamiliar(observer: &Observer, source: &Source, transcripts: &[&Transcript])
     }
     if !types.is_empty() {
         let list: Vec<_> = types.iter().map(|(name, times)| format!("{name} ({times})")).collect();
-        findings.push(finding(
+        findings.push(Finding::new(
             Level::Note,
             source.agent,
             format!("skipped unknown record types: {}", list.join(", ")),
@@ -145,7 +129,7 @@ fn unfamiliar(observer: &Observer, source: &Source, transcripts: &[&Transcript])
         let list = untested.into_iter().collect::<Vec<_>>().join(", ");
         let message =
             format!("version {list} is newer than {}, the last that Driga was tested with", source.tested_version);
-        findings.push(finding(Level::Note, source.agent, message, Some(UPDATE)));
+        findings.push(Finding::new(Level::Note, source.agent, message, Some(UPDATE)));
     }
     findings
 }

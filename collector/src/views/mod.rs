@@ -32,6 +32,9 @@ pub use self::envelope::envelope;
 use crate::caller::Caller;
 use crate::engine::{Need, Observer};
 
+/// The fix for whatever a private collector cannot do.
+pub const START_A_COLLECTOR: &str = "Run `driga service install` or `driga collect`";
+
 /// A query that the engine can answer.
 pub trait View: Clone + Default + Send + Sync + 'static {
     type Data: Clone + PartialEq + Send + 'static;

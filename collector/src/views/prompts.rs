@@ -4,9 +4,9 @@ use anyhow::Result;
 use driga_proto::time::timestamp;
 use driga_proto::v1::{Gap, Mode, Prompt, PromptsQuery, PromptsView, Reason};
 
-use super::View;
 use super::brief::brief;
 use super::filter::Filter;
+use super::{START_A_COLLECTOR, View};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer};
 use crate::evidence::{ItemKey, digest, gap};
@@ -24,7 +24,7 @@ impl View for PromptsQuery {
     fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<PromptsView> {
         if observer.mode == Mode::Snapshot {
             let message = "no collector is running, so Claude's prompts can only be answered in the terminal";
-            gaps.push(gap("prompts", message, "Run `driga service install` or `driga collect`"));
+            gaps.push(gap("prompts", message, START_A_COLLECTOR));
         }
         if let Some(peer) = self.machine.as_deref().and_then(|name| observer.fleet.peer(name)) {
             let message = format!("prompts are shown and answered only on {}", peer.name());

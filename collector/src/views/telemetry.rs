@@ -45,12 +45,7 @@ pub fn counters(observer: &Observer) -> Option<OtlpCounters> {
 
 /// Says nothing to someone who does not use OTLP. A port that is in use is a gap, and reported as one.
 pub fn findings(observer: &Observer, setup: &Setup) -> Vec<Finding> {
-    let finding = |level: Level, message, fix: Option<&str>| Finding {
-        level: level.into(),
-        subject: "otlp".into(),
-        message,
-        fix: fix.map(Into::into),
-    };
+    let finding = |level, message: String, fix| Finding::new(level, "otlp", message, fix);
     let (is_on, mut findings) = (observer.config.intake.otlp, Vec::new());
     if is_on && observer.mode != Mode::Collector {
         let message = "only a running collector receives OTLP".into();
