@@ -14,6 +14,7 @@ mod fleet;
 mod health;
 mod heap;
 mod inbox;
+mod json_file;
 mod overlaps;
 mod prompts;
 mod random;

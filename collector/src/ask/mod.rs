@@ -18,9 +18,8 @@ use crate::chat::backend::{Cause, Failure, Launch, Shape};
 use crate::chat::claude::Claude;
 use crate::chat::run::Run;
 use crate::config::Config;
-use crate::engine::{Need, Observer};
+use crate::engine::Observer;
 use crate::services::Services;
-use crate::views::envelope;
 
 /// What a request starts from, once its caller has proved to be the user.
 struct Admitted {
@@ -33,10 +32,10 @@ impl Admitted {
     async fn new(services: &Services, caller: Caller, to: &'static str) -> Result<Self, Status> {
         let admit = move |observer: &mut Observer| {
             caller.require_user(observer, to)?;
-            let (config, home) = (observer.config.clone(), observer.paths.home.clone());
-            Ok(Self { envelope: envelope(observer, Vec::new()), config, home })
+            Ok((observer.config.clone(), observer.paths.home.clone()))
         };
-        services.engine.ask(Need::fresh(None), admit).await
+        let (envelope, (config, home)) = services.act(None, admit).await?;
+        Ok(Self { envelope, config, home })
     }
 
     async fn claude(&self) -> Result<Claude, Failure> {

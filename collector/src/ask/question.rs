@@ -10,7 +10,7 @@ use crate::caller::Caller;
 use crate::chat::backend::{Cause, Event, Failure};
 use crate::chat::claude;
 use crate::chat::run::Run;
-use crate::services::Services;
+use crate::services::{Services, internal};
 use crate::tools::{self, Access};
 
 const LONGEST_QUESTION: usize = 64 << 10;
@@ -32,7 +32,7 @@ pub async fn ask(services: &Services, caller: Caller, question: &str) -> Result<
     }
     let admitted = Admitted::new(services, caller, "ask a model").await?;
     let claude = admitted.claude().await?;
-    let grant = tools::issue(services, Access::Read).map_err(|error| Status::internal(format!("{error:#}")))?;
+    let grant = tools::issue(services, Access::Read).map_err(internal)?;
     let (mut run, directory) = launch(&claude, INSTRUCTIONS.into(), Some(grant.mcp_config().into()), None)?;
     grant.begin_turn();
     run.say(question);

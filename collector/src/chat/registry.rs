@@ -17,6 +17,7 @@ use crate::capture::Policy;
 use crate::engine::{Need, Observer};
 use crate::evidence::unique;
 use crate::views::View;
+use crate::views::filter::includes_this_machine;
 
 /// Each takes some 150 MB.
 const MOST_PROCESSES: usize = 8;
@@ -66,7 +67,7 @@ pub fn make_room(observer: &mut Observer, caller: Caller) -> Result<()> {
 }
 
 pub fn start(observer: &mut Observer, caller: Caller, title: &str, context: &ChatContext) -> Result<Chat> {
-    let is_local = context.machine.as_deref().is_none_or(|name| ["all", "local", &observer.machine].contains(&name));
+    let is_local = context.machine.as_deref().is_none_or(|name| includes_this_machine(observer, name));
     let project = context.project.as_deref().filter(|_| is_local).and_then(|path| Bounds::of(observer).admit(path));
     let (id, at) = (new_id(), now());
     let header = Header {

@@ -3,6 +3,8 @@
 use driga_proto::time::{Millis, parse_duration};
 use serde::{Deserialize, Serialize};
 
+use super::values::amount;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table with `low_disk_gib` or `low_memory_percent`")]
 pub struct Thresholds {
@@ -24,9 +26,7 @@ impl TryFrom<toml::Value> for Threshold {
     type Error = &'static str;
 
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        let amount = value.as_float().or(value.as_integer().map(|amount| amount as f64));
-        let amount = amount.filter(|amount| amount.is_finite() && *amount >= 0.0);
-        amount.map(Self).ok_or("expected a number such as 5, or 0 for no warning")
+        amount(&value).map(Self).ok_or("expected a number such as 5, or 0 for no warning")
     }
 }
 

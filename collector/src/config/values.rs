@@ -26,6 +26,12 @@ impl TryFrom<toml::Value> for UserCommand {
     }
 }
 
+/// A number that is 0 or more, with or without a point.
+pub(super) fn amount(value: &toml::Value) -> Option<f64> {
+    let amount = value.as_float().or(value.as_integer().map(|amount| amount as f64));
+    amount.filter(|amount| amount.is_finite() && *amount >= 0.0)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub struct Dollars(pub f64);
@@ -34,9 +40,7 @@ impl TryFrom<toml::Value> for Dollars {
     type Error = &'static str;
 
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        let amount = value.as_float().or(value.as_integer().map(|amount| amount as f64));
-        let amount = amount.filter(|amount| amount.is_finite() && *amount >= 0.0);
-        amount.map(Self).ok_or("expected US dollars per million tokens: a number, 0 or more, such as 2.5")
+        amount(&value).map(Self).ok_or("expected US dollars per million tokens: a number, 0 or more, such as 2.5")
     }
 }
 

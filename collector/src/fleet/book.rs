@@ -1,17 +1,12 @@
 //! Who is paired with whom. It is stored as JSON, so a field may be added but not renamed.
 
 use std::net::SocketAddr;
-use std::path::Path;
-use std::{fs, io};
 
-use anyhow::{Context, Result};
 use driga_proto::time::{MINUTE, Millis};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
-use super::tls::digest;
-use crate::setup::files::write_private;
+use crate::random::digest;
 
 pub const INVITE_LASTS: Millis = 10 * MINUTE;
 const LONGEST_NAME: usize = 32;
@@ -61,7 +56,7 @@ impl Book {
     }
 
     pub fn find_invite(&self, secret: &str, now: Millis) -> Option<usize> {
-        let offered = digest(secret.as_bytes());
+        let offered = digest(secret);
         self.invites.iter().position(|it| it.is_open(now) && it.digest.as_bytes().ct_eq(offered.as_bytes()).into())
     }
 }
@@ -85,35 +80,6 @@ pub fn free_name(wish: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let stem = if is_name(&stem) { stem } else { "machine".into() };
     let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
     names.find(|name| !is_taken(name)).unwrap_or_default()
-}
-
-/// None when there is no such file.
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    match fs::read(path) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
-        bytes => bytes.map_err(anyhow::Error::from).and_then(|bytes| Ok(Some(serde_json::from_slice(&bytes)?))),
-    }
-    .with_context(|| format!("cannot read {}", path.display()))
-}
-
-pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    write_private(path, &serde_json::to_string_pretty(value)?)
-        .with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// For `#[serde(with)]`.
-pub mod as_base64 {
-    use base64::prelude::*;
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
-    }
-
-    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
-        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)
-    }
 }
 
 #[cfg(test)]

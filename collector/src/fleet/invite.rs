@@ -2,7 +2,7 @@
 
 use base64::prelude::*;
 
-use super::tls::digest;
+use crate::random::digest;
 
 const PREFIX: &str = "driga1";
 const LONGEST: usize = 1024;
@@ -27,7 +27,7 @@ pub fn is_address(text: &str) -> bool {
 
 /// It catches a bad copy before anything is dialled. The pin and the secret are what stop a forgery.
 fn check(body: &str) -> String {
-    digest(body.as_bytes())[..CHECK_LENGTH].into()
+    digest(body)[..CHECK_LENGTH].into()
 }
 
 impl Invite {
@@ -70,7 +70,7 @@ mod tests {
     fn sample(random: &mut Rng) -> Invite {
         let address = random.choice(["10.0.0.7:7419", "[fd00::1]:1", "vm.example.com:65535"]).unwrap().into();
         let host = (0..random.usize(..20)).map(|_| random.char(..)).collect();
-        let [fingerprint, secret] = [(); 2].map(|()| digest(&random.u64(..).to_le_bytes()));
+        let [fingerprint, secret] = [(); 2].map(|()| digest(random.u64(..).to_le_bytes()));
         Invite { fingerprint, secret, address, host }
     }
 

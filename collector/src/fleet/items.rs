@@ -15,6 +15,7 @@ use tonic::{Code, Status};
 use super::peer::{Peer, State};
 use super::{Fleet, bare_id, machine_of, rpc};
 use crate::inbox::{Item, Kind};
+use crate::services::internal;
 
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
 const CALL_PATIENCE: Duration = Duration::from_secs(30);
@@ -91,7 +92,7 @@ impl Peer {
         let saved = self.save().await;
         self.has_acks.notify_one();
         self.commons.rows.send_replace(());
-        saved.map_err(|error| Status::internal(format!("{error:#}")))?;
+        saved.map_err(internal)?;
         self.wait_for(DELIVERY_PATIENCE, changes.wait_for(|()| self.state().notes.pending.is_empty())).await;
         self.annotate(items);
         if let Some(item) = items.iter().find(|item| self.state().is_unread(&item.id)) {

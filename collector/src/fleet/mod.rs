@@ -38,11 +38,12 @@ pub use self::rpc::{ACKNOWLEDGE, Question, STANDING, Subject};
 pub use self::settings::{Settings, Terms};
 use self::sieve::Sieve;
 use self::tls::Identity;
-pub use self::tls::digest as fingerprint;
 use crate::capture::Policy;
 use crate::config::Config;
 use crate::data_dir::DataDir;
 use crate::engine::Handle;
+use crate::json_file;
+use crate::services::internal;
 
 const BOOK: &str = "pairings.json";
 
@@ -73,10 +74,6 @@ struct Commons {
     rows: watch::Sender<()>,
     identity: OnceLock<Arc<Identity>>,
     engine: OnceLock<Handle>,
-}
-
-fn internal(error: anyhow::Error) -> Status {
-    Status::internal(format!("{error:#}"))
 }
 
 impl Commons {
@@ -110,7 +107,7 @@ impl Fleet {
             identity: OnceLock::new(),
             engine: OnceLock::new(),
         });
-        let read = book::read::<Book>(&commons.directory.join(BOOK));
+        let read = json_file::read::<Book>(&commons.directory.join(BOOK));
         let damage = read.as_ref().err().map(|error| format!("{error:#}"));
         let book = read.ok().flatten().unwrap_or_default();
         let peers = book.peers.iter().map(|pairing| Arc::new(Peer::new(pairing.clone(), commons.clone()))).collect();
@@ -188,12 +185,12 @@ impl Fleet {
         let _changing = self.changing.lock().await;
         let _held = (!self.commons.is_shared).then(|| DataDir::hold(&self.paths)).transpose().map_err(internal)?;
         let path = self.commons.directory.join(BOOK);
-        let earlier: Book = book::read(&path).map_err(internal)?.unwrap_or_default();
+        let earlier: Book = json_file::read(&path).map_err(internal)?.unwrap_or_default();
         let mut book = earlier.clone();
         let outcome = edit(&mut book)?;
         // Without a pause between the two, so that a caller who hangs up cannot leave them apart.
         if book != earlier {
-            book::write(&path, &book).map_err(internal)?;
+            json_file::write(&path, &book).map_err(internal)?;
         }
         let gone = self.adopt(book);
         for peer in gone {

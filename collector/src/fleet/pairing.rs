@@ -10,8 +10,8 @@ use tonic::{Code, Status};
 
 use super::book::{Book, INVITE_LASTS, Invited, Pairing, free_name, is_name};
 use super::invite::{Invite, is_address};
-use super::tls::digest;
 use super::{Fleet, rpc};
+use crate::random::digest;
 
 const MOST_PAIRINGS: usize = 256;
 const MOST_INVITES: usize = 256;
@@ -39,7 +39,7 @@ impl Fleet {
                 let listen = self.choose_address(request.listen.as_deref(), book.listen)?;
                 book.invites.retain(|invite| invite.is_open(time::now()));
                 check_room(book.invites.len(), MOST_INVITES, "open invites")?;
-                book.invites.push(Invited { digest: digest(secret.as_bytes()), expires_at, allow_ack });
+                book.invites.push(Invited { digest: digest(&secret), expires_at, allow_ack });
                 book.listen = Some(listen);
                 Ok((listen, self.commons.identity()?.fingerprint()))
             })

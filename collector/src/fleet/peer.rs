@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tonic::transport::Channel;
 
-use super::book::{self, Pairing, as_base64};
+use super::book::Pairing;
 use super::held::Held;
 use super::rpc::{Question, Reply};
 use super::sieve::Origin;
@@ -21,6 +21,7 @@ use super::{Commons, Subject, bare_id, qualify};
 use crate::actions::off_the_engine;
 use crate::capture::Policy;
 use crate::inbox::Item;
+use crate::json_file::{self, as_base64};
 
 pub struct Peer {
     pub pairing: Pairing,
@@ -88,7 +89,7 @@ impl Saved {
 
 impl Peer {
     pub(super) fn new(pairing: Pairing, commons: Arc<Commons>) -> Self {
-        let saved = commons.is_shared.then(|| book::read::<Saved>(&file(&commons, &pairing)));
+        let saved = commons.is_shared.then(|| json_file::read::<Saved>(&file(&commons, &pairing)));
         let saved = saved.and_then(|read| read.inspect_err(|error| crate::log(&format!("drigad: {error:#}"))).ok());
         let saved = saved.flatten().unwrap_or_default().under(&pairing.name);
         let (heard_at, policy) = (saved.notes.heard_at.unwrap_or_default(), commons.policy());
@@ -158,7 +159,7 @@ impl Peer {
         let held = self.state().inbox.clone();
         let mut view: InboxView = held.read(self.commons.policy(), self.stale_since());
         self.annotate(&mut view.items);
-        view.items.retain(|item| item.acknowledged_at.is_none() && item.closed_at.is_none());
+        view.items.retain(|item| !item.is_history());
         view
     }
 
@@ -199,7 +200,7 @@ impl Peer {
         if digest != *written && !self.removed.is_cancelled() {
             let path = file(&self.commons, &self.pairing);
             saved.notes.heard_at = heard_at;
-            off_the_engine(move || book::write(&path, &saved)).await??;
+            off_the_engine(move || json_file::write(&path, &saved)).await??;
             *written = digest;
         }
         Ok(())

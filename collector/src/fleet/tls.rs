@@ -5,9 +5,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use anyhow::Result;
-use base64::prelude::*;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tokio_rustls::rustls::client::Resumption;
 use tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use tokio_rustls::rustls::crypto::{CryptoProvider, ring, verify_tls13_signature};
@@ -20,14 +18,11 @@ use tokio_rustls::rustls::{
 };
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use super::book::{self, as_base64};
+use crate::json_file::{self, as_base64};
+use crate::random::digest;
 
 pub const SERVER_NAME: &str = "driga";
 const HTTP2: &[u8] = b"h2";
-
-pub fn digest(bytes: &[u8]) -> String {
-    BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(bytes))
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Identity {
@@ -39,12 +34,12 @@ pub struct Identity {
 
 impl Identity {
     pub fn read_or_make(path: &Path) -> Result<Self> {
-        if let Some(identity) = book::read(path)? {
+        if let Some(identity) = json_file::read(path)? {
             return Ok(identity);
         }
         let made = rcgen::generate_simple_self_signed([SERVER_NAME.to_owned()])?;
         let identity = Self { certificate: made.cert.der().to_vec(), key: made.signing_key.serialize_der() };
-        book::write(path, &identity).map(|()| identity)
+        json_file::write(path, &identity).map(|()| identity)
     }
 
     pub fn fingerprint(&self) -> String {

@@ -10,7 +10,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::time::{Instant, sleep, timeout_at};
 use tonic::{Request, Response, Status};
 
-use super::{Answer, HEARTBEAT, Services, Snapshots, caller, get, stopping, watch};
+use super::{Answer, HEARTBEAT, Services, Snapshots, caller, stopping};
 use crate::caller::Caller;
 use crate::chat::claude::Claude;
 use crate::chat::directory::Bounds;
@@ -26,14 +26,16 @@ impl ChatService for Services {
     type WatchConversationStream = Snapshots<WatchConversationResponse>;
 
     async fn get_conversations(&self, request: Request<GetConversationsRequest>) -> Answer<GetConversationsResponse> {
-        get!(self, request, GetConversationsResponse)
+        let (envelope, data) = self.get(ConversationsQuery {}, caller(&request)).await?;
+        Ok(Response::new(GetConversationsResponse { envelope: Some(envelope), data: Some(data) }))
     }
 
     async fn watch_conversations(
         &self,
         request: Request<WatchConversationsRequest>,
     ) -> Answer<Self::WatchConversationsStream> {
-        watch!(self, request, WatchConversationsResponse)
+        let answer = |(envelope, data)| WatchConversationsResponse { envelope: Some(envelope), data: Some(data) };
+        Ok(Response::new(self.watch(ConversationsQuery {}, caller(&request)).map_ok(answer).boxed()))
     }
 
     async fn watch_conversation(

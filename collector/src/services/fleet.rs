@@ -13,33 +13,33 @@ impl Services {
         let check = self.act(None, move |observer| Ok(caller.require_user(observer, "pair or unpair machines")?));
         Ok(check.await?.0)
     }
+}
 
-    fn with_gaps(&self, mut envelope: Envelope, gaps: impl IntoIterator<Item = Gap>) -> Option<Envelope> {
-        envelope.gaps.extend(gaps);
-        envelope.gaps.dedup();
-        Some(envelope)
-    }
+fn with_gaps(mut envelope: Envelope, gaps: impl IntoIterator<Item = Gap>) -> Option<Envelope> {
+    envelope.gaps.extend(gaps);
+    envelope.gaps.dedup();
+    Some(envelope)
 }
 
 #[tonic::async_trait]
 impl FleetService for Services {
     async fn get_fleet(&self, _: Request<GetFleetRequest>) -> Answer<GetFleetResponse> {
         let (envelope, ()) = self.act(None, |_| Ok(())).await?;
-        let envelope = self.with_gaps(envelope, self.fleet.gaps());
+        let envelope = with_gaps(envelope, self.fleet.gaps());
         Ok(Response::new(GetFleetResponse { envelope, data: Some(self.fleet.view()) }))
     }
 
     async fn enroll(&self, request: Request<EnrollRequest>) -> Answer<EnrollResponse> {
         let envelope = self.let_pair(caller(&request)).await?;
         let data = Some(self.fleet.enroll(request.into_inner()).await?);
-        Ok(Response::new(EnrollResponse { envelope: self.with_gaps(envelope, self.fleet.serving_gap()), data }))
+        Ok(Response::new(EnrollResponse { envelope: with_gaps(envelope, self.fleet.serving_gap()), data }))
     }
 
     async fn add_peer(&self, request: Request<AddPeerRequest>) -> Answer<AddPeerResponse> {
         let envelope = self.let_pair(caller(&request)).await?;
         let added = self.fleet.add(request.into_inner()).await?;
         let gap = self.fleet.peer(&added.name).and_then(|peer| peer.link_gap());
-        Ok(Response::new(AddPeerResponse { envelope: self.with_gaps(envelope, gap), data: Some(added) }))
+        Ok(Response::new(AddPeerResponse { envelope: with_gaps(envelope, gap), data: Some(added) }))
     }
 
     async fn remove_peer(&self, request: Request<RemovePeerRequest>) -> Answer<RemovePeerResponse> {

@@ -4,10 +4,10 @@ use driga_proto::time::Millis;
 use driga_proto::v1::inbox_service_server::InboxService;
 use driga_proto::v1::*;
 use futures_util::{StreamExt, TryStreamExt};
-use tonic::{Code, Request, Response, Status};
+use tonic::{Code, Request, Response};
 
 use super::merged::{get, watch};
-use super::{Answer, Services, Snapshots, caller};
+use super::{Answer, Services, Snapshots, caller, internal};
 use crate::actions::{acknowledge, jump};
 use crate::engine::Reach;
 use crate::fleet::Thing;
@@ -64,7 +64,7 @@ impl InboxService for Services {
         };
         let planned = self.fleet.keep_here(Thing::Item, &request.item_id, planned);
         let (envelope, plan) = self.fleet.keep_here(Thing::Session, &request.session_id, planned)?;
-        let data = plan.carry_out(request).await.map_err(|error| Status::internal(format!("{error:#}")))?;
+        let data = plan.carry_out(request).await.map_err(internal)?;
         Ok(Response::new(JumpResponse { envelope: Some(envelope), data: Some(data) }))
     }
 }

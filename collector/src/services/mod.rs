@@ -17,6 +17,7 @@ mod tools;
 mod views;
 mod web;
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,28 +38,6 @@ const HEARTBEAT: Duration = Duration::from_secs(15);
 pub type Answer<T> = Result<Response<T>, Status>;
 pub type Snapshots<T> = BoxStream<'static, Result<T, Status>>;
 
-macro_rules! get {
-    ($services:ident, $request:ident, $response:ident) => {{
-        let (envelope, data) =
-            $services.get($request.get_ref().query.clone().unwrap_or_default(), caller(&$request)).await?;
-        Ok(Response::new($response { envelope: Some(envelope), data: Some(data) }))
-    }};
-}
-
-macro_rules! watch {
-    ($services:ident, $request:ident, $response:ident) => {
-        watch!($services, $request, $response, $request.get_ref().query.clone().unwrap_or_default())
-    };
-    ($services:ident, $request:ident, $response:ident, $view:expr) => {{
-        let snapshots = $services.watch($view, caller(&$request));
-        Ok(Response::new(
-            snapshots.map_ok(|(envelope, data)| $response { envelope: Some(envelope), data: Some(data) }).boxed(),
-        ))
-    }};
-}
-
-use {get, watch};
-
 #[derive(Clone)]
 pub struct Services {
     pub engine: Handle,
@@ -75,6 +54,11 @@ fn caller<T>(request: &Request<T>) -> Caller {
     let credentials = request.extensions().get::<UdsConnectInfo>().and_then(|connection| connection.peer_cred);
     let process = credentials.and_then(|credentials| credentials.pid()?.try_into().ok()).map(Caller::Process);
     request.extensions().get().copied().or(process).unwrap_or(Caller::Reader)
+}
+
+/// With the whole chain of causes.
+pub fn internal(error: impl Display) -> Status {
+    Status::internal(format!("{error:#}"))
 }
 
 fn stopping() -> Status {
@@ -98,7 +82,7 @@ impl Services {
     }
 
     /// Runs an action on fresh state.
-    async fn act<T: Send + 'static>(
+    pub async fn act<T: Send + 'static>(
         &self,
         history: Option<Reach>,
         action: impl FnOnce(&mut Observer) -> anyhow::Result<T> + Send + 'static,

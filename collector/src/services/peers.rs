@@ -25,7 +25,8 @@ use tower::ServiceExt;
 use super::listeners::{ACCEPT_RETRY, viewer_routes};
 use super::{Answer, Services};
 use crate::caller::Caller;
-use crate::fleet::{ACKNOWLEDGE, Fleet, STANDING, Subject, Terms, fingerprint};
+use crate::fleet::{ACKNOWLEDGE, Fleet, STANDING, Subject, Terms};
+use crate::random::digest;
 
 const PAIR: &str = "/driga.v1.PeerService/Pair";
 const GREET: &str = "/driga.v1.PeerService/Greet";
@@ -85,7 +86,7 @@ async fn listen(address: SocketAddr, terms: Terms, services: &Services) -> Resul
 async fn serve(stream: TcpStream, acceptor: TlsAcceptor, gate: Arc<Gate>, slot: OwnedSemaphorePermit) -> Option<()> {
     stream.set_nodelay(true).ok()?;
     let stream = timeout(STRANGER_PATIENCE, acceptor.accept(stream)).await.ok()?.ok()?;
-    let certified = Certified(fingerprint(stream.get_ref().1.peer_certificates()?.first()?));
+    let certified = Certified(digest(stream.get_ref().1.peer_certificates()?.first()?));
     let mut book = gate.fleet.book.subscribe();
     let is_paired = book.borrow().viewer(&certified.0).is_some();
     let _presence = if is_paired { Some(Presence::enter(&gate.fleet, &certified.0)?) } else { None };

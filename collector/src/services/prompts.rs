@@ -9,7 +9,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::oneshot;
 use tonic::{Request, Response, Status};
 
-use super::{Answer, Services, Snapshots, caller, get, watch};
+use super::{Answer, Services, Snapshots, caller};
 use crate::actions::decide::decide;
 use crate::engine::{Handle, Need, Observer};
 use crate::prompts::Offer;
@@ -36,17 +36,19 @@ impl PromptService for Services {
     type OfferStream = Snapshots<OfferResponse>;
 
     async fn get_prompts(&self, request: Request<GetPromptsRequest>) -> Answer<GetPromptsResponse> {
-        get!(self, request, GetPromptsResponse)
+        let (envelope, data) = self.get(request.get_ref().query.clone().unwrap_or_default(), caller(&request)).await?;
+        Ok(Response::new(GetPromptsResponse { envelope: Some(envelope), data: Some(data) }))
     }
 
     async fn watch_prompts(&self, request: Request<WatchPromptsRequest>) -> Answer<Self::WatchPromptsStream> {
         let viewer_id = request.get_ref().viewer_id.clone();
         let parting = Parting { engine: self.engine.clone(), viewer_id: viewer_id.clone() };
         self.engine.tell(move |observer| viewer_id.into_iter().for_each(|id| observer.prompts.open_viewer(id)));
-        let snapshots: Answer<Self::WatchPromptsStream> = watch!(self, request, WatchPromptsResponse);
+        let snapshots = self.watch(request.get_ref().query.clone().unwrap_or_default(), caller(&request));
+        let answer = |(envelope, data)| WatchPromptsResponse { envelope: Some(envelope), data: Some(data) };
         // The watch never reaches this, but holds it until it is dropped.
         let end = stream::once(async move { drop(parting) }).filter_map(async |()| None);
-        Ok(snapshots?.map(|snapshots| snapshots.chain(end).boxed()))
+        Ok(Response::new(snapshots.map_ok(answer).chain(end).boxed()))
     }
 
     async fn decide(&self, request: Request<DecideRequest>) -> Answer<DecideResponse> {

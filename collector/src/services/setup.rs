@@ -5,7 +5,7 @@ use driga_proto::v1::setup_service_server::SetupService;
 use driga_proto::v1::*;
 use tonic::{Request, Response, Status};
 
-use super::{Services, caller};
+use super::{Answer, Services, caller};
 use crate::actions::off_the_engine;
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
@@ -15,7 +15,7 @@ use crate::views::envelope;
 
 #[tonic::async_trait]
 impl SetupService for Services {
-    async fn get_collector(&self, _: Request<GetCollectorRequest>) -> Result<Response<GetCollectorResponse>, Status> {
+    async fn get_collector(&self, _: Request<GetCollectorRequest>) -> Answer<GetCollectorResponse> {
         let describe = |observer: &mut Observer| {
             let data = CollectorView {
                 pid: std::process::id(),
@@ -27,7 +27,7 @@ impl SetupService for Services {
         self.engine.ask(Need::default(), describe).await.map(Response::new)
     }
 
-    async fn get_config(&self, _: Request<GetConfigRequest>) -> Result<Response<GetConfigResponse>, Status> {
+    async fn get_config(&self, _: Request<GetConfigRequest>) -> Answer<GetConfigResponse> {
         let describe = |observer: &mut Observer| {
             let path = &observer.paths.config;
             let toml = toml::to_string(&observer.config)?;
@@ -37,24 +37,24 @@ impl SetupService for Services {
         self.engine.ask(Need { is_one_off: true, ..Need::default() }, describe).await.map(Response::new)
     }
 
-    async fn diagnose(&self, request: Request<DiagnoseRequest>) -> Result<Response<DiagnoseResponse>, Status> {
+    async fn diagnose(&self, request: Request<DiagnoseRequest>) -> Answer<DiagnoseResponse> {
         let (envelope, data) = self.get(*request.get_ref(), caller(&request)).await?;
         Ok(Response::new(DiagnoseResponse { envelope: Some(envelope), data: Some(data) }))
     }
 
-    async fn get_hooks(&self, request: Request<GetHooksRequest>) -> Result<Response<GetHooksResponse>, Status> {
+    async fn get_hooks(&self, request: Request<GetHooksRequest>) -> Answer<GetHooksResponse> {
         let GetHooksRequest { agent, otlp } = request.into_inner();
         let (envelope, setup) = self.setup(agent, otlp).await?;
         let data = off_the_engine(move || if otlp { setup.export_status() } else { setup.status() }).await?;
         Ok(Response::new(GetHooksResponse { envelope: Some(envelope), data: Some(data) }))
     }
 
-    async fn plan_hooks(&self, request: Request<PlanHooksRequest>) -> Result<Response<PlanHooksResponse>, Status> {
+    async fn plan_hooks(&self, request: Request<PlanHooksRequest>) -> Answer<PlanHooksResponse> {
         let (envelope, plan) = self.plan(caller(&request), request.into_inner()).await?;
         Ok(Response::new(PlanHooksResponse { envelope: Some(envelope), data: Some(plan.describe()) }))
     }
 
-    async fn apply_hooks(&self, request: Request<ApplyHooksRequest>) -> Result<Response<ApplyHooksResponse>, Status> {
+    async fn apply_hooks(&self, request: Request<ApplyHooksRequest>) -> Answer<ApplyHooksResponse> {
         let (caller, request) = (caller(&request), request.into_inner());
         let (envelope, plan) = self.plan(caller, request.plan.unwrap_or_default()).await?;
         if plan.fingerprint() != request.fingerprint {
@@ -75,10 +75,7 @@ impl Services {
         let look = async |back: Option<time::Millis>| {
             let history = back.map(|back| Reach { since: time::now() - back, depth: Depth::Full });
             let agent = agent.clone();
-            let gather = move |observer: &mut Observer| {
-                Ok((envelope(observer, Vec::new()), Setup::of(observer, agent.as_deref())?))
-            };
-            self.engine.ask(Need::fresh(history), gather).await
+            self.act(history, move |observer| Setup::of(observer, agent.as_deref())).await
         };
         for back in [None, Some(DAY)] {
             let (envelope, setup) = look(back).await?;
@@ -90,8 +87,8 @@ impl Services {
     }
 
     async fn plan(&self, caller: Caller, request: PlanHooksRequest) -> Result<(Envelope, Plan), Status> {
-        let need = Need { live: true, is_one_off: true, ..Need::default() };
-        if !self.engine.ask(need, move |observer| Ok(caller.is_user(observer))).await? {
+        let (_, is_user) = self.act(None, move |observer| Ok(caller.is_user(observer))).await?;
+        if !is_user {
             return Err(Status::permission_denied("an agent cannot change hooks; run this in your own terminal"));
         }
         let action = request.action();

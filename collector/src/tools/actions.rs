@@ -110,8 +110,7 @@ async fn acknowledge(services: &Services, arguments: &Arguments<'_>) -> Resolved
     let unread = services.get_inbox(user(GetInboxRequest { query })).await?.into_inner().data.unwrap_or_default().items;
     let find = |prefix: &String| unique("unread item on this machine", prefix, unread.iter().map(|it| it.id.clone()));
     let mut ids = arguments.texts("ids").iter().map(find).collect::<Result<Vec<_>, _>>()?;
-    let is_wait = |it: &InboxItem| matches!(it.kind(), ItemKind::Permission | ItemKind::Question | ItemKind::Plan);
-    ids.extend(unread.iter().filter(|it| arguments.flag("all") && !is_wait(it)).map(|it| it.id.clone()));
+    ids.extend(unread.iter().filter(|it| arguments.flag("all") && !it.is_wait()).map(|it| it.id.clone()));
     ids.sort();
     ids.dedup();
     if ids.is_empty() {

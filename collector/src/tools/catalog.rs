@@ -3,8 +3,8 @@
 use driga_proto::v1;
 use tonic::Status;
 
+use super::Access;
 use super::arguments::{Kind, Parameter, optional, required, schema};
-use super::{Access, PREFIX};
 
 /// How Chat's policy treats a tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,8 +161,7 @@ static TOOLS: &[Tool] = &[
 ];
 
 pub fn find(name: &str) -> Result<&'static Tool, Status> {
-    let bare = name.strip_prefix(PREFIX).unwrap_or(name);
-    TOOLS.iter().find(|tool| tool.name == bare).ok_or_else(|| Status::not_found(format!("no tool is named {name:?}")))
+    TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| Status::not_found(format!("no tool is named {name:?}")))
 }
 
 pub fn list(access: Access) -> Vec<v1::Tool> {

@@ -9,11 +9,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use tonic::Status;
 
 use super::Prepared;
 use super::socket::Socket;
+use crate::random::digest;
 use crate::services::Services;
 
 /// Which tools a token lists.
@@ -24,15 +24,13 @@ pub enum Access {
     Act,
 }
 
-/// A token's hash, so that the time a lookup takes says nothing of any token.
-type Key = [u8; 32];
-
 #[derive(Clone, Default)]
 pub struct Grants(Arc<Mutex<Registry>>);
 
 #[derive(Default)]
 struct Registry {
-    holders: FxHashMap<Key, Holder>,
+    /// By their token's digest.
+    holders: FxHashMap<String, Holder>,
     socket: Weak<Socket>,
 }
 
@@ -45,7 +43,7 @@ struct Holder {
 /// One conversation's token. Dropping it revokes the token, and the last one closes the socket.
 pub struct Grant {
     grants: Grants,
-    key: Key,
+    key: String,
     config: PathBuf,
     _socket: Arc<Socket>,
 }
@@ -60,12 +58,8 @@ pub fn issue(services: &Services, access: Access) -> Result<Grant> {
     registry.socket = Arc::downgrade(&socket);
     let token = format!("{:032x}", u128::from_ne_bytes(crate::random::bytes()));
     let config = socket.write_config(&token)?;
-    registry.holders.insert(key(&token), Holder { access, turn: None });
-    Ok(Grant { grants: services.grants.clone(), key: key(&token), config, _socket: socket })
-}
-
-fn key(token: &str) -> Key {
-    Sha256::digest(token).into()
+    registry.holders.insert(digest(&token), Holder { access, turn: None });
+    Ok(Grant { grants: services.grants.clone(), key: digest(&token), config, _socket: socket })
 }
 
 impl Grant {
@@ -85,7 +79,11 @@ impl Grant {
 
     /// Lets one call with this very name and input carry out the plan, during this turn.
     pub fn approve(&self, action: Prepared) {
-        self.change(|holder| holder.turn.as_mut().into_iter().zip([action]).for_each(|(turn, it)| turn.push(it)));
+        self.change(|holder| {
+            if let Some(approved) = &mut holder.turn {
+                approved.push(action);
+            }
+        });
     }
 
     fn change(&self, change: impl FnOnce(&mut Holder)) {
@@ -123,7 +121,7 @@ impl Grants {
 
     fn with_holder<T>(&self, token: &str, work: impl FnOnce(&mut Holder) -> Result<T, Status>) -> Result<T, Status> {
         let unknown = || Status::unauthenticated("this token belongs to no conversation");
-        work(self.lock().holders.get_mut(&key(token)).ok_or_else(unknown)?)
+        work(self.lock().holders.get_mut(&digest(token)).ok_or_else(unknown)?)
     }
 
     fn lock(&self) -> MutexGuard<'_, Registry> {

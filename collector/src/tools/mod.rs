@@ -24,10 +24,7 @@ pub use self::socket::remove_leftovers;
 use crate::caller::Caller;
 use crate::services::Services;
 
-/// What Claude puts before the name of each of these tools.
-pub const PREFIX: &str = "mcp__driga__";
-
-/// The class of a tool, by its name with or without [`PREFIX`]. None for one that is not Driga's.
+/// None for a tool that is not Driga's.
 pub fn class(name: &str) -> Option<Class> {
     catalog::find(name).ok().map(|tool| tool.class)
 }

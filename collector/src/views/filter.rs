@@ -17,9 +17,13 @@ pub enum Filter {
     Name(String),
 }
 
+pub fn includes_this_machine(observer: &Observer, machine: &str) -> bool {
+    ["all", "local", &observer.machine].contains(&machine)
+}
+
 impl Filter {
     pub fn new(observer: &mut Observer, project: Option<&str>, machine: Option<&str>) -> Result<Self> {
-        if let Some(unknown) = machine.filter(|name| !["all", "local", &observer.machine].contains(name)) {
+        if let Some(unknown) = machine.filter(|name| !includes_this_machine(observer, name)) {
             let hint = "`driga machines` lists them";
             let message = format!(
                 "no machine is named {unknown:?}; use all, local or a name such as {} ({hint})",

@@ -1,21 +1,13 @@
 //! Links and logins. Only hashes of their secrets are kept, and the time is passed in.
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use driga_proto::time::Millis;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use crate::random::secret;
+use crate::random::{digest, secret};
 
 /// Of links, and of logins. One more ends the oldest.
 const MOST: usize = 100;
-
-/// Comparing hashes also leaves nothing to learn from how long a comparison takes.
-fn hash(secret: &str) -> String {
-    BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(secret))
-}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Logins {
@@ -54,21 +46,21 @@ impl Logins {
     /// Returns the link's secret, and what is cancelled when it is used.
     pub fn add_link(&mut self, expires_at: Millis, login_lasts: Millis) -> (String, CancellationToken) {
         let (secret, used) = (secret(), CancellationToken::new());
-        self.links.push(Link { hash: hash(&secret), expires_at, login_lasts, used: used.clone() });
+        self.links.push(Link { hash: digest(&secret), expires_at, login_lasts, used: used.clone() });
         self.links.drain(..self.links.len().saturating_sub(MOST));
         (secret, used)
     }
 
     pub fn redeem(&mut self, link_secret: &str, host: &str, now: Millis) -> Option<Grant> {
         self.forget_expired(now);
-        let wanted = hash(link_secret);
+        let wanted = digest(link_secret);
         let link = self.links.remove(self.links.iter().position(|link| link.hash == wanted)?);
         link.used.cancel();
         let grant = Grant { cookie: secret(), token: secret(), expires_at: now.saturating_add(link.login_lasts) };
         self.logins.push(Login {
             host: host.into(),
-            cookie_hash: hash(&grant.cookie),
-            token_hash: hash(&grant.token),
+            cookie_hash: digest(&grant.cookie),
+            token_hash: digest(&grant.token),
             expires_at: grant.expires_at,
             ended: CancellationToken::new(),
         });
@@ -78,9 +70,9 @@ impl Logins {
 
     /// Any other port can set a cookie of the same name, so there may be several.
     pub fn find(&self, host: &str, cookies: &[&str], token: &str, now: Millis) -> Option<&Login> {
-        let token_hash = hash(token);
+        let token_hash = digest(token);
         let login = self.logins.iter().find(|login| login.token_hash == token_hash)?;
-        let has_cookie = cookies.iter().any(|cookie| hash(cookie) == login.cookie_hash);
+        let has_cookie = cookies.iter().any(|cookie| digest(cookie) == login.cookie_hash);
         (has_cookie && login.host == host && now < login.expires_at).then_some(login)
     }
 

@@ -19,8 +19,7 @@ use tonic::Status;
 
 use self::logins::{Grant, Logins};
 use crate::services::Services;
-use crate::setup::files::write_private;
-use crate::{config, log};
+use crate::{config, json_file, log};
 
 /// The default is a private collector's, which stores nothing.
 #[derive(Clone, Default)]
@@ -101,13 +100,9 @@ impl Web {
         let mut state = self.state();
         let grant = state.logins.redeem(secret, host, now)?;
         if let Some(file) = &self.file
-            && let Err(error) =
-                serde_json::to_string(&state.logins).map_err(Into::into).and_then(|it| write_private(file, &it))
+            && let Err(error) = json_file::write(file, &state.logins)
         {
-            log(&format!(
-                "drigad: cannot write {}, so a new login will not outlast a restart: {error}",
-                file.display()
-            ));
+            log(&format!("drigad: a new login will not outlast a restart: {error:#}"));
         }
         Some(grant)
     }
