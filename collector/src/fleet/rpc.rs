@@ -19,6 +19,7 @@ use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Request, Status, Streaming};
 use tonic_prost::ProstCodec;
 
+use super::Subject;
 use super::sieve::TOO_LARGE;
 use super::tls::{Identity, SERVER_NAME, Stranger, stranger};
 use crate::capture::Policy;
@@ -32,57 +33,6 @@ const LARGEST_GREETING: usize = 1024;
 /// Small, so that a peer which is read slowly skips snapshots and does not queue them.
 const STREAM_WINDOW: u32 = 128 * 1024;
 const FLOW_PACE_MS: u32 = 1000;
-
-/// A view that machines share.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Subject {
-    Agents,
-    Session,
-    Summary,
-    Usage,
-    Overlaps,
-    Inbox,
-    Status,
-    Machines,
-    Orphans,
-    Projects,
-    Cleanup,
-    Flow,
-}
-
-impl Subject {
-    pub const ALL: [Self; 12] = [
-        Self::Agents,
-        Self::Session,
-        Self::Summary,
-        Self::Usage,
-        Self::Overlaps,
-        Self::Inbox,
-        Self::Status,
-        Self::Machines,
-        Self::Orphans,
-        Self::Projects,
-        Self::Cleanup,
-        Self::Flow,
-    ];
-
-    pub fn message(self) -> String {
-        format!("{self:?}View")
-    }
-
-    /// The verb is "Get" or "Watch".
-    pub fn path(self, verb: &str) -> String {
-        let service = match self {
-            Self::Agents | Self::Session | Self::Summary | Self::Usage | Self::Overlaps => "View",
-            Self::Inbox | Self::Status => "Inbox",
-            Self::Machines | Self::Orphans => "Machine",
-            Self::Projects => "Project",
-            Self::Cleanup => "Cleanup",
-            Self::Flow => "Flow",
-        };
-        format!("/driga.v1.{service}Service/{verb}{self:?}")
-    }
-}
 
 #[derive(Clone, PartialEq)]
 pub struct Question {

@@ -1,5 +1,8 @@
 //! One session in full.
 
+mod find;
+mod resume;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,15 +12,17 @@ use driga_proto::time::Millis;
 use driga_proto::v1::{Gap, SessionQuery, SessionView, State};
 use tonic::Status;
 
+pub use self::find::{find, find_beyond_doubt};
+pub use self::resume::resume_command;
 use super::agents::describe_all;
 use super::envelope::{damage_gaps, live_gaps};
 use super::{View, live_text, telemetry};
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
-use crate::evidence::{SessionKey, Transcript, only};
+use crate::evidence::{SessionKey, Transcript};
 use crate::sources::reading::Depth;
 use crate::sources::{Source, recorded_reply};
-use crate::state::{Session, arrange};
+use crate::state::arrange;
 use crate::store::Files;
 
 /// A [`SessionQuery`], and how far to search. Only a session that is not live costs a read of the history.
@@ -83,42 +88,6 @@ impl View for Lookup {
     }
 }
 
-/// A live session wins over one that is gone, and Driga's id over the agent's own.
-pub fn find(observer: &mut Observer, prefix: &str, in_history: bool) -> Result<SessionKey> {
-    let best = |[by_id, by_native_id]: [BTreeSet<_>; 2]| if by_id.is_empty() { by_native_id } else { by_id };
-    let mut matches = best(matching(prefix, live_identities(observer)));
-    if matches.is_empty() && in_history {
-        let stored = observer.library.store.identities()?;
-        matches = best(matching(prefix, stored.into_iter().chain(observer.sessions.values().map(identity))));
-    }
-    Ok(only("session", prefix, matches)?)
-}
-
-/// For what cannot be undone: neither kind of id wins, so a prefix that fits two sessions in any way is refused.
-pub fn find_beyond_doubt(observer: &Observer, prefix: &str) -> Result<SessionKey> {
-    let matches = matching(prefix, live_identities(observer)).into_iter().flatten();
-    Ok(only("live session", prefix, matches.collect())?)
-}
-
-fn identity(session: &Session) -> (SessionKey, String) {
-    (session.key, session.native_id().cloned().unwrap_or_default())
-}
-
-fn live_identities(observer: &Observer) -> impl Iterator<Item = (SessionKey, String)> {
-    observer.sessions.values().filter(|session| session.is_live()).map(identity)
-}
-
-/// The sessions that a prefix fits by Driga's id, and those that it fits by the agent's own.
-fn matching(prefix: &str, identities: impl Iterator<Item = (SessionKey, String)>) -> [BTreeSet<SessionKey>; 2] {
-    let lower = prefix.to_lowercase();
-    let (mut by_id, mut by_native_id) = (BTreeSet::new(), BTreeSet::new());
-    for (key, native_id) in identities {
-        by_id.extend(key.to_string().starts_with(&lower).then_some(key));
-        by_native_id.extend((native_id.starts_with(prefix) || native_id.starts_with(&lower)).then_some(key));
-    }
-    [by_id, by_native_id]
-}
-
 /// The session's and its workers' transcripts, read in full if a search only skimmed them.
 fn read_family(observer: &mut Observer, key: SessionKey) -> Result<Vec<Arc<Transcript>>> {
     let store = &mut observer.library.store;
@@ -134,30 +103,4 @@ fn read_family(observer: &mut Observer, key: SessionKey) -> Result<Vec<Arc<Trans
     };
     let paths: Vec<_> = family.iter().filter(|it| !it.gone).map(|transcript| transcript.path.clone()).collect();
     Ok([observer.library.load(source, &paths)?, family].concat())
-}
-
-pub fn resume_command(observer: &Observer, session: &Session) -> Option<String> {
-    // An id that could pass for an option is not one that an agent made.
-    let id = session.native_id().filter(|id| id.starts_with(|first: char| first.is_ascii_alphanumeric()))?;
-    let quote = |text: &str| {
-        shlex::try_quote(text).ok().map(String::from).filter(|it| !it.contains(driga_proto::text::is_unsafe))
-    };
-    let source = Source::named(session.agent())?;
-    let mut command = format!("{}{}", source.resume, quote(id)?);
-    if session.transcript().is_some_and(|transcript| transcript.hosted) {
-        return None;
-    }
-    if !source.is_spooled {
-        let transcript = session.transcript().filter(|transcript| !transcript.gone)?;
-        let roots = &observer.agents.iter().find(|agent| agent.source.agent == source.agent)?.roots;
-        let root = roots.iter().find(|root| transcript.path.starts_with(root))?;
-        if *root != source.root_for(None, &observer.paths.home) {
-            let value = if source.variable_is_home { root.parent()? } else { root };
-            command = format!("{}={} {command}", source.variable, quote(value.to_str()?)?);
-        }
-    }
-    Some(match session.cwd().filter(|cwd| cwd.starts_with('/')).and_then(|cwd| quote(cwd)) {
-        Some(cwd) => format!("cd {cwd} && {command}"),
-        None => command,
-    })
 }
