@@ -232,6 +232,6 @@ fn a_codex_thread_that_is_renamed_hours_later_has_its_new_name() {
     let _collector = home.collect();
     assert_contains(&home.driga("usage --by session").stdout, &["Scripted title"]);
     let naming = json!({"id": "01a2d443-7cc5-7e82-a8b2-fc5bf64006a5", "thread_name": "Renamed"});
-    home.append(&home.join(".codex/session_index.jsonl"), format!("{naming}\n"));
+    home.append(home.join(".codex/session_index.jsonl"), format!("{naming}\n"));
     assert_contains(&home.driga("usage --by session").stdout, &["Renamed"]);
 }
