@@ -35,11 +35,19 @@ fn waits_come_first_and_only_completions_can_be_acknowledged() {
     assert_contains(&home.driga("inbox").stdout, &["Which?", "make", "Unread\n"]);
     assert_eq!(home.driga("status").stdout, "◆ 2 need you · 1 idle · 1 unread\n");
 
+    let sections = || history(&home).iter().map(|it| text(&it["section"]).to_owned()).collect::<Vec<_>>();
+    assert_eq!(sections(), ["waiting", "waiting", "unread"]);
+    assert_eq!(home.json("status")["data"]["needs_you"], 2);
+    let urgency = |it: &Value| json!([it["urgency"], it["needs_look"]]);
+    let urgencies: Value = list(&home.json("agents")["data"]["sessions"]).iter().map(urgency).collect();
+    assert_eq!(urgencies, json!([[0, true], [0, true], [4, false]]));
+
     let items = history(&home);
     let refused = home.driga(&format!("inbox ack {} {}", text(&items[2]["id"]), text(&items[0]["id"])));
     assert_eq!((refused.status, inbox(&home).len()), (1, 3));
     assert_contains(&refused.stderr, &["needs an answer"]);
     assert_contains(&home.driga("inbox ack --all").stdout, &["1 item", "2 waits left"]);
+    assert_eq!(sections(), ["waiting", "waiting", "history"]);
 
     // An acknowledgment is on disk before it is confirmed, and a restart adds nothing.
     drop(collector);

@@ -72,6 +72,7 @@ fn worktrees_fold_under_their_repository_and_work_without_a_session_is_at_risk()
             checkouts.map(|it| json!([it["at_risk"], list(&it["sessions"]).len(), it["changed"]])).collect();
         assert_eq!(facts, [json!([false, 1, ["loose"]]), json!([true, 0, ["b"]])]);
         assert_eq!(project["requests"], 1);
+        assert_eq!(settled(&home, "projects")["at_risk"], 1);
     });
 }
 

@@ -36,6 +36,7 @@ fn the_first_answer_wins_and_a_later_one_is_told() {
         &["command │ make\n", r"│ rm -rf \u{202e}x", "dangerouslyDisableSandbox", &format!("allow {id}")],
     );
     assert_eq!(inbox(&home), ["permission"]);
+    assert_eq!(home.json("inbox")["data"]["items"][0]["section"], "prompt");
     assert_refused(home.driga(&format!("inbox ack {id}")), "needs an answer");
     assert_refused(home.driga(&format!("prompts answer {id} yes")), "not a question");
 

@@ -274,3 +274,15 @@ fn a_paired_machine_is_named_chosen_and_kept_when_it_goes() {
     keys(&lab, &top, &["Tab", "G", "x"]);
     top.shows("ack pending · stale ");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn shift_enter_adds_a_line_through_tmux_with_extended_keys() {
+    let lab = Lab::new();
+    let top = top(&lab);
+    lab.tmux(&["set", "-s", "extended-keys", "on"]);
+    lab.tmux(&["respawn-pane", "-k", "-t", &top.pane, DRIGA]);
+    top.shows("No live sessions").press("c").shows("typing");
+    keys(&lab, &top, &["one", "S-Enter", "two"]);
+    top.shows("│ one ").shows("│ two ").shows("Ask about your sessions, or");
+}

@@ -23,12 +23,11 @@ pub async fn ask<T>(ui: &Ui, mut call: impl AsyncFnMut(&Connection) -> Result<Re
             never = show_progress(&connection) => match never {},
         };
         match answer {
-            Ok(answer) => return Ok(answer.into_inner()),
             Err(status) if connection.is_unanswered(&status) => {
                 ui.warn("the collector does not answer, so this is a snapshot");
                 connection = Connection::private()?;
             }
-            Err(status) => return Err(connection.explain(status).await),
+            answer => return connection.outcome(answer).await,
         }
     }
 }

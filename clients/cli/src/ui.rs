@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
-use anstyle::{AnsiColor, Style};
+use anstyle::{Ansi256Color, AnsiColor, Style};
 use anyhow::Result;
 use driga_connect::width::{truncate, width, wrap};
-use driga_connect::{Connection, Tone, words};
+use driga_connect::{AMBER, Connection, Tone, words};
 use driga_proto::json::to_json;
 use driga_proto::paths::Paths;
 use driga_proto::text::visible;
@@ -17,8 +17,8 @@ pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 /// Only for what needs the user.
-pub const ACCENT: Style = AnsiColor::Magenta.on_default().bold();
-pub const CAUTION: Style = AnsiColor::Yellow.on_default();
+pub const ACCENT: Style = Ansi256Color(AMBER).on_default().bold();
+pub const CAUTION: Style = AnsiColor::Magenta.on_default();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const DANGER: Style = AnsiColor::Red.on_default().bold();
 

@@ -26,7 +26,7 @@ use driga_proto::v1::web_service_client::WebServiceClient;
 use hyper_util::rt::TokioIo;
 use tokio::net::UnixStream;
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Code, Status};
+use tonic::{Code, Response, Status};
 
 /// A collector that is stopped or hung still accepts connections, so only a ping finds it out.
 const PING_AFTER: Duration = Duration::from_secs(1);
@@ -128,6 +128,14 @@ impl Connection {
     /// Whether the shared collector went away or never answered, so that a private one could answer instead.
     pub fn is_unanswered(&self, status: &Status) -> bool {
         self.private.is_none() && is_lost(status)
+    }
+
+    /// What a call gave, or its failure in words.
+    pub async fn outcome<T>(&self, answer: Result<Response<T>, Status>) -> Result<T> {
+        match answer {
+            Ok(response) => Ok(response.into_inner()),
+            Err(status) => Err(self.explain(status).await),
+        }
     }
 
     /// Puts a failed call into words.

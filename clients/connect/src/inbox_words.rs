@@ -1,24 +1,30 @@
 //! Words for inbox items and prompts.
 
-use driga_proto::v1::{Decided, Decision, InboxItem, ItemKind, Prompt, Reason};
+use driga_proto::v1::{Decided, Decision, InboxItem, InboxView, ItemKind, Prompt, Reason, Section};
 
 use crate::{Tone, words};
 
-pub fn is_history(item: &InboxItem) -> bool {
-    item.is_history()
-}
-
-pub fn is_wait(item: &InboxItem) -> bool {
-    item.is_wait()
+/// Whether anyone waits. An older collector gives no sections, and then no item is taken to be harmless.
+pub fn is_pressing(inbox: &InboxView) -> bool {
+    let may_wait = |item: &InboxItem| matches!(item.section(), Section::Waiting | Section::Unspecified);
+    !inbox.prompts.is_empty() || inbox.items.iter().any(may_wait)
 }
 
 pub fn tone(item: &InboxItem) -> Tone {
-    match item.kind() {
-        _ if is_history(item) => Tone::Dim,
-        ItemKind::Finished => Tone::Plain,
-        _ if is_wait(item) => Tone::Accent,
+    match (item.section(), item.kind()) {
+        (Section::History, _) => Tone::Dim,
+        (Section::Prompt | Section::Waiting, _) => Tone::Accent,
+        (_, ItemKind::Finished) => Tone::Plain,
         _ => Tone::Caution,
     }
+}
+
+/// What an item from a paired machine is waiting for.
+pub fn remote_note(item: &InboxItem) -> Option<String> {
+    if item.ack_pending {
+        return Some("ack pending".into());
+    }
+    (item.remote && item.section() == Section::Waiting).then(|| format!("answer on {}", item.machine))
 }
 
 pub fn kind(item: &InboxItem) -> String {

@@ -8,6 +8,7 @@ pub mod machine_words;
 mod output;
 pub mod queries;
 pub mod session_words;
+mod signals;
 mod tone;
 pub mod tool_input;
 pub mod width;
@@ -15,4 +16,5 @@ pub mod words;
 
 pub use self::connection::{Connection, drigad, is_lost};
 pub use self::output::reader_gone;
-pub use self::tone::Tone;
+pub use self::signals::told_to_end;
+pub use self::tone::{AMBER, Tone};

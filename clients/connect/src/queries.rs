@@ -1,6 +1,7 @@
 //! Turns what people type into query fields.
 
 use driga_proto::time::{Millis, parse_since};
+use driga_proto::v1::JumpRequest;
 use jiff::tz::TimeZone;
 
 pub fn since(text: &str) -> Result<Millis, String> {
@@ -19,4 +20,9 @@ pub fn project(text: &str) -> Result<String, String> {
 pub fn time_zone() -> Option<String> {
     let zone = TimeZone::try_system().ok()?;
     zone.iana_name().map(Into::into).or_else(|| std::env::var("TZ").ok().filter(|rule| TimeZone::posix(rule).is_ok()))
+}
+
+/// Adds whose screen the jump is to change.
+pub fn from_this_pane(request: JumpRequest) -> JumpRequest {
+    JumpRequest { tmux: std::env::var("TMUX").ok(), tmux_pane: std::env::var("TMUX_PANE").ok(), ..request }
 }

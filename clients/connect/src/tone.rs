@@ -2,6 +2,9 @@
 
 use driga_proto::v1::State;
 
+/// The accent, as one of a terminal's 256 colours. A theme's own yellow is often illegible on white.
+pub const AMBER: u8 = 172;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tone {
     Plain,

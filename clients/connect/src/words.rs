@@ -1,9 +1,7 @@
 //! How states, times and amounts are put to people. Every client uses the same words and shapes.
 
 use driga_proto::time::{DAY, HOUR, MINUTE, Millis, SECOND, millis};
-use driga_proto::v1::{
-    InboxItem, ItemKind, Mode, Project, Quota, Reason, Session, SessionBrief, Spend, State, StateCounts,
-};
+use driga_proto::v1::{ItemKind, Mode, Project, Quota, Reason, Session, SessionBrief, Spend, State, StateCounts};
 use prost_types::Timestamp;
 
 /// Stands for a number that is not known.
@@ -137,14 +135,6 @@ pub fn stale(since: Option<Timestamp>, now: Millis) -> Option<String> {
     since.map(|_| format!("stale {}", age(since, now)))
 }
 
-/// What an inbox item from a paired machine is waiting for.
-pub fn remote_note(item: &InboxItem) -> Option<String> {
-    if item.ack_pending {
-        return Some("ack pending".into());
-    }
-    (item.remote && item.is_wait() && !item.is_history()).then(|| format!("answer on {}", item.machine))
-}
-
 /// Three figures: 950, 12.3k, 1.20M.
 pub fn amount(count: u64) -> String {
     let scaled = ["k", "M", "B", "T"].iter().zip(1..).map(|(unit, power)| (count as f64 / 1000f64.powi(power), unit));
@@ -177,11 +167,16 @@ pub fn cost(spend: &Spend) -> String {
     format!("{}{}", dollars(spend.cost_usd), if partial { "+" } else { "" })
 }
 
+/// How much of the window is used, where 1 is all of it.
+pub fn context_share(session: &Session) -> Option<f64> {
+    Some(session.context_tokens? as f64 / session.context_window.filter(|&window| window > 0)? as f64)
+}
+
 /// The share of the window that is used, or the size when the window is not known.
 pub fn context(session: &Session) -> String {
-    match (session.context_tokens, session.context_window) {
-        (Some(used), Some(window @ 1..)) => format!("{:.0}%", used as f64 * 100.0 / window as f64),
-        (used, _) => used.map_or(MISSING.into(), amount),
+    match context_share(session) {
+        Some(share) => format!("{:.0}%", share * 100.0),
+        None => session.context_tokens.map_or(MISSING.into(), amount),
     }
 }
 

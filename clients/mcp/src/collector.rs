@@ -39,11 +39,10 @@ impl Collector {
                 request.metadata_mut().insert("authorization", authorization.clone());
             }
             match call(ToolServiceClient::new(connection.channel()), request).await {
-                Ok(answer) => return Ok(answer.into_inner()),
                 Err(status) if matches!(self, Self::Any(_)) && connection.is_unanswered(&status) => {
                     connection = Connection::private()?;
                 }
-                Err(status) => return Err(connection.explain(status).await),
+                answer => return connection.outcome(answer).await,
             }
         }
     }

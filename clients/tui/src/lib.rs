@@ -38,8 +38,7 @@ pub struct Options {
 pub async fn run(paths: Paths, options: Options) -> Result<()> {
     ensure!(has_terminal(), "this needs a terminal; `driga summary` and `driga watch` do not");
     let listen = |kind: Signal| signal(SignalKind::from_raw(kind.as_raw()));
-    let (mut interrupt, mut terminate, mut hangup) =
-        (listen(Signal::INT)?, listen(Signal::TERM)?, listen(Signal::HUP)?);
+    let mut ending = std::pin::pin!(driga_connect::told_to_end()?);
     let (mut stop, mut resume) = (listen(Signal::TSTP)?, listen(Signal::CONT)?);
     let mut link = Link::open(&paths, !options.demo).await?;
     let mut app = App::new(paths, options, time::now());
@@ -65,9 +64,7 @@ pub async fn run(paths: Paths, options: Options) -> Result<()> {
         let until_change = Duration::from_millis((app.clock.next_change() - time::now()).max(0) as u64);
         tokio::select! {
             biased;
-            _ = interrupt.recv() => return Ok(()),
-            _ = terminate.recv() => return Ok(()),
-            _ = hangup.recv() => return Ok(()),
+            () = &mut ending => return Ok(()),
             _ = stop.recv() => terminal.stop()?,
             _ = resume.recv() => {
                 terminal.resume()?;

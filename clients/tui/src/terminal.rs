@@ -26,6 +26,11 @@ use tokio::io::AsyncWriteExt;
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
+/// tmux passes Shift+Enter on only to a program that asks in xterm's way. xterm itself would answer in a form that
+/// crossterm cannot read.
+const TMUX_KEYS_ON: &str = "\x1b[>4;1m";
+const TMUX_KEYS_OFF: &str = "\x1b[>4m";
+
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 pub struct Terminal {
@@ -146,6 +151,10 @@ fn has_job_control() -> bool {
     getsid(None).is_ok_and(|session| session != getpgrp())
 }
 
+fn in_tmux(sequence: &str) -> &str {
+    if std::env::var_os("TMUX").is_some() { sequence } else { "" }
+}
+
 fn take() -> Result<()> {
     terminal::enable_raw_mode()?;
     IS_TAKEN.store(true, Ordering::Relaxed);
@@ -153,6 +162,7 @@ fn take() -> Result<()> {
     let keyboard = PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
     let mut out = io::stdout();
     queue!(out, EnterAlternateScreen, cursor::Hide, terminal::DisableLineWrap)?;
+    queue!(out, Print(in_tmux(TMUX_KEYS_ON)))?;
     Ok(execute!(out, Print(MOUSE_ON), EnableFocusChange, EnableBracketedPaste, keyboard)?)
 }
 
@@ -160,7 +170,8 @@ fn give_back() {
     if IS_TAKEN.swap(false, Ordering::Relaxed) {
         let mut out = io::stdout();
         let _ = queue!(out, PopKeyboardEnhancementFlags, DisableBracketedPaste, DisableFocusChange, Print(MOUSE_OFF));
-        let _ = queue!(out, terminal::EnableLineWrap, cursor::Show, LeaveAlternateScreen);
+        let _ =
+            queue!(out, Print(in_tmux(TMUX_KEYS_OFF)), terminal::EnableLineWrap, cursor::Show, LeaveAlternateScreen);
         let _ = out.flush();
         let _ = terminal::disable_raw_mode();
     }

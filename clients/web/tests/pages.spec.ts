@@ -85,7 +85,7 @@ test("a project is summarized on request, once summaries are enabled", async ({ 
   await home.git("init -q -b main");
   await home.git("commit -q --allow-empty -m Start");
   await home.collect();
-  new Claude(home, "Working");
+  new Claude(home, "Working").edit("notes");
   await open(page, `${await logIn(page, home)}/projects`);
   await button(page, "Summarize").click();
   await expect(page.getByRole("alert")).toContainText("enabled");
@@ -99,4 +99,21 @@ test("a project is summarized on request, once summaries are enabled", async ({ 
   await expect(page.getByRole("heading", { name: /^project/ })).toContainText(/Summary, \d+. ago: Done\./);
   await page.getByRole("button", { name: "Working" }).click();
   await expect(page.getByRole("region", { name: "Session detail" })).toContainText(/Summary, \d+. ago: Done\./);
+  await page.getByRole("button", { name: "Sessions", exact: true }).click();
+  await expect(page.getByRole("list", { name: "Project summaries" })).toHaveText(/^project Summary, \d+. ago: Done\./);
+  await check(page);
+  await page.getByRole("link", { name: "Usage" }).click();
+  await expect(page.getByRole("region", { name: "By project" })).toContainText(/Summary, \d+. ago: Done\./);
+  await check(page);
+});
+
+test("the filter of projects takes words in any order, and branches", async ({ home, page }) => {
+  await home.git("init -q -b trunk");
+  await home.collect();
+  new Claude(home, "Working");
+  await open(page, `${await logIn(page, home)}/projects`);
+  await page.getByRole("searchbox").fill("TRUNK other");
+  await expect(page.getByText("No project matches")).toBeVisible();
+  await page.getByRole("searchbox").fill("TRUNK proj");
+  await expect(page.locator("[data-row]")).toHaveText([/^project/]);
 });

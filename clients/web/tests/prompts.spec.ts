@@ -137,3 +137,15 @@ test("an Allow that slides under the pointer as a scrolled shelf shrinks ignores
   await button(shelf(page), "Deny").last().click();
   expect(await decisionOf(second)).toMatchObject({ behavior: "deny" });
 });
+
+test("a choice or an answer that is a number is not taken for another choice", async ({ home, page }) => {
+  await home.collect();
+  const question = (question: string, labels: string[]) => ({ question, options: labels.map((label) => ({ label })) });
+  const questions = [question("Workers?", ["2", "4", "8"]), question("Retries?", ["None", "Five"])];
+  const hook = await new Claude(home, "Asking").ask("AskUserQuestion", { questions });
+  await logIn(page, home);
+  await shelf(page).getByRole("radio", { name: "4" }).check();
+  await shelf(page).getByRole("textbox", { name: "Your own answer" }).last().fill("2");
+  await approve(button(shelf(page), "Answer"));
+  expect((await decisionOf(hook)).updatedInput.answers).toEqual({ "Workers?": "4", "Retries?": "2" });
+});

@@ -30,6 +30,11 @@ impl Conversations {
     pub fn restrict(&self, policy: Policy) {
         self.0.iter().flatten().for_each(|(_, chat)| chat.restrict(policy));
     }
+
+    /// How many have a card that waits for the user.
+    pub fn asking(&self) -> u32 {
+        self.0.iter().flatten().filter(|(_, chat)| chat.summary().pending_cards > 0).count() as u32
+    }
 }
 
 /// Every way to a conversation leads through here, so every one checks its caller.

@@ -72,8 +72,8 @@ pub fn output(tool: &str, input: &str, request: &DecideRequest) -> Result<(Strin
                     "it asks {asked}; give one answer for each, in quotes if it has spaces"
                 )));
             }
-            answers =
-                questions.iter().zip(&request.answers).map(|(question, answer)| resolve(question, answer)).collect();
+            let resolved = questions.iter().zip(&request.answers).map(|(question, answer)| resolve(question, answer));
+            answers = if request.verbatim { request.answers.clone() } else { resolved.collect() };
             let mut updated = unchanged()?;
             updated["answers"] = questions.into_iter().map(|question| question.text).zip(answers.clone()).collect();
             json!({"behavior": "allow", "updatedInput": updated})
@@ -115,5 +115,17 @@ mod tests {
             ["red", "1", "3", "red, white", "3,RED", "4", "red, or none"].map(|answer| resolve(&question, answer));
         assert_eq!(resolved, ["Red", "1", "Red, white", "Red, white", "Red, white, Red", "4", "red, or none"]);
         assert_eq!(resolve(&Question { multiple: false, ..question }, "1,2"), "1,2");
+    }
+
+    #[test]
+    fn a_verbatim_answer_is_never_a_number() {
+        let input = r#"{"questions": [{"question": "Retries?", "options": [{"label": "None"}, {"label": "Five"}]}]}"#;
+        let answer = |verbatim| {
+            let (decision, answers) = (Decision::Answer.into(), vec!["2".into()]);
+            output("AskUserQuestion", input, &DecideRequest { decision, answers, verbatim, ..Default::default() })
+                .unwrap()
+                .1
+        };
+        assert_eq!([false, true].map(answer), [["Five"], ["2"]]);
     }
 }

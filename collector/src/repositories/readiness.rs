@@ -80,7 +80,7 @@ impl<'a> Judge<'a> {
             size_bytes: worktree.contents.as_ref().map(|contents| contents.bytes),
             active_at: active_at.map(timestamp),
             machine: self.observer.machine.clone(),
-            stale_since: None,
+            ..Candidate::default()
         }
     }
 

@@ -43,6 +43,7 @@ impl InboxService for Services {
             let (mut envelope, (mut data, remote)) =
                 self.act(None, move |observer| acknowledge::across_machines(observer, caller, request)).await?;
             data.items.extend(self.fleet.acknowledge(remote.items).await?);
+            data.items.iter_mut().for_each(crate::views::inbox::place);
             envelope.gaps.extend(remote.gaps);
             (envelope, data)
         };

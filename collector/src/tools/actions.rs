@@ -173,7 +173,7 @@ async fn decide(services: &Services, arguments: &Arguments<'_>) -> Resolved {
     };
     let decision = Decision::from_str_name(&arguments.constant("decision", "DECISION")).unwrap_or_default();
     let (reason, answers) = (arguments.text("reason"), arguments.texts("answers"));
-    let plan = DecideRequest { id: prompt.id.clone(), decision: decision.into(), reason, answers };
+    let plan = DecideRequest { id: prompt.id.clone(), decision: decision.into(), reason, answers, verbatim: false };
     // A decision that does not fit the prompt is refused before the user is troubled with it.
     input::output(&prompt.tool, prompt.input(), &plan)?;
     let verb = match decision {

@@ -16,7 +16,7 @@ use crate::engine::{Need, Observer, Reach};
 use crate::evidence::Turn;
 use crate::sources::Source;
 use crate::sources::reading::Depth;
-use crate::state::{Session, arrange};
+use crate::state::{Session, arrange, urgency_of};
 use crate::store::Requests;
 
 impl View for AgentsQuery {
@@ -129,6 +129,8 @@ fn describe(observer: &mut Observer, session: &Session, caller: Caller) -> Resul
         title: title(observer, session),
         state: verdict.state.into(),
         reason: verdict.reason.into(),
+        urgency: (verdict.state != State::Unknown).then(|| urgency_of(verdict.state, None).0.into()),
+        needs_look: matches!(verdict.state, State::Waiting | State::Failed | State::Stalled),
         inferred: verdict.inferred,
         cwd: session.cwd().cloned(),
         pid: presence.and_then(|presence| presence.process).map(|process| process.pid),

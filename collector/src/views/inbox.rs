@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use anyhow::Result;
 use driga_proto::time::{millis, timestamp};
 use driga_proto::v1::{
-    Gap, InboxItem, InboxQuery, InboxView, ItemKind, Reason, SessionBrief, State, StatusQuery, StatusView,
+    Gap, InboxItem, InboxQuery, InboxView, ItemKind, Reason, Section, SessionBrief, State, StatusQuery, StatusView,
 };
 use rustc_hash::FxHashMap;
 
@@ -51,6 +51,7 @@ impl View for InboxQuery {
             let own =
                 prompts.iter().filter(|it| asker(&it.session_id, &it.worker) == asker(&item.session_id, &item.worker));
             item.prompt_ids = own.map(|prompt| prompt.id.clone()).collect();
+            place(item);
         }
         Ok(InboxView { items, prompts })
     }
@@ -102,7 +103,18 @@ pub fn describe(observer: &mut Observer, items: &[Item], with_input: bool) -> Re
             ..InboxItem::default()
         });
     }
+    described.iter_mut().for_each(place);
     Ok(described)
+}
+
+/// Sets the section from the other fields, so it follows any change to them.
+pub fn place(item: &mut InboxItem) {
+    item.set_section(match (item.is_history(), item.is_wait()) {
+        (true, _) if !item.ack_pending => Section::History,
+        (false, true) if item.prompt_ids.is_empty() => Section::Waiting,
+        (false, true) => Section::Prompt,
+        _ => Section::Unread,
+    });
 }
 
 impl View for StatusQuery {
@@ -113,7 +125,7 @@ impl View for StatusQuery {
         Need { live: true, missed: true, ..Need::default() }
     }
 
-    fn build(&self, observer: &mut Observer, _: Caller, gaps: &mut Vec<Gap>) -> Result<StatusView> {
+    fn build(&self, observer: &mut Observer, caller: Caller, gaps: &mut Vec<Gap>) -> Result<StatusView> {
         gaps.extend(live_gaps(observer));
         let filter = Filter::new(observer, self.project.as_deref(), self.machine.as_deref())?;
         let mut unread = Vec::new();
@@ -130,8 +142,10 @@ impl View for StatusQuery {
             State::Waiting if !unread.iter().any(|item| item.is_wait() && item.session == lead.key) => State::Unknown,
             state => state,
         });
+        let (counts, asking) = (counts(states), observer.conversations.asking());
         Ok(StatusView {
-            counts: Some(counts(states)),
+            needs_you: counts.waiting + if asking > 0 && caller.is_user(observer) { asking } else { 0 },
+            counts: Some(counts),
             unread: unread.iter().filter(|item| !item.is_wait()).count() as u32,
             oldest_wait_at: unread.first().filter(|item| item.is_wait()).map(|item| timestamp(item.at)),
         })

@@ -67,13 +67,15 @@ impl View for ProjectsQuery {
                 ..Repository::default()
             });
         }
-        projects.sort_by_cached_key(rank);
-        Ok(ProjectsView { projects })
+        Ok(arrange(projects))
     }
 }
 
-pub fn rank(it: &Repository) -> impl Ord + use<> {
-    (it.checkouts.iter().all(|checkout| checkout.sessions.is_empty()), Reverse(it.at_risk), it.name.clone())
+pub fn arrange(mut projects: Vec<Repository>) -> ProjectsView {
+    projects.sort_by_cached_key(|it| {
+        (it.checkouts.iter().all(|checkout| checkout.sessions.is_empty()), Reverse(it.at_risk), it.name.clone())
+    });
+    ProjectsView { at_risk: projects.iter().filter(|project| project.at_risk).count() as u32, projects }
 }
 
 /// The repositories that a query covers. Each that is stale adds a gap.

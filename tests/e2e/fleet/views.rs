@@ -30,6 +30,8 @@ fn sessions_waits_and_spend_merge_and_can_be_narrowed() {
     assert_contains(&viewer.driga("inbox").stdout, &["answer on attic"]);
     assert_contains(&viewer.driga("summary").stdout, &["answer on attic"]);
     assert_contains(&viewer.driga("status").stdout, &["1 needs you", "1 working"]);
+    assert_eq!(viewer.json("status")["data"]["needs_you"], 1);
+    assert_eq!(column(&viewer, "inbox", "items", "section")[0], "waiting");
     assert_eq!(viewer.json("status --machine local")["data"]["counts"]["waiting"], 0);
     assert_eq!(column(&viewer, "prompts --machine attic", "prompts", "id").len(), 0);
     refused(&viewer, "next", &["answer on attic"]);
@@ -76,6 +78,7 @@ fn repositories_and_leftovers_merge_but_cannot_be_acted_on() {
         |view, rows| eventually(|| list(&viewer.json(view)["data"][rows]).first().cloned().ok_or(format!("no {rows}")));
     let (orphan, worktree) = (only("orphans", "orphans"), only("cleanup", "candidates"));
     assert_contains(text(&orphan["refusal"]), &["only on attic"]);
+    assert_eq!(worktree["remote"], true);
     assert_eq!((&worktree["machine"], &worktree["ready"]), (&json!("attic"), &json!(false)));
     refused(&viewer, &format!("orphans kill {} --yes", text(&orphan["id"])), &["only on attic"]);
     refused(&viewer, &format!("cleanup remove {} --yes", text(&worktree["id"])), &["only on attic"]);

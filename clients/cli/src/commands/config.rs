@@ -51,10 +51,7 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
 /// A private collector reads the file as it is now, where a running one would keep its last good settings.
 async fn load() -> Result<GetConfigResponse> {
     let connection = Connection::private()?;
-    match connection.setup().get_config(GetConfigRequest {}).await {
-        Ok(response) => Ok(response.into_inner()),
-        Err(status) => Err(connection.explain(status).await),
-    }
+    connection.outcome(connection.setup().get_config(GetConfigRequest {}).await).await
 }
 
 fn edit(ui: &Ui) -> Result<()> {

@@ -1,9 +1,8 @@
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use anyhow::{Context, Result, ensure};
-use driga_connect::Connection;
+use driga_connect::{Connection, told_to_end};
 use driga_demo::{Demo, MOST_SESSIONS};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::web;
 use crate::ui::Ui;
@@ -28,7 +27,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
-    let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+    let has_terminal = driga_tui::has_terminal();
     ensure!(args.serve || args.in_browser || has_terminal, "the demo needs a terminal, or else --web or --serve");
     let demo = Demo::start(args.sessions)?;
     if args.serve {
@@ -43,8 +42,7 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
 
 /// The watchdogs would clear up after these signals too, but only once this process had gone.
 async fn serve(demo: &Demo) -> Result<()> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let mut hangup = signal(SignalKind::hangup())?;
+    let ending = told_to_end()?;
     let mut line = String::from("export");
     for (name, value) in demo.environment() {
         line += &format!(" {name}={}", shlex::try_quote(&value.to_string_lossy())?);
@@ -52,10 +50,6 @@ async fn serve(demo: &Demo) -> Result<()> {
     writeln!(io::stdout(), "{line}")?;
     let _ =
         writeln!(io::stderr(), "The demo is running. Paste that line into another shell to use it. Ctrl-C ends it.");
-    tokio::select! {
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-        _ = hangup.recv() => {}
-    }
+    ending.await;
     Ok(())
 }

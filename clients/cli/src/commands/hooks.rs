@@ -6,7 +6,6 @@ use driga_proto::text::count;
 use driga_proto::v1::{
     ApplyHooksRequest, GetHooksRequest, HookAction, HookChange, HookPlan, HookState, HooksView, PlanHooksRequest,
 };
-use tonic::{Response, Status};
 
 use crate::confirm;
 use crate::ui::{self, BOLD, CAUTION, DANGER, DIM, GOOD, PLAIN, Ui, span};
@@ -69,7 +68,7 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<ExitCode> {
         Command::Uninstall(args) => change(HookAction::Uninstall, args, false, &connection, ui).await,
         Command::Status(Selection { agent, otlp }) => {
             let response =
-                explained(&connection, connection.setup().get_hooks(GetHooksRequest { agent, otlp }).await).await?;
+                connection.outcome(connection.setup().get_hooks(GetHooksRequest { agent, otlp }).await).await?;
             ui.answer(&response, (&response.envelope, &response.data), |ui, _, view| print_status(ui, view))?;
             Ok(ExitCode::SUCCESS)
         }
@@ -88,7 +87,7 @@ async fn change(
     }
     let Selection { agent, otlp } = args.selection;
     let request = PlanHooksRequest { action: action.into(), agent, otlp, traces };
-    let planned = explained(connection, connection.setup().plan_hooks(request.clone()).await).await?;
+    let planned = connection.outcome(connection.setup().plan_hooks(request.clone()).await).await?;
     let plan = planned.data.clone().unwrap_or_default();
     let pending = plan.changes.iter().filter(|change| change.diff.is_some()).count();
     let is_all = args.dry_run || pending == 0;
@@ -105,16 +104,9 @@ async fn change(
     }
 
     let request = ApplyHooksRequest { plan: Some(request), fingerprint: plan.fingerprint };
-    let applied = explained(connection, connection.setup().apply_hooks(request).await).await?;
+    let applied = connection.outcome(connection.setup().apply_hooks(request).await).await?;
     ui.answer(&applied, (&applied.envelope, &applied.data), |ui, _, outcome| print_outcome(ui, action, outcome))?;
     Ok(exit_code(&applied.data.unwrap_or_default()))
-}
-
-async fn explained<T>(connection: &Connection, answer: Result<Response<T>, Status>) -> Result<T> {
-    match answer {
-        Ok(response) => Ok(response.into_inner()),
-        Err(status) => Err(connection.explain(status).await),
-    }
 }
 
 fn exit_code(plan: &HookPlan) -> ExitCode {

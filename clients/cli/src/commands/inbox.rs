@@ -1,9 +1,8 @@
 use anyhow::Result;
-use driga_connect::inbox_words::{self, is_history, is_wait};
-use driga_connect::{queries, words};
+use driga_connect::{inbox_words, queries, words};
 use driga_proto::text::count;
 use driga_proto::time::{self, Millis, timestamp};
-use driga_proto::v1::{AcknowledgeRequest, GetInboxRequest, InboxQuery, InboxView, JumpRequest, Mode};
+use driga_proto::v1::{AcknowledgeRequest, GetInboxRequest, InboxQuery, InboxView, JumpRequest, Mode, Section};
 
 use super::{Scope, jump};
 use crate::ask::ask;
@@ -95,28 +94,26 @@ async fn list(Selection { all, since, scope }: Selection, ui: &mut Ui) -> Result
 }
 
 fn print(ui: &mut Ui, view: &InboxView, now: Millis) {
-    if view.prompts.is_empty() && !view.items.iter().any(|item| is_wait(item) && !is_history(item)) {
-        ui.line(&[span(BOLD, "Nobody needs you.")]);
+    ui.line(&[if inbox_words::is_pressing(view) {
+        span(ACCENT, "Needs you")
     } else {
-        ui.line(&[span(ACCENT, "Needs you")]);
-    }
+        span(BOLD, "Nobody needs you.")
+    }]);
     prompt_card::print_all(ui, &view.prompts, now);
 
     let (mut rows, mut section) = (Vec::new(), "");
-    for item in view.items.iter().filter(|item| item.prompt_ids.is_empty()) {
-        let heading = if is_history(item) {
-            "History"
-        } else if is_wait(item) {
-            ""
-        } else {
-            "Unread"
+    for item in &view.items {
+        let (heading, plain) = match item.section() {
+            Section::Prompt => continue,
+            Section::Waiting | Section::Unspecified => ("", PLAIN),
+            Section::Unread => ("Unread", PLAIN),
+            Section::History => ("History", DIM),
         };
         let is_new_section = std::mem::replace(&mut section, heading) != heading;
         rows.extend((is_new_section || rows.is_empty()).then(|| Row::Across(span(PLAIN, ""))));
         rows.extend(is_new_section.then(|| Row::Across(span(BOLD, heading))));
-        let plain = if is_history(item) { DIM } else { PLAIN };
         let session = item.session.clone().unwrap_or_default();
-        let notes = [words::remote_note(item), words::stale(item.stale_since, now)];
+        let notes = [inbox_words::remote_note(item), words::stale(item.stale_since, now)];
         rows.push(Row::Cells(vec![
             span(DIM, &item.id),
             span(style(inbox_words::tone(item)), inbox_words::kind(item)),

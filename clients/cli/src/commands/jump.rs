@@ -1,13 +1,12 @@
 use anyhow::{Result, bail};
-use driga_connect::words;
+use driga_connect::{queries, words};
 use driga_proto::v1::JumpRequest;
 
 use crate::ask::ask;
 use crate::ui::{PLAIN, Ui, span};
 
 pub async fn run(request: JumpRequest, ui: &mut Ui) -> Result<()> {
-    let request =
-        JumpRequest { tmux: std::env::var("TMUX").ok(), tmux_pane: std::env::var("TMUX_PANE").ok(), ..request };
+    let request = queries::from_this_pane(request);
     let response = ask(ui, async |connection| connection.inbox().jump(request.clone()).await).await?;
     let jump = response.data.clone().unwrap_or_default();
     let name = words::asker(&jump.session.unwrap_or_default(), None);

@@ -127,8 +127,22 @@ fn heading(load: &SessionLoad) -> Option<Span> {
         tree.cpu_percent.map(|share| format!("{share:.0}% CPU")),
         tree.memory_bytes.map(bytes),
         (tree.mcp_servers > 0).then(|| count(tree.mcp_servers, "MCP server")),
-        Some(words::project(session.project.as_ref())).filter(|project| !project.is_empty()),
+        session.project.as_ref().map(|project| words::project(Some(project))),
         session.title.clone(),
     ];
     Some(span(BOLD, parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use driga_proto::v1::SessionBrief;
+
+    use super::*;
+
+    #[test]
+    fn a_heading_leaves_out_a_project_that_is_not_known() {
+        let session = SessionBrief { id: "ab12".into(), agent: "codex".into(), ..SessionBrief::default() };
+        let load = SessionLoad { session: Some(session), tree: Some(Default::default()) };
+        assert_eq!(heading(&load).unwrap().text(), "ab12 codex");
+    }
 }

@@ -22,7 +22,6 @@ const COLUMNS: &[Column] = &[
     number("30 DAYS").dispensable(2),
     text(""),
 ];
-const MOST_PATHS_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -109,7 +108,7 @@ fn rows(project: &Repository) -> Vec<Row> {
             span(CAUTION, flags.into_iter().flatten().collect::<Vec<_>>().join(", ")),
         ])
     };
-    let cost = project.spend.as_ref().filter(|spend| spend.requests > 0).map(words::cost).unwrap_or_default();
+    let cost = git_words::cost(project).unwrap_or_default();
     let main = row(span(BOLD, name(project)), project.checkouts.iter().find(|checkout| !checkout.linked), cost);
     let linked = project.checkouts.iter().filter(|checkout| checkout.linked).map(|checkout| {
         let name = Path::new(&checkout.path).file_name().unwrap_or_default().to_string_lossy();
@@ -134,7 +133,7 @@ async fn show(project: String, ui: &mut Ui) -> Result<()> {
     ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
         for project in &view.projects {
             let sessions = format!("{} in 30 days", count(project.recent_sessions, "session"));
-            let cost = project.spend.as_ref().filter(|spend| spend.requests > 0).map(words::cost);
+            let cost = git_words::cost(project);
             let facts = [sessions].into_iter().chain(cost).map(|fact| span(PLAIN, fact));
             let stale = stale(project).map(|stale| span(CAUTION, stale));
             let age = project.summary.as_ref().map(|summary| span(DIM, summary_age(summary)));
@@ -154,16 +153,13 @@ fn print_checkout(ui: &mut Ui, checkout: &Checkout) {
             ui.hanging(&[span(DIM, format!("  {label:<9}"))], style, &value);
         }
     };
-    let upstream = checkout.upstream.as_ref().map(|name| format!(", tracking {name}")).unwrap_or_default();
-    field("Branch", PLAIN, git_words::branch(checkout) + &upstream);
+    field("Branch", PLAIN, git_words::tracking(checkout));
     field("Commits", PLAIN, git_words::standing(checkout));
     field("Changes", PLAIN, git_words::changes(checkout));
     if checkout.at_risk {
         field("At risk", CAUTION, "uncommitted or unpushed, with no live session".into());
     }
-    let more = checkout.changed.len().saturating_sub(MOST_PATHS_SHOWN);
-    let paths = checkout.changed.iter().take(MOST_PATHS_SHOWN).cloned();
-    field("Files", PLAIN, paths.chain((more > 0).then(|| format!("and {more} more"))).collect::<Vec<_>>().join(", "));
+    field("Files", PLAIN, git_words::files(checkout));
     for session in &checkout.sessions {
         field("Session", PLAIN, format!("{}  {}  {}", session.id, session.agent, words::asker(session, None)));
     }

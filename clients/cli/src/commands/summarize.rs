@@ -30,10 +30,7 @@ pub async fn run(Args { projects, all }: Args, ui: &mut Ui) -> Result<()> {
     spinner.iter().for_each(|spinner| spinner.enable_steady_tick(Duration::from_millis(100)));
     let answer = connection.asks().summarize(SummarizeRequest { projects, all }).await;
     drop(spinner);
-    let response = match answer {
-        Ok(response) => response.into_inner(),
-        Err(status) => return Err(connection.explain(status).await),
-    };
+    let response = connection.outcome(answer).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, _, written| {
         for (name, summary) in written.projects.iter().filter_map(|it| Some((&it.name, it.summary.as_ref()?))) {
             ui.line(&[span(BOLD, name)]);

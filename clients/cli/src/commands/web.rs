@@ -2,11 +2,10 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use driga_connect::Connection;
+use driga_connect::{Connection, told_to_end};
 use driga_proto::text::count;
 use driga_proto::time::{self, MINUTE, SECOND};
 use driga_proto::v1::{CreateLinkRequest, EndLoginsRequest, GetCollectorRequest, LoginLink, Mode};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
 use crate::ask::ask;
@@ -54,8 +53,7 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
 /// Prints a link and opens it. For a demo or a private collector, it then lasts until it is interrupted.
 pub async fn serve(connection: &Connection, options: &Options, demo: bool, ui: &mut Ui) -> Result<()> {
     let request = CreateLinkRequest { port: options.port.map(Into::into), demo };
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let (mut terminate, mut hang_up) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    let ending = told_to_end()?;
     let work = async {
         while give_link(connection, request, !options.no_open && !ui.json, ui).await? {
             tokio::select! {
@@ -68,9 +66,7 @@ pub async fn serve(connection: &Connection, options: &Options, demo: bool, ui: &
     tokio::select! {
         // Ctrl-C reaches a private collector too, whose end is then no error.
         biased;
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
-        _ = hang_up.recv() => Ok(()),
+        () = ending => Ok(()),
         outcome = work => outcome,
     }
 }

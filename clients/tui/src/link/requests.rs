@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use driga_connect::{Connection, Tone, inbox_words, machine_words, words};
+use driga_connect::{Connection, Tone, inbox_words, machine_words, queries, words};
 use driga_proto::text::{count, is_unsafe};
 use driga_proto::v1::*;
 use tonic::{Code, Status};
@@ -109,8 +109,7 @@ async fn call(collector: &Connection, viewer_id: String, request: Request) -> Re
 }
 
 async fn jump(collector: &Connection, request: JumpRequest) -> Result<Vec<Update>, Status> {
-    let [tmux, tmux_pane] = ["TMUX", "TMUX_PANE"].map(|name| std::env::var(name).ok());
-    let answer = collector.inbox().jump(JumpRequest { tmux, tmux_pane, ..request }).await?;
+    let answer = collector.inbox().jump(queries::from_this_pane(request)).await?;
     let jump = answer.into_inner().data.unwrap_or_default();
     let name = words::asker(&jump.session.unwrap_or_default(), None);
     Ok(match (jump.jumped, jump.attach_command) {

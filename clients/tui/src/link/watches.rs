@@ -29,6 +29,7 @@ pub struct Scope {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Watch {
     Flow,
+    Status,
     Inbox,
     History,
     /// Keeps this viewer open for `ReportAttention`. The prompts themselves come with the inbox.
@@ -53,6 +54,7 @@ pub enum Watch {
 #[derive(Debug)]
 pub enum Data {
     Flow(FlowView),
+    Status(StatusView),
     Inbox(InboxView),
     Session(Box<SessionView>),
     Processes(MachinesView),
@@ -105,6 +107,11 @@ impl Follower {
                 let query = Some(FlowQuery { project, machine, time_zone: queries::time_zone() });
                 let stream = collector.flow().watch_flow(WatchFlowRequest { query, pace_ms: PACE_MS }).await?;
                 self.pass_on(stream, |it| (it.envelope, it.data.map(Data::Flow))).await
+            }
+            Watch::Status => {
+                let query = Some(StatusQuery { project, machine });
+                let stream = collector.inbox().watch_status(WatchStatusRequest { query }).await?;
+                self.pass_on(stream, |it| (None, it.data.map(Data::Status))).await
             }
             Watch::Inbox | Watch::History => {
                 let all = self.watch == Watch::History;

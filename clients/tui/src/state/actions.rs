@@ -1,7 +1,6 @@
 //! What each key does outside dialogs and Chat.
 
 use driga_connect::Tone;
-use driga_connect::inbox_words::is_wait;
 use driga_proto::v1::*;
 
 use super::dialog::Choice;
@@ -60,9 +59,6 @@ impl App {
                 self.focus(self.home_pane());
                 self.refresh(Pane::Shelf);
             }
-            Action::AcknowledgeAll if self.pane == Pane::Shelf && self.scope.project.is_some() => {
-                self.acknowledge_shown()
-            }
             Action::Toggle if self.pane == Pane::Sessions => self.toggle_family(),
             Action::NextView | Action::PreviousView | Action::Window | Action::Sort | Action::Reverse => {
                 self.arrange(action)
@@ -72,10 +68,7 @@ impl App {
             {
                 self.say(Tone::Plain, "That key acts in Needs you. Tab goes there.")
             }
-            Action::AcknowledgeAll => {
-                let machine = self.scope.machine.clone();
-                self.ask(Request::Acknowledge(AcknowledgeRequest { ids: Vec::new(), all: true, machine }))
-            }
+            Action::AcknowledgeAll => self.acknowledge_unread(),
             _ => self.act_on_subject(action),
         }
     }
@@ -121,10 +114,11 @@ impl App {
         self.ask(request);
     }
 
-    /// The collector's `all` would also take the items of projects that are not shown.
-    fn acknowledge_shown(&mut self) {
+    /// By id, so that nothing is cleared that was not listed: another project's, or one that has only just come.
+    fn acknowledge_unread(&mut self) {
         let items = self.known.inbox.iter().flat_map(|inbox| &inbox.items);
-        let ids: Vec<_> = items.filter(|it| it.can_acknowledge && !is_wait(it)).map(|it| it.id.clone()).collect();
+        let unread = items.filter(|it| it.can_acknowledge && it.section() == Section::Unread);
+        let ids: Vec<_> = unread.map(|it| it.id.clone()).collect();
         match ids.is_empty() {
             true => self.say(Tone::Plain, "There is nothing to acknowledge."),
             false => self.ask(Request::Acknowledge(AcknowledgeRequest { ids, ..Default::default() })),

@@ -217,7 +217,7 @@ impl App {
             (KeyCode::Esc, _) | (KeyCode::Enter, Purpose::Filter) => {}
             (KeyCode::Enter, Purpose::Reason(id)) => {
                 let (id, decision, reason) = (id.clone(), Decision::Deny.into(), Some(text));
-                self.ask(Request::Decide(DecideRequest { id, decision, reason, answers: Vec::new() }));
+                self.ask(Request::Decide(DecideRequest { id, decision, reason, ..DecideRequest::default() }));
             }
             (KeyCode::Enter, Purpose::Title) => self.chat.start_afresh(text),
             (code, purpose) => {
@@ -264,7 +264,13 @@ impl App {
             return self.dialog = Some(Dialog::Picker(picker));
         }
         let (id, answers) = (picker.prompt_id, picker.answers);
-        self.ask(Request::Decide(DecideRequest { id, decision: Decision::Answer.into(), reason: None, answers }));
+        self.ask(Request::Decide(DecideRequest {
+            id,
+            decision: Decision::Answer.into(),
+            reason: None,
+            answers,
+            verbatim: true,
+        }));
     }
 
     pub(super) fn choose(&mut self, index: usize) {

@@ -1,11 +1,8 @@
 //! The rows of Flow's three views.
 
-use std::cmp::Reverse;
-
 use driga_connect::session_words::twigs;
 use driga_connect::words;
 use driga_proto::text::count;
-use driga_proto::time::millis;
 use driga_proto::v1::{FlowGroup, Session, State};
 
 use super::list::{Item, Row};
@@ -14,49 +11,6 @@ use super::{App, Pane, View};
 /// A family with more workers starts folded.
 const MOST_WORKERS: usize = 5;
 pub const MOST_OVERLAPS: usize = 3;
-const MOST_PRESSING_FIRST: [State; 5] = [State::Waiting, State::Failed, State::Stalled, State::Working, State::Idle];
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sort {
-    State,
-    Age,
-    Name,
-    Agent,
-    Project,
-    Context,
-    Tokens,
-    Cost,
-}
-
-impl Sort {
-    pub const ALL: [Self; 8] =
-        [Self::State, Self::Age, Self::Name, Self::Agent, Self::Project, Self::Context, Self::Tokens, Self::Cost];
-
-    /// Figures start with the largest.
-    fn key(self, session: &Session) -> (Reverse<i64>, i64, String) {
-        let since = session.state_since.map_or(i64::MAX, millis);
-        let figure =
-            |figure: Option<f64>| (Reverse(figure.map_or(-1, |figure| (figure * 1e4) as i64)), 0, String::new());
-        let text = |text: String| (Reverse(0), 0, text.to_lowercase());
-        match self {
-            Self::State => (Reverse(-(Self::urgency(session.state()) as i64)), since, String::new()),
-            Self::Age => (Reverse(0), since, String::new()),
-            Self::Name => text(words::name(session)),
-            Self::Agent => text(session.agent.clone()),
-            Self::Project => text(words::project(session.project.as_ref())),
-            Self::Context => {
-                figure(session.context_tokens.zip(session.context_window).map(|(a, b)| a as f64 / b as f64))
-            }
-            Self::Tokens => figure(session.tokens.map(|tokens| tokens.total() as f64)),
-            Self::Cost => figure(session.cost_usd),
-        }
-    }
-
-    /// 0 is the most pressing.
-    pub fn urgency(state: State) -> usize {
-        MOST_PRESSING_FIRST.iter().position(|it| *it == state).unwrap_or(MOST_PRESSING_FIRST.len())
-    }
-}
 
 impl App {
     /// A folded family always shows `kept`.
@@ -65,10 +19,7 @@ impl App {
         if self.view == View::Sessions {
             let all = groups.flat_map(|(group, it)| sessions(it).map(move |(row, session)| (group, row, session)));
             let mut all: Vec<_> = all.filter(|(.., session)| self.finds(session)).collect();
-            all.sort_by_cached_key(|(.., session)| self.sort.key(session));
-            if self.is_reversed {
-                all.reverse();
-            }
+            all.sort_by_cached_key(|(.., session)| self.sort.place(session, self.is_reversed));
             let row =
                 |(group, row, it): (_, _, &Session)| Row::new(&it.id, Item::Session { group, row, twigs: "".into() });
             return all.into_iter().map(row).collect();
@@ -94,7 +45,7 @@ impl App {
         let lead = family[0].1;
         let is_folded = self.filter.is_empty() && (family.len() > MOST_WORKERS + 1) != self.toggled.contains(&lead.id);
         let is_wanted = |session: &Session| match is_folded {
-            true => session.id == lead.id || Sort::urgency(session.state()) < 3 || kept == Some(&session.id),
+            true => session.id == lead.id || session.needs_look || kept == Some(&session.id),
             false => self.finds(session),
         };
         // Backwards, so that a row which is shown keeps its ancestors.
@@ -123,7 +74,8 @@ impl App {
         self.matches(|| {
             let (name, project) = (words::name(session), words::project(session.project.as_ref()));
             let texts = [&name, &project, &session.agent, &session.id, &session.machine].map(String::as_str);
-            [&texts[..], &[session.branch(), session.model(), words::state(session.state())]].concat().join(" ")
+            let (state, reason) = (words::state(session.state()), words::reason(session.reason()).unwrap_or_default());
+            [&texts[..], &[session.branch(), session.model(), state, reason]].concat().join(" ")
         })
     }
 

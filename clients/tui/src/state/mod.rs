@@ -10,6 +10,7 @@ mod input;
 mod list;
 mod rows;
 mod selection;
+mod sort;
 mod update;
 
 use std::cell::Cell;
@@ -25,9 +26,10 @@ pub use self::actions::WINDOWS;
 pub use self::chat::{Chat, trust_name};
 pub use self::clock::Clock;
 pub use self::dialog::{Confirmation, Dialog, Entry, Menu, Picker, Purpose, Subject};
-pub use self::flow_rows::{MOST_OVERLAPS, Sort};
+pub use self::flow_rows::MOST_OVERLAPS;
 pub use self::guard::{Guard, Offer};
 pub use self::list::{Item, List, Scroll};
+pub use self::sort::Sort;
 use crate::Options;
 use crate::keys::Action;
 use crate::link::{Request, Scope, Watch};
@@ -96,6 +98,7 @@ pub struct Marks {
 #[derive(Default)]
 pub struct Known {
     pub flow: Option<FlowView>,
+    pub status: Option<StatusView>,
     pub inbox: Option<InboxView>,
     pub session: Option<SessionView>,
     pub processes: Option<MachinesView>,
@@ -189,7 +192,7 @@ impl App {
     /// Those that the screen needs now.
     pub fn watches(&self) -> Vec<Watch> {
         let inbox = if self.shows_history { Watch::History } else { Watch::Inbox };
-        let mut watches = vec![Watch::Flow, inbox, Watch::Attention, Watch::Conversations];
+        let mut watches = vec![Watch::Flow, Watch::Status, inbox, Watch::Attention, Watch::Conversations];
         match self.tab {
             Tab::Flow => {}
             Tab::Projects => watches.extend([Watch::Projects, Watch::Overlaps, Watch::Usage]),

@@ -1,7 +1,7 @@
 //! Makes each list's rows from its snapshot, in the collector's order.
 
-use driga_connect::inbox_words::is_history;
 use driga_connect::words;
+use driga_proto::v1::Section;
 
 use super::list::{Item, Row};
 use super::{App, Pane};
@@ -70,9 +70,10 @@ impl App {
     fn shelf_rows(&self) -> Vec<Row> {
         let Some(inbox) = &self.known.inbox else { return Vec::new() };
         let prompts = inbox.prompts.iter().enumerate().map(|(index, prompt)| Row::new(&prompt.id, Item::Prompt(index)));
-        let items = inbox.items.iter().enumerate().filter(|(_, item)| match is_history(item) && !item.ack_pending {
-            true => self.shows_history,
-            false => item.prompt_ids.is_empty(),
+        let items = inbox.items.iter().enumerate().filter(|(_, item)| match item.section() {
+            Section::Prompt => false,
+            Section::History => self.shows_history,
+            _ => true,
         });
         prompts.chain(items.map(|(index, item)| Row::new(format!("item {}", item.id), Item::Inbox(index)))).collect()
     }

@@ -1,6 +1,6 @@
 //! Finds what the selection stands for.
 
-use driga_proto::v1::{ChatContext, FlowRow, InboxItem, Prompt, Repository, Session};
+use driga_proto::v1::{Candidate, ChatContext, FlowRow, InboxItem, Orphan, Prompt, Repository, Session};
 
 use super::{App, Dialog, Item, Pane, Subject, Tab};
 
@@ -22,6 +22,14 @@ impl App {
 
     pub fn item(&self, id: &str) -> Option<&InboxItem> {
         self.known.inbox.as_ref()?.items.iter().find(|item| item.id == id)
+    }
+
+    pub fn orphan(&self, id: &str) -> Option<&Orphan> {
+        self.known.orphans.as_ref()?.orphans.iter().find(|orphan| orphan.id == id)
+    }
+
+    pub fn candidate(&self, id: &str) -> Option<&Candidate> {
+        self.known.cleanup.as_ref()?.candidates.iter().find(|candidate| candidate.id == id)
     }
 
     pub fn repository(&self, path: &str, machine: &str) -> Option<&Repository> {
@@ -95,7 +103,7 @@ impl App {
         ChatContext { page: Some(page.into()), session_id, project, machine }
     }
 
-    pub fn is_remote(&self, machine: &str) -> bool {
+    fn is_remote(&self, machine: &str) -> bool {
         self.known.flow.iter().flat_map(|flow| &flow.machines).any(|it| it.name == machine && !it.local)
     }
 

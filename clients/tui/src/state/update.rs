@@ -8,8 +8,11 @@ use crate::link::{Data, Update, Watch};
 
 impl Known {
     fn forget(&mut self, watch: &Watch) {
+        // Flow's also says which collector this is.
+        self.envelopes.retain(|it, _| it != watch || *it == Watch::Flow);
         match watch {
             Watch::Flow => self.flow = None,
+            Watch::Status => self.status = None,
             Watch::Inbox | Watch::History => self.inbox = None,
             Watch::Session(_) => self.session = None,
             Watch::Processes(_) => self.processes = None,
@@ -74,6 +77,7 @@ impl App {
         let mut changed: &[Pane] = &[];
         match data {
             Data::Flow(view) => (known.flow, changed) = (Some(view), &[Pane::Sessions]),
+            Data::Status(view) => known.status = Some(view),
             Data::Inbox(view) => (known.inbox, changed) = (Some(view), &[Pane::Shelf]),
             Data::Session(view) => known.session = Some(*view),
             Data::Processes(view) => known.processes = Some(view),

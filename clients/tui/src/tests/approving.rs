@@ -115,6 +115,7 @@ fn a_denial_can_carry_a_reason_and_questions_get_answers() {
     let answered = |answers: [&str; 2]| {
         [Request::Decide(DecideRequest {
             answers: answers.map(Into::into).into(),
+            verbatim: true,
             ..decision("ask", Decision::Answer)
         })]
     };
@@ -135,10 +136,9 @@ fn only_x_acknowledges() {
 }
 
 #[test]
-fn within_a_project_only_what_shows_is_acknowledged() {
+fn only_what_is_listed_as_unread_is_acknowledged_together() {
     let mut screen = settled(Sample::busy());
-    screen.app.scope.project = Some("/home/dev/api".into());
-    screen.sample.inbox.items.retain(|item| item.id == "done" || driga_connect::inbox_words::is_wait(item));
+    screen.sample.inbox.items[1].can_acknowledge = true;
     let request = AcknowledgeRequest { ids: vec!["done".into()], ..Default::default() };
     assert_eq!(screen.answer().press("tab X").requests(), [Request::Acknowledge(request)]);
 }
@@ -168,6 +168,7 @@ fn y_and_n_act_only_in_the_focused_pane() {
 fn full_auto_is_confirmed_and_its_timer_outlasts_the_panel() {
     let mut screen = settled(Sample::busy().chatting());
     assert_eq!(screen.press("c").answer().press("tab m j j enter").shows("Turn on Full auto?").requests(), []);
+    screen.shows("It works in ~/api,").lacks("y allow");
     let request = SetTrustRequest { id: "talk".into(), trust: Trust::FullAuto.into(), confirmed: true };
     assert_eq!(screen.wait(SECOND).press("y").requests(), [Request::SetTrust(request)]);
     screen.sample.conversations.conversations[0].full_auto_until = ago(-30 * MINUTE);

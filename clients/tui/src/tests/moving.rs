@@ -60,10 +60,10 @@ fn the_mouse_selects_sorts_and_scrolls() {
 #[test]
 fn only_what_shows_is_watched() {
     let mut screen = Screen::new(Sample::busy(), (80, 24));
-    let always = [Watch::Flow, Watch::Inbox, Watch::Attention, Watch::Conversations];
+    let always = [Watch::Flow, Watch::Status, Watch::Inbox, Watch::Attention, Watch::Conversations];
     assert_eq!(screen.app.watches(), always);
-    assert_eq!(screen.press("2").app.watches()[4..], [Watch::Machines, Watch::Orphans, Watch::Cleanup]);
-    assert_eq!(screen.press("0 enter").app.watches()[4], Watch::Session("auth".into()));
+    assert_eq!(screen.press("2").app.watches()[5..], [Watch::Machines, Watch::Orphans, Watch::Cleanup]);
+    assert_eq!(screen.press("0 enter").app.watches()[5], Watch::Session("auth".into()));
     assert_eq!(screen.press("esc M j j enter").shows("machine vm-1").app.scope.machine.as_deref(), Some("vm-1"));
 }
 
@@ -150,4 +150,37 @@ fn no_place_binds_a_key_twice() {
         let keys: Vec<_> = bindings.iter().flat_map(|binding| binding.keys).collect();
         assert_eq!(keys.iter().collect::<std::collections::HashSet<_>>().len(), keys.len(), "{place:?}");
     }
+}
+
+#[test]
+fn what_is_not_known_sorts_last_either_way_round() {
+    let mut screen = busy();
+    let row = &mut screen.sample.flow.groups[0].rows[0];
+    row.session = Some(Session { id: "auth".into(), title: Some("Mystery".into()), ..Session::default() });
+    screen.answer().click("Sessions");
+    for column in ["FOR", "STATE", "PROJECT", "CTX", "TOKENS", "COST"] {
+        let first = order(screen.click(column))[0].to_owned();
+        assert_eq!(order(&screen).last(), Some(&"auth"), "{column}");
+        assert_eq!(order(screen.press("S")).last(), Some(&"auth"), "{column}, reversed");
+        assert_ne!(order(&screen)[0], first, "{column}");
+    }
+}
+
+#[test]
+fn the_counts_are_those_of_the_status() {
+    let mut screen = busy();
+    screen.sample.flow.counts = screen.sample.status.counts;
+    screen.sample.status.counts = Some(StateCounts { unknown: 3, ..StateCounts::default() });
+    screen.answer().shows("3 unknown").lacks("3 need you");
+}
+
+#[test]
+fn a_reader_offers_only_what_the_collector_allows() {
+    let mut screen = busy();
+    screen.press("enter").shows("J jump  r copy resume  K stop  esc");
+    screen.sample.flow.groups[0].rows[0].can_stop = false;
+    screen.answer().shows("J jump  r copy resume  esc").press("esc 2").answer();
+    screen.press("tab enter").shows("K kill  esc").sample.orphans.orphans[0].refusal = Some("too young".into());
+    screen.answer().lacks("K kill").press("esc tab enter").shows("D remove  esc");
+    screen.press("esc j enter").shows("not ready").lacks("D remove");
 }

@@ -70,7 +70,16 @@ fn dialogs() {
 
 #[test]
 fn chat() {
-    let screens = [("card", "c"), ("tools", "c tab t"), ("trust", "c tab m"), ("new", "c tab N")];
+    let screens = [
+        ("card", "c"),
+        ("tools", "c tab t"),
+        ("trust", "c tab m"),
+        ("new", "c tab N"),
+        ("history", "c tab h"),
+        ("title", "c tab T H i"),
+        ("close", "c tab X"),
+        ("full auto", "c tab m j j enter"),
+    ];
     check("chat", &Sample::busy().chatting(), &screens, |_| {});
 }
 

@@ -19,9 +19,9 @@ pub fn where_to_answer(session: &Option<SessionBrief>) -> String {
 
 /// What to do about an item, which cannot be allowed or denied.
 pub fn advice(item: &InboxItem) -> String {
-    match inbox_words::is_wait(item) && !inbox_words::is_history(item) {
-        true => where_to_answer(&item.session),
-        false => "This needs no answer.".into(),
+    match item.section() {
+        Section::Prompt | Section::Waiting => where_to_answer(&item.session),
+        _ => "This needs no answer.".into(),
     }
 }
 

@@ -131,6 +131,8 @@ fn card(app: &App, canvas: &mut Canvas, area: Rect, card: &Card) -> Rect {
             .map(|at| cell(DIM, format!("expires in {}", app.clock.countdown(at))))
             .unwrap_or_default(),
         footer: match app.chat.has_keys {
+            // A dialog has its own meaning for these keys.
+            _ if app.dialog.is_some() => Vec::new(),
             true => hints(&[(allow, ACCENT, "allow"), (deny, DANGER, "deny")]),
             false => hints(&[("c", BOLD, "to answer")]),
         },

@@ -32,7 +32,8 @@ pub fn header(app: &App, canvas: &mut Canvas, area: Rect) {
         put(vec![span(DIM, format!("{} ", tab as usize)), span(style, name)], Some(Action::Show(tab)));
     }
     let Some(flow) = &app.known.flow else { return };
-    let counts = words::counts(&flow.counts.unwrap_or_default()).into_iter();
+    // Unlike Flow's, these leave out a wait that was dismissed, or whose machine is unreachable.
+    let counts = words::counts(&app.known.status.and_then(|status| status.counts).unwrap_or_default()).into_iter();
     let is_stale = app.known.lost.is_some();
     let counts: Spans = counts.map(|(state, text)| span(if is_stale { DIM } else { tone(state) }, text)).collect();
     let today = flow.today.map(|today| match today.requests {

@@ -10,15 +10,12 @@ use super::{approval, projects, session, shelf};
 use crate::keys;
 use crate::state::{App, Subject};
 
-const MOST_PATHS: usize = 10;
 const HELP_COLUMN: usize = 54;
 const KEYS_COLUMNS: usize = 13;
 
 /// Gives a title and the text.
 pub fn subject(app: &App, subject: &Subject, width: usize) -> (String, Doc) {
     let mut doc = Doc::new(width);
-    let mut orphans = app.known.orphans.iter().flat_map(|view| &view.orphans);
-    let mut candidates = app.known.cleanup.iter().flat_map(|view| &view.candidates);
     let title = match subject {
         Subject::Help => Some(help(&mut doc)),
         Subject::Gaps => Some(gaps(app, &mut doc)),
@@ -32,8 +29,8 @@ pub fn subject(app: &App, subject: &Subject, width: usize) -> (String, Doc) {
         }),
         Subject::Project { path, machine } => app.repository(path, machine).map(|it| project(app, &mut doc, it)),
         Subject::Overlap(it) => Some(overlap(app, &mut doc, it)),
-        Subject::Orphan(id) => orphans.find(|it| it.id == *id).map(|it| orphan(app, &mut doc, it)),
-        Subject::Candidate(id) => candidates.find(|it| it.id == *id).map(|it| candidate(app, &mut doc, it)),
+        Subject::Orphan(id) => app.orphan(id).map(|it| orphan(app, &mut doc, it)),
+        Subject::Candidate(id) => app.candidate(id).map(|it| candidate(app, &mut doc, it)),
     };
     if title.is_none() {
         doc.text(DIM, "This is no longer there.");
@@ -119,7 +116,11 @@ fn item(app: &App, doc: &mut Doc, item: &InboxItem) -> String {
 fn project(app: &App, doc: &mut Doc, project: &Repository) -> String {
     let sessions = format!("{} in 30 days", count(project.recent_sessions, "session"));
     let stale = projects::stale(app, project);
-    doc.spans(phrases([span(PLAIN, sessions), span(PLAIN, projects::cost(project)), span(CAUTION, stale)]));
+    doc.spans(phrases([
+        span(PLAIN, sessions),
+        span(PLAIN, git_words::cost(project).unwrap_or_default()),
+        span(CAUTION, stale),
+    ]));
     if let Some(summary) = &project.summary {
         doc.gap();
         doc.spans(vec![span(BOLD, "Summary"), span(DIM, format!("  {} ago", app.clock.age(summary.written_at)))]);
@@ -127,8 +128,7 @@ fn project(app: &App, doc: &mut Doc, project: &Repository) -> String {
     }
     for checkout in &project.checkouts {
         doc.heading(&app.paths.abbreviate(&checkout.path));
-        let upstream = checkout.upstream.as_ref().map(|name| format!(", tracking {name}")).unwrap_or_default();
-        doc.field("branch", PLAIN, &(git_words::branch(checkout) + &upstream));
+        doc.field("branch", PLAIN, &git_words::tracking(checkout));
         doc.field("commits", PLAIN, &git_words::standing(checkout));
         doc.field("changes", PLAIN, &git_words::changes(checkout));
         doc.field(
@@ -137,9 +137,7 @@ fn project(app: &App, doc: &mut Doc, project: &Repository) -> String {
             if checkout.at_risk { "uncommitted or unpushed, with no live session" } else { "" },
         );
         doc.field("unreadable", CAUTION, checkout.failure());
-        let more = checkout.changed.len().checked_sub(MOST_PATHS + 1).map(|more| format!("and {} more", more + 1));
-        let files: Vec<_> = checkout.changed.iter().take(MOST_PATHS).cloned().chain(more).collect();
-        doc.field("files", PLAIN, &files.join(", "));
+        doc.field("files", PLAIN, &git_words::files(checkout));
         for (index, session) in checkout.sessions.iter().enumerate() {
             doc.field(if index == 0 { "sessions" } else { "" }, PLAIN, &words::asker(session, None));
         }

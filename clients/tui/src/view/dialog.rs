@@ -65,6 +65,7 @@ fn frame(style: Style, title: &str, keys: &[(&str, Style, &str)]) -> Frame {
 
 fn reader(app: &App, canvas: &mut Canvas, body: Rect, subject: &Subject, scroll: &Scroll) {
     let (title, doc) = describe::subject(app, subject, text_width(body, READER_COLUMNS));
+    let session_keys;
     let (keys, offer): (&[_], _) = match subject {
         Subject::Prompt(id) => match app.prompt(id) {
             Some(prompt) => (shelf::prompt_keys(prompt), prompt.answerable.then_some(id)),
@@ -72,9 +73,14 @@ fn reader(app: &App, canvas: &mut Canvas, body: Rect, subject: &Subject, scroll:
         },
         Subject::Card(id) => (&[("y", ACCENT, "allow"), ("n", DANGER, "deny")], Some(id)),
         Subject::Item(id) if app.item(id).is_some_and(|it| it.can_acknowledge) => (&[("x", BOLD, "acknowledge")], None),
-        Subject::Session(_) => (&[("J", BOLD, "jump"), ("r", BOLD, "copy resume"), ("K", DANGER, "stop")], None),
-        Subject::Orphan(_) => (&[("K", DANGER, "kill")], None),
-        Subject::Candidate(_) => (&[("D", DANGER, "remove")], None),
+        Subject::Session(id) => {
+            session_keys = keys_for(app, id);
+            (&session_keys, None)
+        }
+        Subject::Orphan(id) if app.orphan(id).is_some_and(|it| it.refusal.is_none()) => {
+            (&[("K", DANGER, "kill")], None)
+        }
+        Subject::Candidate(id) if app.candidate(id).is_some_and(|it| it.ready) => (&[("D", DANGER, "remove")], None),
         _ => (&[], None),
     };
     let frame =
@@ -83,36 +89,51 @@ fn reader(app: &App, canvas: &mut Canvas, body: Rect, subject: &Subject, scroll:
     offer.into_iter().for_each(|id| canvas.offer(id, true, is_legible));
 }
 
+/// Only what the collector says can be done to the session.
+fn keys_for(app: &App, id: &str) -> Vec<(&'static str, Style, &'static str)> {
+    let row = app.flow_row(id);
+    let keys = [
+        row.is_some_and(|row| row.can_jump).then_some(("J", BOLD, "jump")),
+        app.session(id).is_some_and(|it| !it.remote).then_some(("r", BOLD, "copy resume")),
+        row.is_some_and(|row| row.can_stop).then_some(("K", DANGER, "stop")),
+    ];
+    keys.into_iter().flatten().collect()
+}
+
 fn confirmation(app: &App, canvas: &mut Canvas, body: Rect, confirmation: &Confirmation, scroll: &Scroll) {
     let mut doc = Doc::new(text_width(body, QUESTION_COLUMNS));
-    let (title, verb) = match confirmation {
+    let conversation = app.chat.current.as_ref();
+    let (style, title, verb) = match confirmation {
         Confirmation::Kill(plan, warning) => {
             warning.iter().for_each(|warning| doc.text(CAUTION, warning));
             approval::kill(app, &mut doc, plan);
-            ("Stop these processes?", "stop")
+            (DANGER, "Stop these processes?", "stop")
         }
         Confirmation::Remove(candidate) => {
             describe::candidate(app, &mut doc, candidate);
             doc.gap();
             doc.text(PLAIN, "Its branch is kept.");
-            ("Remove this worktree?", "remove")
+            (DANGER, "Remove this worktree?", "remove")
         }
         Confirmation::FullAuto(_) => {
             doc.text(
                 PLAIN,
                 "Chat will run any command, edit any file, answer prompts and end processes without asking.",
             );
+            let directory = app.paths.abbreviate(conversation.map_or("", |it| &it.directory));
+            doc.text(PLAIN, &format!("It works in {directory}, and can reach whatever you can."));
             doc.gap();
-            doc.text(PLAIN, "It ends after 30 minutes, or when you switch it off, stop or close the conversation.");
-            ("Turn on Full auto?", "turn it on")
+            doc.text(PLAIN, "It lasts at most 30 minutes. Switching it off, Stop or Close ends it sooner.");
+            (DANGER, "Turn on Full auto?", "turn it on")
         }
         Confirmation::CloseConversation(_) => {
+            conversation.iter().flat_map(|it| &it.title).for_each(|title| doc.text(BOLD, title));
             doc.text(PLAIN, "It stops, and takes no more messages. It stays in the history.");
-            ("Close this conversation?", "close")
+            (FOCUS.bold(), "Close this conversation?", "close")
         }
     };
     let (.., is_legible) =
-        show(canvas, body, &doc, scroll, frame(DANGER, title, &[("y", DANGER, verb), ("n", BOLD, "cancel")]));
+        show(canvas, body, &doc, scroll, frame(style, title, &[("y", style, verb), ("n", BOLD, "cancel")]));
     canvas.offer(Confirmation::OFFER, true, is_legible);
 }
 

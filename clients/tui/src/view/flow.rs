@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Frame};
 use super::table::{Table, number, text};
 use super::text::*;
-use super::{Emptiness, beside_detail, explain_empty, shelf, split_top, timeline};
+use super::{beside_detail, explain_empty, shelf, split_top, timeline};
 use crate::link::Watch;
 use crate::state::{App, Item, MOST_OVERLAPS, Pane, Sort, Target, View};
 
@@ -42,11 +42,9 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
             View::Timeline => timeline::draw(app, canvas, inner, flow),
             View::Sessions => sessions(app, canvas, inner, flow),
         },
-        (flow, _) => {
+        _ => {
             let advice = "Start claude, codex, gemini or copilot in any terminal and it shows here. `driga demo` has sample sessions.";
-            let state =
-                Emptiness { watch: Watch::Flow, is_known: flow.is_some(), headline: "No live sessions", advice };
-            explain_empty(app, canvas, inner, state)
+            explain_empty(app, canvas, inner, Watch::Flow, "No live sessions", advice)
         }
     }
 }
@@ -110,7 +108,7 @@ fn state_style(session: &Session) -> ratatui::style::Style {
 }
 
 fn context(session: &Session) -> Spans {
-    let share = session.context_tokens.zip(session.context_window).map(|(used, most)| used as f64 / most as f64);
+    let share = words::context_share(session);
     cell(if share.is_some_and(|share| share >= FULL_CONTEXT) { CAUTION } else { DIM }, words::context(session))
 }
 

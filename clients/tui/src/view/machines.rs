@@ -9,7 +9,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use super::canvas::{Canvas, Frame};
 use super::table::{Table, number, text};
 use super::text::*;
-use super::{Emptiness, chart, explain_empty, shelf, split_bottom, split_right, split_top};
+use super::{chart, explain_empty, shelf, split_bottom, split_right, split_top};
 use crate::link::Watch;
 use crate::state::{App, Item, Pane, Target};
 
@@ -138,12 +138,13 @@ fn loads(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine], selec
     let name = selected.filter(|_| machines.len() == 1).map(|machine| span(DIM, &machine.name));
     let inner = pane(app, canvas, area, Pane::Loads, "Cost by session", phrases(warnings.chain(name)));
     if app.list(Pane::Loads).rows.is_empty() {
-        let (is_known, advice) = (app.known.machines.is_some(), "Each live session's processes show here.");
         return explain_empty(
             app,
             canvas,
             inner,
-            Emptiness { watch: Watch::Machines, is_known, headline: "No live sessions", advice },
+            Watch::Machines,
+            "No live sessions",
+            "Each live session's processes show here.",
         );
     }
     let wanted = [
@@ -184,13 +185,7 @@ fn loads(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine], selec
 fn orphans(app: &App, canvas: &mut Canvas, area: Rect) {
     let inner = pane(app, canvas, area, Pane::Orphans, "Orphans", Vec::new());
     let Some(view) = app.known.orphans.as_ref().filter(|_| !app.list(Pane::Orphans).rows.is_empty()) else {
-        let (is_known, advice) = (app.known.orphans.is_some(), "No session left a process behind.");
-        return explain_empty(
-            app,
-            canvas,
-            inner,
-            Emptiness { watch: Watch::Orphans, is_known, headline: "None", advice },
-        );
+        return explain_empty(app, canvas, inner, Watch::Orphans, "None", "No session left a process behind.");
     };
     let wanted = [
         (text("").shrinks_to(14), 20),
@@ -220,13 +215,7 @@ fn cleanup(app: &App, canvas: &mut Canvas, area: Rect) {
     let aside = ready.map(|view| span(PLAIN, format!("{} to free", bytes(view.ready_bytes)))).collect();
     let inner = pane(app, canvas, area, Pane::Cleanup, "Cleanup", aside);
     let Some(view) = app.known.cleanup.as_ref().filter(|_| !app.list(Pane::Cleanup).rows.is_empty()) else {
-        let (is_known, advice) = (app.known.cleanup.is_some(), "No worktree was left behind.");
-        return explain_empty(
-            app,
-            canvas,
-            inner,
-            Emptiness { watch: Watch::Cleanup, is_known, headline: "None", advice },
-        );
+        return explain_empty(app, canvas, inner, Watch::Cleanup, "None", "No worktree was left behind.");
     };
     let wanted = [(text("").shrinks_to(12), 24), (text("").shrinks_to(9), 24), (number("").dispensable(1), 8)];
     let table = Table::new(&wanted, 1, Frame::row_width(area));
@@ -235,7 +224,7 @@ fn cleanup(app: &App, canvas: &mut Canvas, area: Rect) {
         let it = &view.candidates[index];
         table.row(vec![
             from_afar(
-                app.is_remote(&it.machine).then_some(&it.machine),
+                it.remote.then_some(&it.machine),
                 app.clock.stale(it.stale_since),
                 cell(PLAIN, it.path.rsplit('/').next().unwrap_or_default()),
             ),

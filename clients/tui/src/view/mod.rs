@@ -27,6 +27,7 @@ pub use self::approval::{advice, can_allow, where_to_answer};
 use self::canvas::{Canvas, Frame};
 pub use self::memo::Memo;
 use self::text::{BOLD, DIM, span};
+use crate::link::Watch;
 use crate::state::{App, Marks, Pane, Tab, Target};
 
 const COLUMNS_FOR_DETAIL: u16 = 110;
@@ -96,19 +97,12 @@ fn beside_detail(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
 }
 
 /// Says why a pane has no rows.
-fn explain_empty(app: &App, canvas: &mut Canvas, area: Rect, state: Emptiness) {
-    match (app.known.failures.get(&state.watch), state.is_known) {
+fn explain_empty(app: &App, canvas: &mut Canvas, area: Rect, watch: Watch, headline: &str, advice: &str) {
+    match (app.known.failures.get(&watch), app.known.envelopes.contains_key(&watch)) {
         (Some(why), _) => canvas.message(area, "The collector refused", why),
         (None, false) if app.known.lost.is_some() => canvas.message(area, "No data", "The collector is not connected."),
         (None, false) => canvas.centred(area, &[vec![span(DIM, "Reading…")]]),
         (None, true) if !app.filter.is_empty() => canvas.message(area, "Nothing matches", "Esc clears the filter."),
-        (None, true) => canvas.message(area, state.headline, state.advice),
+        (None, true) => canvas.message(area, headline, advice),
     }
-}
-
-struct Emptiness<'a> {
-    watch: crate::link::Watch,
-    is_known: bool,
-    headline: &'a str,
-    advice: &'a str,
 }

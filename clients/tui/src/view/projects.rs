@@ -10,7 +10,7 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Frame};
 use super::table::{Table, number, text};
 use super::text::*;
-use super::{Emptiness, beside_detail, chart, explain_empty, split_bottom, split_right, split_top};
+use super::{beside_detail, chart, explain_empty, split_bottom, split_right, split_top};
 use crate::link::Watch;
 use crate::state::{App, Item, Pane, Target};
 
@@ -32,10 +32,6 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     spend(app, canvas, right);
 }
 
-pub fn cost(project: &Repository) -> String {
-    project.spend.as_ref().filter(|spend| spend.requests > 0).map(words::cost).unwrap_or_default()
-}
-
 pub fn stale(app: &App, project: &Repository) -> String {
     match project.stale_since.or(project.sampled_at.filter(|_| project.stale)) {
         None if project.stale => "stale".into(),
@@ -45,19 +41,19 @@ pub fn stale(app: &App, project: &Repository) -> String {
 
 fn repositories(app: &App, canvas: &mut Canvas, area: Rect) {
     let projects = app.known.projects.as_ref().map_or(&[][..], |view| &view.projects);
-    let at_risk = projects.iter().filter(|project| project.at_risk).count();
+    let at_risk = app.known.projects.as_ref().map_or(0, |view| view.at_risk);
     let mut frame = Frame::new(cell(BOLD, "Repositories"), app.is_focused(Pane::Projects));
     frame.aside.extend((at_risk > 0).then(|| span(CAUTION, format!("{at_risk} with work at risk"))));
     canvas.target(area, Target::Pane(Pane::Projects));
     let inner = canvas.frame(area, frame);
     if app.list(Pane::Projects).rows.is_empty() {
-        let (is_known, advice) =
-            (app.known.projects.is_some(), "Driga finds them from sessions and from `project_roots`.");
         return explain_empty(
             app,
             canvas,
             inner,
-            Emptiness { watch: Watch::Projects, is_known, headline: "No repositories", advice },
+            Watch::Projects,
+            "No repositories",
+            "Driga finds them from sessions and from `project_roots`.",
         );
     }
     let wanted = [
@@ -109,7 +105,7 @@ fn cells(app: &App, project: &Repository, checkout: Option<&Checkout>) -> Vec<Sp
         cell(PLAIN, checkout.map_or("bare".into(), git_words::branch)),
         phrases(stale.into_iter().chain(state)),
         cell(GOOD, live.map(|live| live.to_string()).unwrap_or_default()),
-        cell(PLAIN, if linked.is_some() { String::new() } else { cost(project) }),
+        cell(PLAIN, if linked.is_some() { String::new() } else { git_words::cost(project).unwrap_or_default() }),
     ]
 }
 
@@ -125,13 +121,13 @@ fn overlaps(app: &App, canvas: &mut Canvas, area: Rect) {
     canvas.target(area, Target::Pane(Pane::Overlaps));
     let inner = canvas.frame(area, Frame::new(cell(BOLD, "Overlaps"), app.is_focused(Pane::Overlaps)));
     let Some(view) = app.known.overlaps.as_ref().filter(|_| !app.list(Pane::Overlaps).rows.is_empty()) else {
-        let (is_known, advice) =
-            (app.known.overlaps.is_some(), "No file is changed by two sessions or in two worktrees.");
         return explain_empty(
             app,
             canvas,
             inner,
-            Emptiness { watch: Watch::Overlaps, is_known, headline: "None", advice },
+            Watch::Overlaps,
+            "None",
+            "No file is changed by two sessions or in two worktrees.",
         );
     };
     let wanted = [(text(""), 12), (text("").shrinks_to(24), 30), (text("").shrinks_to(20).dispensable(1), 30)];
@@ -161,13 +157,7 @@ fn spend(app: &App, canvas: &mut Canvas, area: Rect) {
     frame.footnote.extend(usage.map(|_| span(DIM, "estimated")));
     let inner = canvas.frame(area, frame);
     let Some(usage) = usage else {
-        let (is_known, advice) = (app.known.usage.is_some(), "No model requests in 30 days.");
-        return explain_empty(
-            app,
-            canvas,
-            inner,
-            Emptiness { watch: Watch::Usage, is_known, headline: "None", advice },
-        );
+        return explain_empty(app, canvas, inner, Watch::Usage, "None", "No model requests in 30 days.");
     };
     let per_day = (usize::from(inner.width) / DAYS).max(1);
     let costs = daily_costs(app, usage, (usize::from(inner.width) / per_day).min(DAYS));

@@ -42,8 +42,8 @@ fn standing(app: &App, doc: &mut Doc, session: &Session) {
     let cost = session.cost_usd.map(|cost| words::dollars(Some(cost)));
     let facts = [Some(session.agent.clone()), session.model.clone(), tokens, cost];
     doc.spans(phrases(facts.into_iter().flatten().map(|fact| span(PLAIN, fact))));
-    if let Some((used, most @ 1..)) = session.context_tokens.zip(session.context_window) {
-        let meter = chart::meter(used as f64 / most as f64, METER_COLUMNS, FOCUS);
+    if let Some(share) = words::context_share(session) {
+        let meter = chart::meter(share, METER_COLUMNS, FOCUS);
         doc.line([meter, cell(DIM, format!(" {} of context", words::context(session)))].concat());
     }
 }

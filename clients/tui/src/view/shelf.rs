@@ -3,7 +3,7 @@
 use driga_connect::width::width;
 use driga_connect::{inbox_words, words};
 use driga_proto::text::count;
-use driga_proto::v1::{InboxItem, Mode, Prompt, Reason, SessionBrief};
+use driga_proto::v1::{InboxItem, Mode, Prompt, Reason, Section, SessionBrief};
 use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Frame};
@@ -86,10 +86,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
 
 fn frame(app: &App, prompt: Option<&Prompt>, item: Option<&InboxItem>) -> Frame {
     let (list, is_focused) = (app.list(Pane::Shelf), app.is_focused(Pane::Shelf));
-    let is_pressing = app.known.inbox.as_ref().is_some_and(|inbox| {
-        let is_waiting = |item| inbox_words::is_wait(item) && !inbox_words::is_history(item);
-        !inbox.prompts.is_empty() || inbox.items.iter().any(is_waiting)
-    });
+    let is_pressing = app.known.inbox.as_ref().is_some_and(inbox_words::is_pressing);
     let title = if app.shows_history { "Needs you, and the last 7 days" } else { "Needs you" };
     let keys: &[_] = match (prompt, item) {
         (None, None) => &[],
@@ -155,16 +152,15 @@ fn prompt_cells(app: &App, prompt: &Prompt, place_width: usize) -> Vec<Spans> {
 
 fn item_cells(app: &App, item: &InboxItem, place_width: usize) -> Vec<Spans> {
     let session = item.session.clone().unwrap_or_default();
-    let plain = if inbox_words::is_history(item) || item.stale_since.is_some() { DIM } else { PLAIN };
-    let is_waiting = inbox_words::is_wait(item) && !inbox_words::is_history(item);
+    let plain = if item.section() == Section::History || item.stale_since.is_some() { DIM } else { PLAIN };
     let notes = [
-        span(if item.ack_pending { CAUTION } else { FOCUS }, words::remote_note(item).unwrap_or_default()),
+        span(if item.ack_pending { CAUTION } else { FOCUS }, inbox_words::remote_note(item).unwrap_or_default()),
         span(CAUTION, app.clock.stale(item.stale_since)),
     ];
     vec![
         cell(tone(inbox_words::tone(item)), inbox_words::kind(item)),
         cell(plain, if item.session.is_some() { place_within(&session, place_width) } else { item.machine.clone() }),
-        cell(if is_waiting { BOLD } else { plain }, inbox_words::names(item)),
+        cell(if item.section() == Section::Waiting { BOLD } else { plain }, inbox_words::names(item)),
         phrases(notes.into_iter().chain(cell(plain, inbox_words::detail(item)))),
         cell(DIM, app.clock.age(item.at)),
     ]

@@ -1,21 +1,21 @@
 //! Styles, and lines of text that are safe to show.
 //!
-//! Only the terminal's own colours are used, and no background, so light and dark themes both work.
+//! Apart from the accent, the colours are the terminal's own, and there is no background, so light and dark themes both work.
 
-use driga_connect::Tone;
 use driga_connect::width::{truncate, width};
+use driga_connect::{AMBER, Tone};
 use driga_proto::text::visible;
-use ratatui::style::Style;
+use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dim();
 /// Only for what needs the user.
-pub const ACCENT: Style = Style::new().magenta().bold();
+pub const ACCENT: Style = Style::new().fg(Color::Indexed(AMBER)).bold();
 /// Where the keys go.
 pub const FOCUS: Style = Style::new().cyan();
-pub const CAUTION: Style = Style::new().yellow();
+pub const CAUTION: Style = Style::new().magenta();
 pub const GOOD: Style = Style::new().green();
 /// Only for Full auto, deny and kill.
 pub const DANGER: Style = Style::new().red().bold();

@@ -9,11 +9,11 @@ use super::canvas::Canvas;
 use super::table::{Table, text};
 use super::text::*;
 use super::{flow, split_top};
-use crate::state::{App, Pane, Sort, WINDOWS};
+use crate::state::{App, Pane, WINDOWS};
 
-/// Each has a texture of its own, so that it reads without colour.
+/// Each has a texture of its own, so that it reads without colour. In a cell with several, the first covers the rest.
 const TEXTURES: [(State, &str); 5] =
-    [(State::Working, "■"), (State::Waiting, "◆"), (State::Idle, "─"), (State::Stalled, "?"), (State::Failed, "✗")];
+    [(State::Waiting, "◆"), (State::Failed, "✗"), (State::Stalled, "?"), (State::Working, "■"), (State::Idle, "─")];
 
 fn style(state: State) -> ratatui::style::Style {
     if state == State::Idle { DIM } else { tone(state) }
@@ -58,20 +58,21 @@ fn axis(minutes: Millis, cells: usize) -> String {
     format!("{axis:<start$}now╷", start = cells.saturating_sub(4))
 }
 
-/// A cell shows the most pressing state in it, so that a short wait is never lost.
+/// However short a wait was, it keeps its cell.
 fn bar(row: &FlowRow, session: &Session, start: Millis, step: Millis, cells: usize) -> Spans {
-    let mut states: Vec<Option<State>> = vec![None; cells];
+    let mut textures = vec![TEXTURES.len(); cells];
     for span in &row.spans {
+        let Some(own) = TEXTURES.iter().position(|(state, _)| *state == span.state()) else { continue };
         let place = |time: Millis| time.saturating_sub(start).div_euclid(step).clamp(-1, cells as Millis);
         let from = span.from.map_or(Millis::MAX, millis);
         let to = span.to.or(session.stale_since).map_or(Millis::MAX, |to| millis(to).saturating_sub(1).max(from));
-        for state in states.iter_mut().take((place(to) + 1) as usize).skip(place(from).max(0) as usize) {
-            *state = state.iter().copied().chain([span.state()]).min_by_key(|state| Sort::urgency(*state));
+        for texture in textures.iter_mut().take((place(to) + 1) as usize).skip(place(from).max(0) as usize) {
+            *texture = own.min(*texture);
         }
     }
-    let run = |run: &[Option<State>]| match TEXTURES.iter().find(|(state, _)| Some(*state) == run[0]) {
+    let run = |run: &[usize]| match TEXTURES.get(run[0]) {
         Some(&(state, texture)) => span(style(state), texture.repeat(run.len())),
         None => blank(run.len()),
     };
-    states.chunk_by(|one, next| one == next).map(run).collect()
+    textures.chunk_by(|one, next| one == next).map(run).collect()
 }

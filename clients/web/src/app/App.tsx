@@ -65,10 +65,9 @@ function Viewer({ connection }: { connection: Connection }) {
   machines.current = flow.response?.data?.machines ?? machines.current;
   const counts = status.response?.data?.counts;
   const conversations = chats.response?.data?.conversations ?? [];
-  const waiting = (counts?.waiting ?? 0) + conversations.filter(({ pendingCards }) => pendingCards > 0).length;
   const isLost = connection.state === "reconnecting";
   // The connection is back a moment before its watches have answered.
-  useBadge(page, waiting, isLost || (counts && !status.live) ? "Disconnected" : undefined);
+  useBadge(page, status.response?.data?.needsYou ?? 0, isLost || (counts && !status.live) ? "Disconnected" : undefined);
   // What a dialog asks to confirm may no longer hold once the collector is back.
   useEffect(() => closeDialog, [live]);
 

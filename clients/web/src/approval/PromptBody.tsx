@@ -6,7 +6,7 @@ import { act } from "../lib/act";
 import * as words from "../lib/words";
 import { Clamp } from "../ui/Clamp";
 import { Action, Button } from "../ui/controls";
-import { Visible, visible } from "../ui/Visible";
+import { Visible } from "../ui/Visible";
 import { GuardedAction } from "./GuardedAction";
 import { ToolInput } from "./ToolInput";
 
@@ -18,9 +18,8 @@ interface Answer {
 const UNANSWERED: Answer = { chosen: [], own: "" };
 
 function spoken(question: Question, { chosen, own }: Answer): string {
-  // Choices go by number, since a label may itself be a number or hold a comma.
-  if (!own.trim()) return chosen.map((index) => index + 1).join(",");
-  return [...chosen.map((index) => question.choices[index]?.label), own.trim()].join(", ");
+  const labels = question.choices.filter((_, index) => chosen.includes(index)).map(({ label }) => label);
+  return [...labels, own.trim()].filter(Boolean).join(", ");
 }
 
 interface AskedProps {
@@ -79,14 +78,13 @@ function outcome({ kind, tool, session, worker }: Prompt, decision: Decision): s
 
 /** What a prompt asks, and the ways to answer it. `whole` shows all of a long input at once. */
 export function PromptBody({ prompt, whole = false }: { prompt: Prompt; whole?: boolean }) {
-  const { id, questions, session } = prompt;
+  const { id, questions, answerable } = prompt;
   const [answers, setAnswers] = useState<Answer[]>(() => questions.map(() => UNANSWERED));
   const [reason, setReason] = useState<string>();
   const given = questions.map((question, index) => spoken(question, answers[index] ?? UNANSWERED));
-  const answerable = prompt.answerable && !session?.remote;
   const decide = (decision: Decision) =>
     act(async () => {
-      const extra = decision === Decision.DENY ? { reason: reason ?? "" } : { answers: given };
+      const extra = decision === Decision.DENY ? { reason: reason ?? "" } : { answers: given, verbatim: true };
       await client(PromptService).decide({ id, decision, ...extra });
       return outcome(prompt, decision);
     });
@@ -115,9 +113,7 @@ export function PromptBody({ prompt, whole = false }: { prompt: Prompt; whole?: 
         />
       ))}
       {prompt.cut && <p class="caution">The input is too large to show whole.</p>}
-      {!answerable && (
-        <p class="caution">Answer it {session?.remote ? `on ${visible(session.machine)}` : "in its terminal"}.</p>
-      )}
+      {!answerable && <p class="caution">Answer it in its terminal.</p>}
       {answerable && reason !== undefined && (
         <input
           type="text"

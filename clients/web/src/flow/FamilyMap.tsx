@@ -60,6 +60,12 @@ const Node = memo((props: NodeProps) => (
   </button>
 ));
 
+function foldLabel({ hidden, pressing }: { hidden: number; pressing: number }): string {
+  if (hidden === 0) return "Show fewer workers";
+  const note = pressing > 0 && `${words.count(pressing, "needs", "need")} a look`;
+  return words.phrases(`Show ${words.count(hidden, "more worker")}`, note);
+}
+
 export function FamilyMap({ groups, selected }: ViewProps) {
   const [ref, width] = useWidth();
   const isNear = useNear(ref);
@@ -114,7 +120,7 @@ export function FamilyMap({ groups, selected }: ViewProps) {
             <div key={fold.leadId} class="placed" style={at(fold)}>
               <Button
                 tone="quiet"
-                label={fold.hidden > 0 ? `Show ${words.count(fold.hidden, "more worker")}` : "Show fewer workers"}
+                label={foldLabel(fold)}
                 onPress={() => setChosen({ ...chosen, [fold.leadId]: fold.hidden > 0 })}
               />
             </div>

@@ -1,47 +1,17 @@
 import { useRef, useState } from "preact/hooks";
-import type { Session } from "../gen/driga/v1/session_pb";
-import { millis } from "../lib/clock";
 import { memo } from "../lib/memo";
 import { adjust } from "../lib/route";
 import * as words from "../lib/words";
+import { Summaries } from "../projects/summaries";
 import { Icon } from "../ui/Icon";
 import { Age, Origin } from "../ui/parts";
 import { visible } from "../ui/Visible";
 import { useNear } from "./near";
-import { type Look, look, type Row, Spark, selectable, tabStop, type ViewProps } from "./rows";
+import { COLUMNS, sorted } from "./order";
+import { type Look, look, Spark, selectable, tabStop, type ViewProps } from "./rows";
 
 /** In pixels, as in flow.css. */
 const LINE = 36;
-
-type Key = (session: Session) => string | number | undefined;
-
-/** Numbers are negated where the largest should come first. */
-const negated = (value: number | undefined) => value && -value;
-const COLUMNS: [name: string, style: string, key: Key][] = [
-  ["Session", "", words.name],
-  ["State", "", (it) => (words.BY_URGENCY as readonly string[]).indexOf(words.shape(it.state))],
-  ["For", "number", (it) => millis(it.stateSince)],
-  ["Project", "from-medium", (it) => words.project(it.project)],
-  ["Agent", "from-large", (it) => it.agent],
-  ["Activity", "from-large", (it) => negated(millis(it.activeAt))],
-  [
-    "Context",
-    "number from-large",
-    (it) => negated(words.contextShare(it) ?? (Number(it.contextTokens) / 1e9 || undefined)),
-  ],
-  ["Tokens", "number from-medium", (it) => negated(words.total(it.tokens))],
-  ["Cost", "number from-small", (it) => negated(it.costUsd)],
-];
-
-/** What is not known comes last, either way round. */
-function sorted(rows: Row[], key: Key, isReversed: boolean): Row[] {
-  const keyed = rows.map((row) => ({ row, by: key(row.session) }));
-  keyed.sort(({ by: a }, { by: b }) => {
-    if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
-    return (typeof a === "string" ? a.localeCompare(String(b)) : a - Number(b)) * (isReversed ? -1 : 1);
-  });
-  return keyed.map(({ row }) => row);
-}
 
 const Line = memo((props: Look & Record<"project" | "context" | "tokens" | "cost", string> & { depth: number }) => {
   const { onClick, ...button } = selectable(props);
@@ -97,7 +67,7 @@ export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort
   const [isHeld, setHeld] = useState(false);
   const shown = useRef({ sort, places: new Map<string, number>() });
   const { places } = shown.current;
-  if (column && isHeld && shown.current.sort === sort) rows = sorted(rows, (it) => places.get(it.id), false);
+  if (column && isHeld && shown.current.sort === sort) rows = sorted(rows, [(it) => places.get(it.id)], false);
   else if (column) rows = sorted(rows, column[2], isReversed);
   shown.current = { sort, places: new Map(rows.map(({ session }, index) => [session.id, index])) };
 
@@ -122,28 +92,31 @@ export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort
     );
   };
   return (
-    <table ref={ref} class="table sessions" aria-label="Sessions">
-      <thead>
-        <tr>{COLUMNS.map(heading)}</tr>
-      </thead>
-      <tbody onPointerEnter={() => setHeld(true)} onPointerLeave={() => setHeld(false)}>
-        {rows.map((row, index) => {
-          const { session } = row;
-          return (
-            <Line
-              key={session.id}
-              {...look(row, isNear(index * LINE))}
-              depth={column ? 0 : session.depth}
-              project={words.project(session.project) ?? words.MISSING}
-              context={words.context(session)}
-              tokens={words.amount(words.total(session.tokens))}
-              cost={words.dollars(session.costUsd)}
-              selected={session.id === selected}
-              reachedByTab={session.id === stop}
-            />
-          );
-        })}
-      </tbody>
-    </table>
+    <>
+      <table ref={ref} class="table sessions" aria-label="Sessions">
+        <thead>
+          <tr>{COLUMNS.map(heading)}</tr>
+        </thead>
+        <tbody onPointerEnter={() => setHeld(true)} onPointerLeave={() => setHeld(false)}>
+          {rows.map((row, index) => {
+            const { session } = row;
+            return (
+              <Line
+                key={session.id}
+                {...look(row, isNear(index * LINE))}
+                depth={column ? 0 : session.depth}
+                project={words.project(session.project) ?? words.MISSING}
+                context={words.context(session)}
+                tokens={words.amount(words.total(session.tokens))}
+                cost={words.dollars(session.costUsd)}
+                selected={session.id === selected}
+                reachedByTab={session.id === stop}
+              />
+            );
+          })}
+        </tbody>
+      </table>
+      <Summaries places={groups.map(({ machine, project }) => ({ machine, path: project?.path }))} />
+    </>
   );
 }

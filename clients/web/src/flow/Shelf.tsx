@@ -3,7 +3,7 @@ import { PromptBody } from "../approval/PromptBody";
 import { Code } from "../approval/ToolInput";
 import { useWatch } from "../connection";
 import { Mode } from "../gen/driga/v1/envelope_pb";
-import { InboxService, type InboxView } from "../gen/driga/v1/inbox_service_pb";
+import { type InboxItem, InboxService, type InboxView, Section } from "../gen/driga/v1/inbox_service_pb";
 import { focusRow, rowsOf } from "../lib/keys";
 import { memo } from "../lib/memo";
 import { go } from "../lib/route";
@@ -13,7 +13,7 @@ import { Dialog } from "../ui/Dialog";
 import { Empty, Loaded } from "../ui/parts";
 import { visible } from "../ui/Visible";
 import { acknowledge } from "./actions";
-import { ItemRow, isPast, PromptRow, promptKind } from "./ShelfRow";
+import { ItemRow, PromptRow, promptKind } from "./ShelfRow";
 
 /** When the row under the cursor goes, the cursor stays on the shelf and takes the row now in its place. */
 function useCursorKept() {
@@ -41,14 +41,11 @@ function Rows({ view, live, history, isSnapshot }: RowsProps) {
   const ref = useCursorKept();
   const [openId, setOpenId] = useState<string>();
   const opened = view.prompts.find(({ id }) => id === openId);
-  const items = view.items.filter((item) => item.promptIds.length === 0);
-  const current = items.filter((item) => !isPast(item));
-  const waits = current.filter((item) => words.item(item.kind)[0] === "waiting");
-  const unread = current.filter((item) => !waits.includes(item));
+  const of = (section: Section) => view.items.filter((item) => item.section === section);
+  const [waits, unread, past] = [of(Section.WAITING), of(Section.UNREAD), of(Section.HISTORY)];
   // By id, so that nothing is cleared that was not shown: another machine's, or one that has only just come.
-  const clearable = unread.filter((item) => item.canAcknowledge && !item.ackPending).map(({ id }) => id);
-  const past = items.filter(isPast);
-  const rows = (some: typeof items) => some.map((item) => <ItemRow key={item.id} item={item} />);
+  const clearable = unread.filter((item) => item.canAcknowledge).map(({ id }) => id);
+  const rows = (some: InboxItem[]) => some.map((item) => <ItemRow key={item.id} item={item} />);
   return (
     <div ref={ref} class="shelf-rows" data-pane="shelf" tabIndex={-1}>
       {view.prompts.length + waits.length === 0 && (

@@ -2,7 +2,7 @@ import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import type { ComponentChildren } from "preact";
 import { PromptBody } from "../approval/PromptBody";
 import { Code } from "../approval/ToolInput";
-import { type InboxItem, ItemKind } from "../gen/driga/v1/inbox_service_pb";
+import { type InboxItem, ItemKind, Section } from "../gen/driga/v1/inbox_service_pb";
 import type { Prompt } from "../gen/driga/v1/prompt_service_pb";
 import { Reason, type SessionBrief } from "../gen/driga/v1/session_pb";
 import { go } from "../lib/route";
@@ -88,13 +88,11 @@ export function PromptRow({ prompt, onOpen }: { prompt: Prompt; onOpen: () => vo
   );
 }
 
-export const isPast = (item: InboxItem) => !item.ackPending && !!(item.closedAt ?? item.acknowledgedAt);
-
 export function ItemRow({ item }: { item: InboxItem }) {
   const { id, session, call } = item;
   const kind = words.item(item.kind);
-  const past = isPast(item);
-  const isWait = kind[0] === "waiting" && !past;
+  const past = item.section === Section.HISTORY;
+  const isWait = item.section === Section.WAITING;
   const names = [...(session ? [words.asker(session, item.worker)] : []), ...item.others.map((it) => words.asker(it))];
   const asked = isWait ? (call?.command ?? call?.subject ?? call?.input) : undefined;
   const detail = words.phrases(
@@ -112,7 +110,7 @@ export function ItemRow({ item }: { item: InboxItem }) {
   const tools = (
     <>
       {session && <Shortcut keys="Enter" onPress={() => go({ session: session.id })} />}
-      {item.canAcknowledge && !item.ackPending && (
+      {item.canAcknowledge && (
         <Action bare icon="archive" label="Acknowledge" keys="x" onPress={() => acknowledge([id])} />
       )}
       <JumpButton id={id} session={session} />

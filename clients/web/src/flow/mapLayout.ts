@@ -23,8 +23,8 @@ export interface PlacedGroup {
   group: Group;
   y: number;
   nodes: (Box & { row: Row })[];
-  /** `hidden` is 0 for a large family that is unfolded. */
-  folds: (Box & { leadId: string; hidden: number })[];
+  /** `hidden` is 0 for a large family that is unfolded. `pressing` counts those of them that need a look. */
+  folds: (Box & { leadId: string; hidden: number; pressing: number })[];
   notes: (Box & { overlap: Overlap; more: number })[];
 }
 
@@ -105,6 +105,7 @@ export function layOut(groups: Group[], width: number, isUnfolded: (family: Row[
         width: right - workersAt,
         leadId: lead.session.id,
         hidden: workers.length - shown.length,
+        pressing: workers.slice(shown.length).filter(({ session }) => session.needsLook).length,
       });
       y += 32;
     }

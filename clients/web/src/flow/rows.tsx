@@ -3,6 +3,7 @@
 import type { FlowGroup, FlowRow } from "../gen/driga/v1/flow_service_pb";
 import type { Session } from "../gen/driga/v1/session_pb";
 import { millis } from "../lib/clock";
+import { matcher } from "../lib/filter";
 import { adjust, go, route } from "../lib/route";
 import * as words from "../lib/words";
 import { Summary } from "../projects/summaries";
@@ -20,9 +21,9 @@ export interface ViewProps {
 
 export const groupKey = ({ machine, project }: Group) => `${machine} ${project?.path} ${project?.worktree}`;
 
-function matches(session: Session, terms: string[]): boolean {
+function facts(session: Session) {
   const { id, agent, model, branch, machine, project, state, reason } = session;
-  const facts = [
+  return [
     words.name(session),
     id,
     agent,
@@ -33,21 +34,19 @@ function matches(session: Session, terms: string[]): boolean {
     words.state(state),
     words.reason(reason),
   ];
-  const text = facts.join(" ").toLowerCase();
-  return terms.every((term) => text.includes(term));
 }
 
 /** The sessions that have every word of `find`. A tree also keeps the leads of matching workers. */
 export function filtered(groups: FlowGroup[], find: string | undefined, asTree: boolean): Group[] {
-  const terms = find?.toLowerCase().split(/\s+/).filter(Boolean) ?? [];
+  const matches = matcher(find);
   return groups.flatMap((group) => {
     const all = group.rows.filter((row): row is Row => row.session !== undefined);
     const wanted = new Set<string | undefined>();
-    for (const { session } of terms.length > 0 ? all.toReversed() : []) {
-      if (wanted.has(session.id) || matches(session, terms))
+    for (const { session } of matches ? all.toReversed() : []) {
+      if (wanted.has(session.id) || matches?.(facts(session)))
         wanted.add(session.id).add(asTree ? session.parentId : undefined);
     }
-    const rows = terms.length > 0 ? all.filter(({ session }) => wanted.has(session.id)) : all;
+    const rows = matches ? all.filter(({ session }) => wanted.has(session.id)) : all;
     return rows.length > 0 ? [{ ...group, rows }] : [];
   });
 }

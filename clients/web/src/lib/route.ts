@@ -4,7 +4,7 @@ import { Store, useStore } from "./store";
 export const PAGES = ["flow", "projects", "machines", "usage", "chat"] as const;
 export type Page = (typeof PAGES)[number];
 
-const PARAMETERS = ["view", "session", "project", "find", "sort", "range", "by", "history", "machine", "chat"] as const;
+const PARAMETERS = ["view", "session", "project", "find", "sort", "range", "history", "machine", "chat"] as const;
 export type Route = { page: Page } & { [Name in (typeof PARAMETERS)[number]]?: string | undefined };
 
 function read(): Route {

@@ -65,13 +65,13 @@ export function asker(lead: SessionBrief | undefined, worker?: SessionBrief): st
 
 export const project = (it: Project | undefined) => it && (it.worktree ? `${it.name} (${it.worktree})` : it.name);
 
-/** The states, the most pressing first. */
-export const BY_URGENCY = ["waiting", "failed", "stalled", "working", "idle", "unknown", "dead", "ended"] as const;
+/** The order of the counts in a line. */
+const COUNTED = ["waiting", "failed", "stalled", "working", "idle", "unknown", "dead", "ended"] as const;
 
-export const needYou = (number: number) => `${number} ${number === 1 ? "needs" : "need"} you`;
+const needYou = (number: number) => `${number} ${number === 1 ? "needs" : "need"} you`;
 
 export function counts(it: StateCounts): [Shape, string][] {
-  return BY_URGENCY.filter((kind) => it[kind] > 0).map((kind) => [
+  return COUNTED.filter((kind) => it[kind] > 0).map((kind) => [
     kind,
     kind === "waiting" ? needYou(it[kind]) : `${it[kind]} ${kind === "stalled" ? "stalled?" : kind}`,
   ]);

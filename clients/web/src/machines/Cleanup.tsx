@@ -51,8 +51,7 @@ function RemoveDialog({ candidate: { id, path, branch, sizeBytes } }: { candidat
 }
 
 function CandidateRow({ candidate }: { candidate: Candidate }) {
-  const { id, path, branch, ready, reasons, sizeBytes, activeAt, machine, staleSince } = candidate;
-  const isRemote = id.endsWith(`@${machine}`);
+  const { id, path, branch, ready, reasons, sizeBytes, activeAt, machine, remote, staleSince } = candidate;
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the row is where the keyboard's cursor rests
     <li class="with-action" data-row={id} tabIndex={0}>
@@ -60,7 +59,7 @@ function CandidateRow({ candidate }: { candidate: Candidate }) {
         <div class="meta">
           <b class="clip">{visible(branch ?? "detached")}</b>
           <Tag tone={ready ? "good" : undefined}>{ready ? "ready" : "not ready"}</Tag>
-          <Origin machine={isRemote ? machine : undefined} staleSince={staleSince} />
+          <Origin machine={remote ? machine : undefined} staleSince={staleSince} />
           <span class="clip">
             {" "}
             {sizeBytes !== undefined && `${words.bytes(sizeBytes)} · `}idle <Age at={activeAt} />

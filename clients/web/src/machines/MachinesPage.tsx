@@ -1,18 +1,17 @@
-import { useState } from "preact/hooks";
 import { useWatch } from "../connection";
 import { type HealthPoint, type Machine, type MachineHealth, MachineService } from "../gen/driga/v1/machine_service_pb";
 import { millis } from "../lib/clock";
 import type { Route } from "../lib/route";
 import * as words from "../lib/words";
 import { Chart } from "../ui/Chart";
-import { Button, Link } from "../ui/controls";
+import { Link } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Age, Loaded, Meter, Panel, Stat, Tag } from "../ui/parts";
+import { Table } from "../ui/Table";
 import { visible } from "../ui/Visible";
 import { Cleanup } from "./Cleanup";
 import { Orphans } from "./Orphans";
 
-const ROWS_AT_FIRST = 8;
 const FEWEST_POINTS = 6;
 
 function Space({ label, used, total }: { label: string; used: bigint; total: bigint }) {
@@ -99,46 +98,31 @@ function History({ history }: { history: HealthPoint[] }) {
 }
 
 function Loads({ machine: { name, sessions: loads } }: { machine: Machine }) {
-  const [showsAll, setShowsAll] = useState(false);
   return (
     <Panel title={`What each session runs on ${visible(name)}`}>
-      <table class="table loads">
-        <thead>
-          <tr>
-            <th>Session</th>
-            <th class="from-medium">Project</th>
-            <th class="from-large">Ports</th>
-            <th class="number from-medium">Processes</th>
-            <th class="number">CPU</th>
-            <th class="number">Memory</th>
-          </tr>
-        </thead>
-        <tbody>
-          {loads.slice(0, showsAll ? undefined : ROWS_AT_FIRST).map(({ session, tree }) => (
-            <tr key={session?.id}>
-              <td>
-                <Link to={{ page: "flow", session: session?.id }}>{visible(words.asker(session))}</Link>
-              </td>
-              <td class="from-medium">{visible(words.project(session?.project) ?? words.MISSING)}</td>
-              <td class="from-large">{tree?.ports.join(", ") || words.MISSING}</td>
-              <td class="number from-medium">
-                {words.phrases(`${tree?.processes.length ?? 0}`, !!tree?.mcpServers && `${tree.mcpServers} MCP`)}
-              </td>
-              <td class="number">{words.percent(tree?.cpuPercent)}</td>
-              <td class="number">{words.bytes(tree?.memoryBytes)}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {loads.length > ROWS_AT_FIRST && (
-        <footer>
-          <Button
-            tone="quiet"
-            label={showsAll ? "Show fewer" : `Show all ${loads.length} sessions`}
-            onPress={() => setShowsAll(!showsAll)}
-          />
-        </footer>
-      )}
+      <Table
+        class="loads"
+        noun="session"
+        rows={loads}
+        keyOf={(it) => it.session?.id}
+        columns={[
+          [
+            "Session",
+            "",
+            ({ session }) => <Link to={{ page: "flow", session: session?.id }}>{visible(words.asker(session))}</Link>,
+          ],
+          ["Project", "from-medium", ({ session }) => visible(words.project(session?.project) ?? words.MISSING)],
+          ["Ports", "from-large", ({ tree }) => tree?.ports.join(", ") || words.MISSING],
+          [
+            "Processes",
+            "number from-medium",
+            ({ tree }) =>
+              words.phrases(`${tree?.processes.length ?? 0}`, !!tree?.mcpServers && `${tree.mcpServers} MCP`),
+          ],
+          ["CPU", "number", ({ tree }) => words.percent(tree?.cpuPercent)],
+          ["Memory", "number", ({ tree }) => words.bytes(tree?.memoryBytes)],
+        ]}
+      />
     </Panel>
   );
 }
@@ -189,7 +173,7 @@ export function MachinesPage({ route: { machine } }: { route: Route }) {
         </Loaded>
         <div class="columns">
           <Orphans machine={machine} />
-          <Cleanup machine={machine} />{" "}
+          <Cleanup machine={machine} />
         </div>
         {watch.response?.data?.machines.map(
           (it) =>

@@ -32,7 +32,7 @@ function OrphanRow({
         <p class="note">{visible(`Left by ${words.asker(session)}: ${evidence}`)}</p>
         {refusal && <p class="caution">Protected: {visible(refusal)}</p>}
       </div>
-      {!refusal && !session?.remote && <Action tone="danger" label="Kill" keys="Shift+K" onPress={kill} />}
+      {!refusal && <Action tone="danger" label="Kill" keys="Shift+K" onPress={kill} />}
     </li>
   );
 }
@@ -42,19 +42,14 @@ export function Orphans({ machine }: { machine: string | undefined }) {
   return (
     <Panel title="Orphans" aside={<span class="note">left running by sessions that are gone</span>}>
       <Loaded watch={watch} what="processes">
-        {({ orphans }) =>
-          orphans.length === 0 ? (
-            <ul class="list">
-              <li class="note">No orphans.</li>
-            </ul>
-          ) : (
-            <ul class="list">
-              {orphans.map((orphan) => (
-                <OrphanRow key={orphan.id} orphan={orphan} />
-              ))}
-            </ul>
-          )
-        }
+        {({ orphans }) => (
+          <ul class="list">
+            {orphans.length === 0 && <li class="note">No orphans.</li>}
+            {orphans.map((orphan) => (
+              <OrphanRow key={orphan.id} orphan={orphan} />
+            ))}
+          </ul>
+        )}
       </Loaded>
     </Panel>
   );

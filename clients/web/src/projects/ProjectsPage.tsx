@@ -1,197 +1,13 @@
-import { client, useWatch } from "../connection";
-import { AskService } from "../gen/driga/v1/ask_service_pb";
-import { type Overlap, OverlapKind } from "../gen/driga/v1/overlap_pb";
-import { type Checkout, ProjectService, type Repository } from "../gen/driga/v1/project_service_pb";
-import { Grouping } from "../gen/driga/v1/usage_pb";
+import { useWatch } from "../connection";
+import { ProjectService, type Repository } from "../gen/driga/v1/project_service_pb";
 import { ViewService } from "../gen/driga/v1/view_service_pb";
-import { act } from "../lib/act";
+import { matcher } from "../lib/filter";
 import { adjust, go, type Route } from "../lib/route";
 import * as words from "../lib/words";
-import { Clamp } from "../ui/Clamp";
-import { Action, Button, Link } from "../ui/controls";
 import { Find } from "../ui/Find";
-import { Icon } from "../ui/Icon";
-import { Age, Command, Empty, Loaded, Origin, Panel, SessionLink, Stat, Tag } from "../ui/parts";
-import { Visible, visible } from "../ui/Visible";
-import { CostByDay, useUsage } from "../usage/days";
-
-const MOST_NAMED = 8;
-
-function summarize({ name, path }: Repository) {
-  return act(async () => {
-    const [outcome] = (await client(AskService).summarize({ projects: [path] })).data?.projects ?? [];
-    if (!outcome?.summary) throw new Error(outcome?.failure ?? "no summary was written");
-    // Said here too, since some capture policies do not keep it.
-    return `${name}: ${outcome.summary.text}`;
-  });
-}
-
-function Risks({ project }: { project: Repository }) {
-  return (
-    <>
-      {project.atRisk && <Tag tone="caution">at risk</Tag>}
-      <Origin machine={project.remote ? project.machine : undefined} staleSince={project.staleSince} />
-      {project.stale && !project.staleSince && (
-        <Tag tone="caution">stale {project.sampledAt && <Age at={project.sampledAt} />}</Tag>
-      )}
-    </>
-  );
-}
-
-function CheckoutRow({ checkout: it }: { checkout: Checkout }) {
-  return (
-    <li class="stack">
-      <div class="meta">
-        <Icon name="branch" />
-        <b class="clip">{visible(words.branch(it))}</b>
-        {it.linked && <Tag>worktree</Tag>}
-        {it.locked && <Tag>locked</Tag>}
-        {it.atRisk && <Tag tone="caution">at risk</Tag>}
-        <span class="end">{words.phrases(words.standing(it), words.changes(it))}</span>
-      </div>
-      <p class="path">{visible(it.path)}</p>
-      {it.failure && <p class="caution">{visible(it.failure)}</p>}
-      {it.atRisk && <p class="caution">It has uncommitted or unpushed work, and no live session.</p>}
-      {it.sessions.length > 0 && (
-        <div class="chips">
-          {it.sessions.slice(0, MOST_NAMED).map((session) => (
-            <SessionLink key={session.id} session={session} />
-          ))}
-          {it.sessions.length > MOST_NAMED && (
-            <Link class="chip" to={{ page: "flow", view: "sessions", find: words.project(it.sessions[0]?.project) }}>
-              and {it.sessions.length - MOST_NAMED} more
-            </Link>
-          )}
-        </div>
-      )}
-      {it.commits.length + it.changed.length > 0 && (
-        <details>
-          <summary>
-            {words.phrases(
-              it.changed.length > 0 && words.count(it.changed.length, "changed file"),
-              it.commits.length > 0 && words.count(it.commits.length, "recent commit"),
-            )}
-          </summary>
-          <div class="stack">
-            <Clamp>
-              <ul class="paths">
-                {it.changed.map((path) => (
-                  <li key={path}>{visible(path)}</li>
-                ))}
-              </ul>
-            </Clamp>
-            {it.commits.map(({ id, subject, at }) => (
-              <p key={id} class="meta">
-                <code>{id.slice(0, 8)}</code>
-                <span class="clip">{visible(subject ?? "")}</span>
-                <span class="end">
-                  <Age at={at} />
-                </span>
-              </p>
-            ))}
-          </div>
-        </details>
-      )}
-    </li>
-  );
-}
-
-function OverlapRow({ overlap: { kind, path, sides } }: { overlap: Overlap }) {
-  const isNow = kind === OverlapKind.SAME_CHECKOUT;
-  return (
-    <li class="stack">
-      <div class="meta">
-        <Icon name="warning" />
-        <code class="clip">{visible(path)}</code>
-        <Tag tone="caution">{isNow ? "same file" : "will merge"}</Tag>
-      </div>
-      <p class="note">
-        {isNow
-          ? "Live sessions write to this very file, so one can undo another's work."
-          : `Changed in ${words.count(sides.length, "worktree")}, which will meet at merge.`}
-      </p>
-      <div class="chips">
-        {sides.flatMap((side) => side.sessions.map((session) => <SessionLink key={session.id} session={session} />))}
-      </div>
-    </li>
-  );
-}
-
-function ProjectDetail({
-  project: listed,
-  overlaps,
-  machine,
-}: {
-  project: Repository;
-  overlaps: Overlap[];
-  machine: string;
-}) {
-  // A path would also be looked for on this machine.
-  const detailed = useWatch(ProjectService.method.watchProjects, {
-    query: { project: listed.remote ? listed.name : listed.path, machine, detailed: true },
-  });
-  const project =
-    (detailed.live && detailed.response?.data?.projects.find(({ path }) => path === listed.path)) || listed;
-  const usage = useUsage(Grouping.DAY, 30, machine, listed.path);
-  const { summary, spend, checkouts } = project;
-  return (
-    <div class={`page ${project.staleSince ? "stale" : ""}`}>
-      <header class="page-heading">
-        <div>
-          <h2>
-            {visible(project.name)} <Risks project={project} />
-          </h2>
-          <p class="path">{visible(words.phrases(project.machine, project.path))}</p>
-        </div>
-        {!project.remote && <Action label="Summarize" onPress={() => summarize(project)} />}
-        <span class="narrow-only">
-          <Button bare icon="close" label="Back to the projects" onPress={() => go({ project: undefined })} />
-        </span>
-      </header>
-      <div class="stats">
-        <Stat label="Live sessions" value={`${checkouts.flatMap((it) => it.sessions).length}`} />
-        <Stat label="Sessions in 30 days" value={words.exact(project.recentSessions)} />
-        <Stat label="Cost in 30 days" value={words.cost(spend)} />
-        <Stat label="Tokens in 30 days" value={words.amount(words.total(spend?.tokens))} />
-      </div>
-      {summary && (
-        <Panel
-          title="Summary"
-          aside={
-            <span class="note">
-              written by a model <Age at={summary.writtenAt} /> ago
-            </span>
-          }
-        >
-          <p class="padded unparsed">
-            <Visible text={summary.text} />
-          </p>
-        </Panel>
-      )}
-      {overlaps.length > 0 && (
-        <Panel title="Overlaps">
-          <ul class="list">
-            {overlaps.map((overlap) => (
-              <OverlapRow key={`${overlap.kind} ${overlap.path}`} overlap={overlap} />
-            ))}
-          </ul>
-        </Panel>
-      )}
-      <Panel title="Checkouts and worktrees">
-        <ul class="list">
-          {checkouts.map((checkout) => (
-            <CheckoutRow key={checkout.path} checkout={checkout} />
-          ))}
-        </ul>
-      </Panel>
-      <Panel title="Cost by day">
-        <Loaded watch={usage} what="usage">
-          {(view) => <CostByDay view={view} days={30} />}
-        </Loaded>
-      </Panel>
-    </div>
-  );
-}
+import { Age, Command, Empty, Loaded, Tag } from "../ui/parts";
+import { visible } from "../ui/Visible";
+import { ProjectDetail, Risks } from "./ProjectDetail";
 
 /** Two machines can have a project at the same path, so the address names both. */
 const idOf = ({ machine, path }: Repository) => `${machine}:${path}`;
@@ -202,7 +18,7 @@ export function ProjectsPage({ route }: { route: Route }) {
   const overlaps = useWatch(ViewService.method.watchOverlaps, { query }).response?.data?.overlaps ?? [];
   const overlapsOf = ({ path, machine }: Repository) =>
     overlaps.filter((it) => it.project?.path === path && it.machine === machine);
-  const find = route.find?.toLowerCase() ?? "";
+  const matches = matcher(route.find);
 
   const draw = ({ projects: all }: { projects: Repository[] }) => {
     if (all.length === 0) {
@@ -213,7 +29,9 @@ export function ProjectsPage({ route }: { route: Route }) {
         </Empty>
       );
     }
-    const shown = all.filter(({ path, name }) => `${name} ${path}`.toLowerCase().includes(find));
+    const shown = all.filter(
+      ({ name, checkouts }) => matches?.([name, ...checkouts.flatMap((it) => [it.path, it.branch])]) ?? true,
+    );
     const chosen = all.find((it) => idOf(it) === route.project);
     const current = chosen ?? shown[0];
 

@@ -17,12 +17,36 @@ export const FollowSummaries = memo(({ machine }: { machine: string | undefined 
   return null;
 });
 
-export function Summary({ machine, path }: { machine: string; path: string | undefined }) {
-  const summary = useStore(summarized).find((it) => it.machine === machine && it.path === path)?.summary;
+interface Place {
+  /** Without one, any machine's project at the path will do. */
+  machine?: string;
+  path: string | undefined;
+}
+
+const isAt = (project: Repository, { machine = project.machine, path }: Place) =>
+  project.machine === machine && project.path === path;
+
+export function Summary(place: Place) {
+  const summary = useStore(summarized).find((it) => isAt(it, place))?.summary;
   if (!summary) return null;
   return (
     <span class="note summary" title={visible(summary.text)}>
       Summary, <Age at={summary.writtenAt} /> ago: {visible(summary.text)}
     </span>
+  );
+}
+
+/** One line for each project, for a table that names a project on many rows. */
+export function Summaries({ places }: { places: Place[] }) {
+  const projects = useStore(summarized).filter((it) => places.some((place) => isAt(it, place)));
+  if (projects.length === 0) return null;
+  return (
+    <ul class="summaries" aria-label="Project summaries">
+      {projects.map(({ machine, path, name, remote }) => (
+        <li key={`${machine} ${path}`}>
+          <b>{visible(remote ? `${name} on ${machine}` : name)}</b> <Summary machine={machine} path={path} />
+        </li>
+      ))}
+    </ul>
   );
 }

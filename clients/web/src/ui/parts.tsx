@@ -8,6 +8,8 @@ import { Button, Link, Live } from "./controls";
 import { Icon, type IconName } from "./Icon";
 import { visible } from "./Visible";
 
+const NEARLY_FULL = 85;
+
 type Children = { children?: ComponentChildren };
 
 /** How long ago, kept current. */
@@ -45,9 +47,9 @@ export function SessionLink({ session }: { session: SessionBrief }) {
   );
 }
 
-export function Meter({ percent, warnAt = 85 }: { percent: number; warnAt?: number }) {
+export function Meter({ percent }: { percent: number }) {
   return (
-    <span class={`meter ${percent >= warnAt ? "caution" : ""}`} aria-hidden="true">
+    <span class={`meter ${percent >= NEARLY_FULL ? "caution" : ""}`} aria-hidden="true">
       <span style={{ width: `${Math.min(100, percent)}%` }} />
     </span>
   );

@@ -1,16 +1,16 @@
-import { useState } from "preact/hooks";
 import { Grouping, type Quota, type UsageRow, type UsageView } from "../gen/driga/v1/usage_pb";
 import { millis, useNow } from "../lib/clock";
 import { go, type Route } from "../lib/route";
 import { MINUTE } from "../lib/units";
 import * as words from "../lib/words";
-import { Button, Switch } from "../ui/controls";
+import { FollowSummaries, Summary } from "../projects/summaries";
+import { Switch } from "../ui/controls";
 import { Empty, Loaded, Meter, Panel, Stat } from "../ui/parts";
+import { Table } from "../ui/Table";
 import { visible } from "../ui/Visible";
 import { CostByDay, TokensByDay, useUsage } from "./days";
 
 const RANGES = [7, 30, 90] as const;
-const ROWS_AT_FIRST = 8;
 
 function QuotaStat({ quota }: { quota: Quota }) {
   const { agent, limit, windowMinutes, usedPercent, resetsAt, readAt, expired } = quota;
@@ -32,55 +32,37 @@ function QuotaStat({ quota }: { quota: Quota }) {
   );
 }
 
-function Bars({ view, noun }: { view: UsageView; noun: string }) {
-  const [showsAll, setShowsAll] = useState(false);
-  const costOf = ({ spend }: UsageRow) => spend?.costUsd ?? 0;
-  const tokensOf = ({ spend }: UsageRow) => words.total(spend?.tokens) ?? 0;
-  const bar = (row: UsageRow, of: typeof costOf, series: number) => (
-    <span class="bar" aria-hidden="true">
-      <i class={`series-${series}`} style={{ width: `${(of(row) * 100) / (Math.max(...view.rows.map(of)) || 1)}%` }} />
-    </span>
+function Bars({ view: { rows, by }, noun }: { view: UsageView; noun: string }) {
+  const bars = (series: number, size: (row: UsageRow) => number, text: (row: UsageRow) => string) => {
+    const most = rows.reduce((most, row) => Math.max(most, size(row)), 0) || 1;
+    return (row: UsageRow) => (
+      <div>
+        <span class="bar" aria-hidden="true">
+          <i class={`series-${series}`} style={{ width: `${(size(row) * 100) / most}%` }} />
+        </span>
+        <span>{text(row)}</span>
+      </div>
+    );
+  };
+  const tokens = ({ spend }: UsageRow) => words.total(spend?.tokens) ?? 0;
+  const cost = bars(
+    0,
+    (row) => row.spend?.costUsd ?? 0,
+    (row) => words.cost(row.spend),
   );
   return (
-    <>
-      <table class="table bars">
-        <thead>
-          <tr>
-            <th>{words.capital(noun)}</th>
-            <th class="number">Cost</th>
-            <th class="number">Tokens</th>
-          </tr>
-        </thead>
-        <tbody>
-          {view.rows.slice(0, showsAll ? undefined : ROWS_AT_FIRST).map((row) => (
-            <tr key={row.key}>
-              <td title={row.key}>{visible(row.label ?? row.key)}</td>
-              <td class="number">
-                <div>
-                  {bar(row, costOf, 0)}
-                  <span>{words.cost(row.spend)}</span>
-                </div>
-              </td>
-              <td class="number">
-                <div>
-                  {bar(row, tokensOf, 1)}
-                  <span>{words.amount(tokensOf(row))}</span>
-                </div>
-              </td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {view.rows.length > ROWS_AT_FIRST && (
-        <footer>
-          <Button
-            tone="quiet"
-            label={showsAll ? "Show fewer" : `Show all ${words.count(view.rows.length, noun)}`}
-            onPress={() => setShowsAll(!showsAll)}
-          />
-        </footer>
-      )}
-    </>
+    <Table
+      class="bars"
+      noun={noun}
+      rows={rows}
+      keyOf={(row) => row.key}
+      under={by === Grouping.PROJECT ? (row) => <Summary path={row.key} /> : undefined}
+      columns={[
+        [words.capital(noun), "", (row) => <span title={visible(row.key)}>{visible(row.label ?? row.key)}</span>],
+        ["Cost", "number", cost],
+        ["Tokens", "number", bars(1, tokens, (row) => words.amount(tokens(row)))],
+      ]}
+    />
   );
 }
 
@@ -172,6 +154,7 @@ export function UsagePage({ route: { range, machine } }: { route: Route }) {
             onChange={(it) => go({ range: `${it}` })}
           />
         </header>
+        <FollowSummaries machine={machine} />
         <Loaded watch={daily} what="usage">
           {draw}
         </Loaded>

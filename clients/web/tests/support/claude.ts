@@ -53,6 +53,30 @@ export class Claude {
     return this.#reply({ type: "text", text }, "end_turn").status("idle");
   }
 
+  /** Starts a subagent in the background, which is at work or else has failed. */
+  delegate(agentId: string, hasFailed = false) {
+    const path = `${this.transcript.replace(/\.jsonl$/, "")}/subagents/agent-${agentId}`;
+    this.home.write(
+      `${path}.meta.json`,
+      JSON.stringify({ agentType: "Explore", description: agentId, requestShape: "background" }),
+    );
+    const common = {
+      sessionId: this.id,
+      agentId,
+      isSidechain: true,
+      cwd: this.cwd,
+      timestamp: new Date().toISOString(),
+    };
+    const failure = {
+      type: "assistant",
+      isApiErrorMessage: true,
+      message: { id: agentId, model: "<synthetic>", content: [] },
+    };
+    const rows = [{ type: "user", message: { role: "user", content: "go" } }, ...(hasFailed ? [failure] : [])];
+    this.home.write(`${path}.jsonl`, rows.map((row) => `${JSON.stringify({ ...common, ...row })}\n`).join(""));
+    return this;
+  }
+
   edit(path: string) {
     const id = this.#call("Write", { file_path: path, content: "" });
     return this.#row("user", { content: [{ type: "tool_result", tool_use_id: id }] });

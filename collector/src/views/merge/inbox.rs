@@ -9,6 +9,7 @@ use super::sessions::live_families;
 use super::{Merge, Remote, scope};
 use crate::fleet::{Answer, Subject};
 use crate::views::agents::counts;
+use crate::views::inbox::place;
 
 fn unread(remote: &Remote) -> Vec<InboxItem> {
     let mut items = remote.peer.inbox().items;
@@ -41,9 +42,10 @@ impl Merge for InboxQuery {
 
     fn merge(&self, view: &mut InboxView, parts: Vec<InboxView>, _: Vec<MachineBrief>) -> Result<(), Status> {
         view.items.extend(parts.into_iter().flat_map(|part| part.items));
-        view.items.sort_by_key(|item| {
-            let (at, waits) = (item.at.map_or(0, millis), item.is_wait() && !item.is_history());
-            (item.is_history(), !waits, if waits { at } else { -at })
+        view.items.iter_mut().for_each(place);
+        view.items.sort_by_key(|item| match (item.section(), item.at.map_or(0, millis)) {
+            (Section::Prompt | Section::Waiting, at) => (Section::Waiting, at),
+            (section, at) => (section, -at),
         });
         Ok(())
     }
@@ -69,8 +71,10 @@ impl Merge for StatusQuery {
             State::Waiting if waits.iter().all(|wait| wait.session_id != family[0].id) => State::Unknown,
             state => state,
         });
+        let counts = counts(states);
         Some(StatusView {
-            counts: Some(counts(states)),
+            needs_you: counts.waiting,
+            counts: Some(counts),
             unread: others.len() as u32,
             oldest_wait_at: waits.iter().filter_map(|wait| wait.at).min_by_key(|at| millis(*at)),
         })
@@ -92,6 +96,7 @@ impl Merge for StatusQuery {
                 dead: sum.dead + dead,
             };
             view.unread += part.unread;
+            view.needs_you += part.needs_you;
             view.oldest_wait_at =
                 view.oldest_wait_at.into_iter().chain(part.oldest_wait_at).min_by_key(|at| millis(*at));
         }

@@ -9,7 +9,7 @@ use tonic::Status;
 
 use super::{Merge, Remote, scope};
 use crate::fleet::{Answer, Subject};
-use crate::views::projects::rank;
+use crate::views::projects::arrange;
 
 impl Merge for MachinesQuery {
     const SUBJECT: Subject = Subject::Machines;
@@ -95,8 +95,7 @@ impl Merge for ProjectsQuery {
     }
 
     fn merge(&self, view: &mut ProjectsView, parts: Vec<ProjectsView>, _: Vec<MachineBrief>) -> Result<(), Status> {
-        view.projects.extend(parts.into_iter().flat_map(|part| part.projects));
-        view.projects.sort_by_cached_key(rank);
+        *view = arrange([std::mem::take(view)].into_iter().chain(parts).flat_map(|part| part.projects).collect());
         Ok(())
     }
 }

@@ -47,6 +47,7 @@ impl Sample {
             ..web.checkouts[0].clone()
         });
         (web.at_risk, infra.remote, infra.stale_since) = (true, true, ago(2 * MINUTE));
+        self.projects.at_risk = 1;
         let today = jiff::Timestamp::from_millisecond(NOW).unwrap().to_zoned_datetime(TimeZone::system()).date();
         let days = today.series(jiff::Span::new().days(-1)).zip(1..24).filter(|(_, number)| number % 7 > 0);
         let row = |(day, number): (jiff::civil::Date, u32)| UsageRow {

@@ -10,10 +10,13 @@ use crate::link::{Data, Watch};
 
 pub const NOW: Millis = 1_798_891_200_000;
 
+const BY_URGENCY: [State; 5] = [State::Waiting, State::Failed, State::Stalled, State::Working, State::Idle];
+
 #[derive(Clone, Default)]
 pub struct Sample {
     pub mode: Mode,
     pub flow: FlowView,
+    pub status: StatusView,
     pub inbox: InboxView,
     pub session: SessionView,
     pub projects: ProjectsView,
@@ -60,6 +63,7 @@ impl Sample {
         Some(match watch {
             Watch::Flow => Data::Flow(self.flow.clone()),
             Watch::Inbox | Watch::History => Data::Inbox(self.inbox.clone()),
+            Watch::Status => Data::Status(self.status),
             Watch::Attention => return None,
             Watch::Session(id) => {
                 let evidence = self.session.session.as_ref()?.evidence.clone();
@@ -121,6 +125,8 @@ impl Sample {
                     machine: machine.clone(),
                     title: Some(say(title)),
                     state: state.into(),
+                    urgency: BY_URGENCY.iter().position(|it| *it == state).map(|place| place as u32),
+                    needs_look: BY_URGENCY[..3].contains(&state),
                     reason: (if state == State::Waiting { Reason::Permission } else { Reason::Unspecified }).into(),
                     tool: Some(say("Bash")).filter(|_| state != State::Idle),
                     cwd: Some(project.path.clone()),
@@ -157,7 +163,7 @@ impl Sample {
                 overlaps: Vec::new(),
             });
         }
-        self.flow.counts = Some(StateCounts { waiting: 3, working: 2, stalled: 1, ..StateCounts::default() });
+        self.status.counts = Some(StateCounts { waiting: 3, working: 2, stalled: 1, ..StateCounts::default() });
         self.flow.today = Some(Spend { cost_usd: Some(14.2), requests: 90, ..Spend::default() });
         let machine = |name, local| MachineBrief { name, local, reachable: local };
         self.flow.machines = vec![machine("laptop".into(), true), machine(self.flow.groups[2].machine.clone(), false)];
@@ -212,7 +218,8 @@ impl Sample {
             Prompt { questions, ..prompt("ask", "checkout", Reason::Question, "AskUserQuestion", &[]) },
             prompt("plan", "checkout", Reason::Plan, "ExitPlanMode", &[("plan", plan)]),
         ];
-        let item = |id: &str, session: &str, kind: ItemKind| InboxItem {
+        let item = |id: &str, session: &str, kind: ItemKind, section: Section| InboxItem {
+            section: section.into(),
             id: id.into(),
             session_id: session.into(),
             kind: kind.into(),
@@ -225,11 +232,14 @@ impl Sample {
             ..InboxItem::default()
         };
         let items = vec![
-            InboxItem { prompt_ids: vec!["bash".into()], ..item("twin", "auth", ItemKind::Permission) },
-            InboxItem { tool: Some(say("shell")), ..item("far", "terraform", ItemKind::Permission) },
-            item("done", "limits", ItemKind::Finished),
-            InboxItem { ack_pending: true, ..item("unsent", "terraform", ItemKind::Failed) },
-            InboxItem { acknowledged_at: ago(MINUTE), ..item("old", "images", ItemKind::Finished) },
+            InboxItem {
+                prompt_ids: vec!["bash".into()],
+                ..item("twin", "auth", ItemKind::Permission, Section::Prompt)
+            },
+            InboxItem { tool: Some(say("shell")), ..item("far", "terraform", ItemKind::Permission, Section::Waiting) },
+            item("done", "limits", ItemKind::Finished, Section::Unread),
+            InboxItem { ack_pending: true, ..item("unsent", "terraform", ItemKind::Failed, Section::Unread) },
+            InboxItem { acknowledged_at: ago(MINUTE), ..item("old", "images", ItemKind::Finished, Section::History) },
         ];
         self.inbox = InboxView { items, prompts };
     }
