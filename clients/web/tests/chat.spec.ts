@@ -36,7 +36,7 @@ test("a conversation streams, asks with cards, and leaves no text in the browser
   await expectAccessible(page);
   expect(existsSync(join(home.project, "allowed"))).toBe(false);
   await approve(button(card(page, "touch allowed"), "Allow"));
-  await button(card(page, "touch denied"), "Deny").click();
+  await approve(button(card(page, "touch denied"), "Deny"));
   await expect(dock(page).getByRole("strong").filter({ hasText: "Marmalade" })).toBeVisible();
   await expect(dock(page).getByText("answered by Claude Code")).toBeVisible();
   expect(["allowed", "denied"].map((name) => existsSync(join(home.project, name)))).toEqual([true, false]);
@@ -100,7 +100,14 @@ test("Full auto is confirmed, Stop ends it, and a conversation outlasts a restar
   await expect(connection(page)).toHaveText(/live/);
   await say(page, "%say(Still here.)");
   await expect(dock(page).getByText("Still here.", { exact: true })).toHaveCount(1);
+  const asking = page.getByRole("dialog", { name: "Close this conversation?" });
   await button(dock(page), "Close").click();
+  await expectAccessible(page);
+  await button(asking, "Cancel").click();
+  await say(page, "%say(Not closed.)");
+  await expect(dock(page).getByText("Not closed.", { exact: true })).toBeVisible();
+  await button(dock(page), "Close").click();
+  await approve(button(asking, "Close conversation"));
   await expect(page.getByRole("list", { name: "Conversations" })).toContainText("closed");
 });
 
@@ -119,4 +126,20 @@ test("a card for one of Driga's own actions shows its target, and acts only when
   await agent.status;
   expect(agent.child.signalCode).toBe("SIGTERM");
   await expect(card(page, "Resting")).toContainText(/succeeded.*decided by you/);
+});
+
+test("the title counts a waiting card whichever machine is chosen", async ({ home, newHome, page }) => {
+  const peer = newHome();
+  await Promise.all([home.collect(), peer.collect()]);
+  await home.driga(`fleet add ${await peer.driga("fleet enroll --listen 127.0.0.1:0")} --name attic`);
+  await new Claude(peer, "Far away").ask("Bash", { command: "make" });
+  await logIn(page, home);
+  await page.keyboard.press("c");
+  await say(page, "%bash(touch asked) %say(Over.)");
+  for (const [machine, count] of Object.entries({ attic: 2, local: 1, "": 2 })) {
+    await page.getByRole("combobox", { name: "Machine" }).selectOption(machine);
+    await expect(page.getByRole("contentinfo")).toContainText("action waiting");
+    await expect(page.getByRole("main").getByText("Far away").first()).toBeVisible({ visible: machine !== "local" });
+    await expect(page).toHaveTitle(`(${count}) Flow · Driga`);
+  }
 });

@@ -63,7 +63,7 @@ test("a link that is too old is refused", async ({ home, page }) => {
   const { url, expires_at } = await home.data("web");
   await expect.poll(Date.now).toBeGreaterThan(Date.parse(expires_at) + 1000);
   await page.goto(url);
-  await expect(page.getByRole("main")).toContainText(/expired.*driga web/s);
+  await expect(page.getByRole("main")).toContainText(/You are logged out.*driga web/s);
   expect(await page.context().cookies()).toEqual([]);
 });
 
@@ -73,12 +73,12 @@ test("an expired login shows nothing but how to get another, which revives every
   await home.collect();
   const origin = await logIn(page, home);
   home.write(".config/driga/config.toml", "");
-  await expect(page.getByRole("main")).toContainText(/expired.*driga web/s);
+  await expect(page.getByRole("main")).toContainText(/You are logged out.*driga web/s);
   expect(await page.content()).not.toContain("A private matter");
 
   const tab = await page.context().newPage();
   await tab.goto(origin);
-  await expect(tab.getByRole("main")).toContainText(/expired.*driga web/s);
+  await expect(tab.getByRole("main")).toContainText(/You are logged out.*driga web/s);
   // Pasted over the same page, a link changes only the fragment.
   await logIn(tab, home);
   await expect(page.getByRole("main")).toContainText("A private matter");
@@ -89,6 +89,7 @@ test("--logout ends every login for good, and closes the port", async ({ home, p
   const origin = await logIn(page, home);
   expect(await home.driga("web --logout")).toContain("Ended 1 login.");
   await expect(page.getByRole("main")).toContainText(HOW_TO_LOG_IN);
+  await expect(page.getByRole("main")).toContainText("You are logged out");
   expect(await isListening(origin)).toBe(false);
 
   await collector.stop();

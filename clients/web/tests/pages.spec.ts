@@ -117,3 +117,43 @@ test("the filter of projects takes words in any order, and branches", async ({ h
   await page.getByRole("searchbox").fill("TRUNK proj");
   await expect(page.locator("[data-row]")).toHaveText([/^project/]);
 });
+
+test("the cost axis has distinct ticks at a tiny total", async ({ home, page }) => {
+  const { id, transcript } = new Claude(home, "Thrifty");
+  const message = {
+    id: "cheap",
+    model: "claude-sonnet-4-5",
+    content: [],
+    usage: { input_tokens: 0, output_tokens: 1400 },
+  };
+  const row = { type: "assistant", sessionId: id, cwd: home.project, timestamp: new Date().toISOString(), message };
+  home.append(transcript, `${JSON.stringify(row)}\n`);
+  await home.collect();
+  // The labels are drawn on a canvas, so each canvas notes those of its last drawing.
+  await page.addInitScript(() => {
+    const drawing = CanvasRenderingContext2D.prototype;
+    const { clearRect, fillText } = drawing;
+    drawing.clearRect = function (...area) {
+      this.canvas.dataset.prices = "";
+      clearRect.apply(this, area);
+    };
+    drawing.fillText = function (text, ...place) {
+      if (String(text).includes("$")) this.canvas.dataset.prices += `${text} `;
+      fillText.call(this, text, ...place);
+    };
+  });
+  await open(page, `${await logIn(page, home)}/usage`);
+  const chart = page.getByRole("img", { name: "Cost by day, $0.02 in all" });
+  await expect(chart.locator("canvas")).toHaveAttribute("data-prices", "$0 $0.01 $0.02 ");
+});
+
+test("working is green, as in the terminal", async ({ home, page }) => {
+  await open(page, await home.start(DRIGA, ["demo", "--web"]).firstLine());
+  const icon = page.locator(".count-working .icon-working");
+  for (const colorScheme of ["light", "dark"] as const) {
+    await page.emulateMedia({ colorScheme });
+    const colour = await icon.evaluate((it) => getComputedStyle(it).color);
+    const [red = 0, green = 0, blue = 0] = colour.match(/\d+/g)?.map(Number) ?? [];
+    expect(green).toBeGreaterThan(Math.max(red, blue));
+  }
+});

@@ -15,7 +15,7 @@ test("a real Claude is allowed, denied with a reason, and answered", async ({ ho
   await approve(button(asking("touch allowed"), "Allow"));
   await button(asking("touch denied"), "Give a reason").click();
   await page.getByRole("textbox", { name: "Reason for denying" }).fill("unwanted");
-  await button(asking("touch denied"), "Deny").click();
+  await approve(button(asking("touch denied"), "Deny"));
   await asking("Which colour?").getByRole("radio", { name: "Blue" }).check();
   await approve(button(asking("Which colour?"), "Answer"));
 
@@ -52,8 +52,27 @@ test("the keyboard alone allows and denies, and a second press does not reach th
   await expect(rows).toHaveCount(1);
   await expect(rows).toBeFocused();
   await page.keyboard.press("y");
+  await page.clock.runFor(1000);
   await page.keyboard.press("n");
   expect(await decisionOf(second)).toMatchObject({ behavior: "deny" });
+});
+
+test("a Deny that has just appeared ignores a click and a key", async ({ home, page }) => {
+  await home.collect();
+  await page.clock.install();
+  await logIn(page, home);
+  await new Claude(home, "First").ask("Bash", { command: "make" });
+  const rows = shelf(page).getByRole("article");
+  await expect(button(rows, "Deny")).toBeEnabled();
+  await page.clock.pauseAt(Date.now() + 60_000);
+
+  const second = await new Claude(home, "Second").ask("Bash", { command: "make clean" });
+  await expect(button(rows, "Deny")).toHaveCount(2);
+  await button(rows.last(), "Deny").click({ force: true });
+  await page.keyboard.press("n");
+  await page.clock.runFor(1000);
+  await button(rows.last(), "Allow").click();
+  expect(await decisionOf(second)).toEqual({ behavior: "allow" });
 });
 
 test("a dialog that Claude hides is held only while the user is in the page", async ({ home, page }) => {
@@ -107,6 +126,7 @@ test("in a narrow window, an Allow that is pushed under the pointer ignores the 
   claude.status("busy");
   await expect(allow).toHaveCount(1);
   await allow.click({ force: true });
+  await page.clock.runFor(1000);
   await button(shelf(page), "Deny").click();
   expect(await decisionOf(second)).toMatchObject({ behavior: "deny" });
   expect(decided).toHaveLength(2);
@@ -134,6 +154,7 @@ test("an Allow that slides under the pointer as a scrolled shelf shrinks ignores
   await expect(shelf(page).getByRole("article")).toHaveCount(2);
   expect((await allow.last().boundingBox())?.y).toBeCloseTo(pointer?.y ?? 0, -1);
   await allow.last().click({ force: true });
+  await page.clock.runFor(1000);
   await button(shelf(page), "Deny").last().click();
   expect(await decisionOf(second)).toMatchObject({ behavior: "deny" });
 });

@@ -66,8 +66,11 @@ function Viewer({ connection }: { connection: Connection }) {
   const counts = status.response?.data?.counts;
   const conversations = chats.response?.data?.conversations ?? [];
   const isLost = connection.state === "reconnecting";
+  // Chat is this machine's whichever machine is chosen, but a peer's `needsYou` leaves its cards out.
+  const asking = conversations.filter(({ pendingCards }) => pendingCards > 0);
+  const waiting = (counts?.waiting ?? 0) + asking.length;
   // The connection is back a moment before its watches have answered.
-  useBadge(page, status.response?.data?.needsYou ?? 0, isLost || (counts && !status.live) ? "Disconnected" : undefined);
+  useBadge(page, waiting, isLost || (counts && !status.live) ? "Disconnected" : undefined);
   // What a dialog asks to confirm may no longer hold once the collector is back.
   useEffect(() => closeDialog, [live]);
 
@@ -101,6 +104,7 @@ function Viewer({ connection }: { connection: Connection }) {
         connection={connection}
         envelope={flow.live ? flow.response?.envelope : undefined}
         conversations={conversations}
+        waiting={asking[0]}
       />
       <Toast />
       {useStore(dialog)}

@@ -31,13 +31,14 @@ interface Props {
   connection: Connection;
   envelope: Envelope | undefined;
   conversations: Conversation[];
+  /** The first in which a card waits. */
+  waiting: Conversation | undefined;
 }
 
-export function StatusBar({ connection: { state, demo }, envelope, conversations }: Props) {
+export function StatusBar({ connection: { state, demo }, envelope, conversations, waiting }: Props) {
   const live = state === "live";
   const mode = envelope?.mode === Mode.SNAPSHOT ? "snapshot · no history" : "collector · live";
   const gaps = envelope?.gaps ?? [];
-  const waiting = conversations.find(({ pendingCards }) => pendingCards > 0);
   return (
     <footer class="status-bar">
       <span class="meta" role="status">

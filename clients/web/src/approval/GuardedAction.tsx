@@ -25,8 +25,8 @@ function isScrolledToEnd(element: HTMLElement | null | undefined): boolean {
 }
 
 /**
- * An approval that ignores presses for half a second after it appears, moves, comes under the cursor or
- * changes its `subject`, so that a key or click meant for one thing cannot approve the next.
+ * A decision that ignores presses for half a second after it appears, moves, comes under the cursor or
+ * changes its `subject`, so that a key or click meant for one thing cannot decide the next.
  */
 export function GuardedAction({ subject, ...button }: ButtonProps & { subject: string }) {
   const live = useContext(Live);

@@ -5,7 +5,7 @@ import { Reason } from "../gen/driga/v1/session_pb";
 import { act } from "../lib/act";
 import * as words from "../lib/words";
 import { Clamp } from "../ui/Clamp";
-import { Action, Button } from "../ui/controls";
+import { Button } from "../ui/controls";
 import { Visible } from "../ui/Visible";
 import { GuardedAction } from "./GuardedAction";
 import { ToolInput } from "./ToolInput";
@@ -146,7 +146,7 @@ export function PromptBody({ prompt, whole = false }: { prompt: Prompt; whole?: 
               onPress={() => decide(Decision.ALLOW)}
             />
           )}
-          <Action tone="danger" label="Deny" keys="n" onPress={() => decide(Decision.DENY)} />
+          <GuardedAction subject={id} tone="danger" label="Deny" keys="n" onPress={() => decide(Decision.DENY)} />
           {reason === undefined && (
             <Button tone="quiet" label="Give a reason" keys="Shift+N" onPress={() => setReason("")} />
           )}

@@ -6,7 +6,6 @@ import { act } from "../lib/act";
 import * as words from "../lib/words";
 import { PlannedKill } from "../machines/KillDialog";
 import { Clamp } from "../ui/Clamp";
-import { Action } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { visible } from "../ui/Visible";
 import { Timer } from "./Timer";
@@ -98,7 +97,13 @@ export function ActionCard({ conversationId, card, pending }: Props) {
             keys={keys("y")}
             onPress={() => decide(true)}
           />
-          <Action tone="danger" label="Deny" keys={keys("n")} onPress={() => decide(false)} />
+          <GuardedAction
+            subject={pending.join()}
+            tone="danger"
+            label="Deny"
+            keys={keys("n")}
+            onPress={() => decide(false)}
+          />
         </div>
       )}
     </article>

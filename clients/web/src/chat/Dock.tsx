@@ -13,9 +13,11 @@ import {
 import { Mode } from "../gen/driga/v1/envelope_pb";
 import { act, explain } from "../lib/act";
 import { Action, Button, Live, Shortcut } from "../ui/controls";
+import { dialog } from "../ui/Dialog";
 import { Command, Empty, Loaded, Loading, Tag } from "../ui/parts";
 import { visible } from "../ui/Visible";
 import { type Chip, Composer } from "./Composer";
+import { ConfirmClose } from "./ConfirmClose";
 import { ConversationList, titleOf } from "./ConversationList";
 import { type Box, hideChat, NEW, openChat, setDraft, wantsFocus } from "./state";
 import { Transcript } from "./Transcript";
@@ -189,7 +191,7 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
                         tone="quiet"
                         label="Close"
                         keys="Shift+X"
-                        onPress={() => act(() => chat.closeConversation({ id }))}
+                        onPress={() => dialog.set(<ConfirmClose conversation={conversation} />)}
                       />
                     )}
                   </span>

@@ -15,6 +15,8 @@ export interface ChartProps {
   times: number[];
   series: Series[];
   format: (value: number) => string;
+  /** How many decimals `format` shows, if any. Ticks are no finer, or their labels would repeat. */
+  decimals?: number;
   /** The top of the scale, if it has a natural one. */
   most?: number;
 }

@@ -16,12 +16,17 @@ function columns({ kind, times, series }: ChartProps): uPlot.AlignedData {
   return [times, ...series.map((it, index) => (kind === "days" ? upTo(index) : it.values)).reverse()];
 }
 
+/** 1, 2, 5, 10, 20 and so on, from the last decimal up. Parsed, as uPlot looks steps up by their exact value. */
+const steps = (decimals: number) =>
+  Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((digit) => Number(`${digit}e${power - decimals}`))).flat();
+
 function options(props: ChartProps, element: HTMLElement, onCursor: (plot: uPlot) => void): uPlot.Options {
   const style = getComputedStyle(element);
   const colour = (name: string) => style.getPropertyValue(`--${name}`).trim();
   const axis = { stroke: colour("muted"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
   const isDays = props.kind === "days";
   const margin = isDays ? DAY / 2 : 0;
+  const incrs = steps(props.decimals ?? 0);
   const drawn = props.series.map((_, index): uPlot.Series => {
     const stroke = colour(`series-${index}`);
     if (isDays)
@@ -49,7 +54,7 @@ function options(props: ChartProps, element: HTMLElement, onCursor: (plot: uPlot
     cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
     scales: {
       x: { range: ({ data: [times] }) => [(times[0] ?? 0) - margin, (times[times.length - 1] ?? 0) + margin] },
-      y: { range: (_, __, most) => [0, props.most ?? (most ? most * 1.1 : 1)] },
+      y: { range: (_, __, most) => [0, props.most ?? (most ? Math.max(most * 1.1, incrs[0] ?? 0) : 1)] },
     },
     axes: [
       {
@@ -64,6 +69,7 @@ function options(props: ChartProps, element: HTMLElement, onCursor: (plot: uPlot
         ...axis,
         size: 56,
         space: 36,
+        incrs,
         grid: { stroke: colour("line"), width: 1 },
         values: (_, ticks) => ticks.map((tick) => props.format(tick).replace(/\.0+(?=\D*$)/, "")),
       },

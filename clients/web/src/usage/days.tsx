@@ -38,7 +38,7 @@ export function CostByDay(props: Props) {
   const [times, spends] = calendar(props);
   const series = [{ name: "Cost", values: spends.map((spend) => spend?.costUsd ?? null) }];
   const label = `Cost by day, ${words.cost(props.view.total)} in all`;
-  return <Chart kind="days" label={label} times={times} series={series} format={words.dollars} />;
+  return <Chart kind="days" label={label} times={times} series={series} format={words.dollars} decimals={2} />;
 }
 
 const KINDS = { cacheRead: "Cache read", cacheWrite: "Cache write", input: "Input", output: "Output" } as const;

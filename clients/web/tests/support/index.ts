@@ -51,7 +51,7 @@ export async function open(page: Page, url: string): Promise<string> {
 /** Logs in to the shared collector, and returns the page's origin. */
 export const logIn = async (page: Page, home: Home) => open(page, await home.driga("web"));
 
-/** Clicks an approval, again if its guard took the click for one meant for something else. */
+/** Clicks a decision, again if its guard took the click for one meant for something else. */
 export async function approve(control: Locator) {
   await expect(control).toBeEnabled();
   await expect(async () => {
