@@ -240,3 +240,21 @@ fn ids_are_taken_in_either_case_and_never_for_what_they_do_not_name() {
     assert_eq!(home.driga(&format!("prompts allow {}", text(&items[0]["id"]).to_uppercase())).status, 0);
     assert_eq!(hook.decision(), json!({"behavior": "allow"}));
 }
+
+#[test]
+fn a_prompt_outlives_the_late_result_of_an_identical_call() {
+    let home = Home::new();
+    let (claude, _collector) = (Claude::live(&home, 1), home.collect());
+    let input = json!({"command": "make"});
+    let (first, id) = ask(&home, &claude, "Bash", input.clone());
+    home.driga(&format!("prompts deny {id}"));
+    assert_eq!(first.decision()["behavior"], "deny");
+
+    claude.call("again", "Bash", input.clone());
+    let second = Hook::ask(&home, &claude, "Bash", input, Value::Null);
+    let id = text(&prompts(&home, 1)[0]["id"]).to_owned();
+    claude.result("call", true).title("Read this far");
+    eventually_eq(|| home.driga("agents").stdout.contains("Read this far"), true);
+    assert_eq!(home.driga(&format!("prompts allow {id}")).stderr, "");
+    assert_eq!(second.decision(), json!({"behavior": "allow"}));
+}

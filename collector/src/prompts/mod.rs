@@ -40,6 +40,8 @@ struct Retired {
     key: ItemKey,
     lead: SessionKey,
     episode: Option<Millis>,
+    /// It stays pending in the transcript for a while, and the next prompt may be for the same input.
+    call: Option<Call>,
     /// What showed that it was approved. A prompt for the same command must not take it for its own.
     shell: Option<ProcessId>,
     outcome: &'static str,
@@ -72,9 +74,10 @@ impl Broker {
             }
             prompt.is_queued |= earlier.iter().chain(&*later).any(|other| other.offer.lead == prompt.offer.lead);
             if let Some(asker) = sessions.get(&prompt.asker()) {
-                let taken: Vec<_> =
-                    earlier.iter().chain(&*later).filter_map(|other| Some(other.call.as_ref()?.id.clone())).collect();
-                prompt.find_call(asker, &taken, now);
+                let others = || earlier.iter().chain(&*later).map(|other| &other.call);
+                let taken = || others().chain(self.retired.iter().map(|retired| &retired.call)).flatten();
+                // Some models use an id more than once.
+                prompt.find_call(asker, |call| taken().any(|it| (&it.id, it.at) == (&call.id, call.at)), now);
             }
             // Parallel prompts share one status. One left by an earlier dialog says nothing of this prompt.
             let (lead, asked_at) = (prompt.offer.lead, prompt.asked_at);
@@ -168,9 +171,9 @@ impl Broker {
     }
 
     fn retire(&mut self, index: usize, outcome: &'static str, shell: Option<ProcessId>) {
-        let Pending { key, offer, episode, .. } = self.pending.remove(index);
+        let Pending { key, offer, episode, call, .. } = self.pending.remove(index);
         self.retired.truncate(MOST_RETIRED - 1);
-        self.retired.push_front(Retired { key, lead: offer.lead, episode, shell, outcome });
+        self.retired.push_front(Retired { key, lead: offer.lead, episode, call, shell, outcome });
     }
 }
 

@@ -70,11 +70,10 @@ impl Pending {
     }
 
     /// The hook gives no id for its call, so this goes by tool and input. Claude tidies some inputs on the way.
-    pub fn find_call(&mut self, asker: &Session, taken: &[String], now: Millis) {
+    pub fn find_call(&mut self, asker: &Session, is_taken: impl Fn(&Call) -> bool, now: Millis) {
         let Some(transcript) = asker.transcript().filter(|_| self.call.is_none()) else { return };
-        let could_be = |call: &&Call| {
-            call.tool == self.offer.tool && !taken.contains(&call.id) && call.at <= Some(self.asked_at + CATCH_UP)
-        };
+        let could_be =
+            |call: &&Call| call.tool == self.offer.tool && call.at <= Some(self.asked_at + CATCH_UP) && !is_taken(call);
         let calls: Vec<_> = asker.pending().iter().filter(could_be).collect();
         let parse = |input: &str| serde_json::from_str::<Value>(input).ok();
         for call in calls.iter().filter(|call| !self.unlike.contains(&call.id)).copied().collect::<Vec<_>>() {
