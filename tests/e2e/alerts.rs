@@ -75,3 +75,18 @@ fn the_desktop_gets_text_as_text() {
         "--app-name=Driga\n--\nclaude in project has finished\n--icon &lt;a href=x&gt;$(id)&lt;/a&gt; \\\\074\n";
     eventually_eq(|| fs::read_to_string(home.join("notify-send.log")).unwrap_or_default(), expected);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn doctor_says_when_the_desktop_cannot_be_reached() {
+    let mut home = Home::new();
+    home.set("PATH", home.join("bin").display());
+    let is_said = |home: &Home| home.driga("doctor").stdout.contains("notify-send");
+    assert!(is_said(&home));
+    home.configure("[alerts]\ndesktop = false");
+    assert!(!is_said(&home));
+    home.configure("");
+    fs::create_dir(home.join("bin")).unwrap();
+    symlink("/bin/true", home.join("bin/notify-send")).unwrap();
+    assert!(!is_said(&home));
+}

@@ -81,7 +81,7 @@ fn a_question_is_answered_through_the_read_tools_and_sends_nothing_else() {
     assert!(!home.join("ran").exists() && !home.join("hooked").exists() && !home.has_stored("One is"));
     assert_eq!(home.files(".claude/projects"), transcripts);
 
-    let answer = home.json("ask %tool(mcp__driga__status {}) %say(Calm)");
+    let answer = home.json("ask %bash(true) %tool(mcp__driga__status {}) %say(Calm)");
     assert_eq!(answer["data"], json!({"text": "Calm", "answered_by": "Claude Code", "tools_used": ["status"]}));
 }
 

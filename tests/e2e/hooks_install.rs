@@ -456,3 +456,16 @@ fn every_real_agent_runs_the_installed_commands() {
         });
     }
 }
+
+#[test]
+fn a_collector_is_advised_only_when_none_runs() {
+    let home = Home::new();
+    let is_advised = || {
+        let output = home.driga("hooks install claude --yes");
+        assert_eq!((output.status, home.driga("hooks uninstall --yes").status), (0, 0));
+        (output.stdout + &output.stderr).contains("needs a collector")
+    };
+    assert!(is_advised());
+    let _collector = home.collect();
+    assert!(!is_advised());
+}

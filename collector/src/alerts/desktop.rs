@@ -2,6 +2,11 @@
 
 use tokio::process::Command;
 
+/// Only Linux's is ever missing.
+pub fn is_possible() -> bool {
+    driga_proto::programs::find(command("", "").as_std().get_program()).is_some()
+}
+
 pub fn command(summary: &str, body: &str) -> Command {
     if cfg!(target_os = "macos") { osascript(summary, body) } else { notify_send(summary, body) }
 }

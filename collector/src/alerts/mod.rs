@@ -1,6 +1,6 @@
 //! Tells the user of new inbox items, on the desktop and through `notify_command`.
 
-mod desktop;
+pub mod desktop;
 mod event;
 
 use anyhow::Result;

@@ -7,7 +7,7 @@ use tonic::Status;
 
 use super::{Admitted, launch};
 use crate::caller::Caller;
-use crate::chat::backend::{Cause, Event, Failure};
+use crate::chat::backend::{Cause, Event, Failure, Tool};
 use crate::chat::claude;
 use crate::chat::run::Run;
 use crate::services::{Services, internal};
@@ -65,7 +65,8 @@ async fn relay(run: &mut Run, sender: &Sender<Piece>) -> Result<Reply, Failure> 
             Event::Text(more) => paragraphs.extend(&more),
             Event::Said(whole) => paragraphs.finish(whole),
             Event::Called(call) => {
-                reply.tools_used.push(call.tool.name().into());
+                // It has none of its own tools, though a model may still call one.
+                reply.tools_used.extend(matches!(call.tool, Tool::Driga(_)).then(|| call.tool.name().into()));
                 continue;
             }
             Event::Asked { request, .. } => {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::hash::{Hash, Hasher};
+use std::os::unix::net::UnixStream;
 
 use anyhow::{Result, ensure};
 use driga_proto::v1::{HookAction, HookChange, HookPlan};
@@ -135,15 +136,16 @@ impl Plan {
             }
         }
         let has_installed = |agent| self.action == HookAction::Install && changed.contains(agent);
+        let lacks_collector = has_installed(CLAUDE.name) && UnixStream::connect(self.setup.paths.socket()).is_err();
         let steps = [
             (!changed.is_empty(), "Restart running sessions, so that they pick up the change."),
             (has_installed(CODEX.name), "Codex will ask you to review the hooks, and skips them until you accept."),
             (
-                has_installed(CLAUDE.name) && self.part == Part::Hooks,
+                lacks_collector && self.part == Part::Hooks,
                 "Answering prompts needs a collector: `driga collect` or `driga service install`.",
             ),
             (
-                has_installed(CLAUDE.name) && self.part != Part::Hooks,
+                lacks_collector && self.part != Part::Hooks,
                 "Receiving OTLP needs a collector: `driga collect` or `driga service install`.",
             ),
         ];

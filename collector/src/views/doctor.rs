@@ -10,6 +10,7 @@ use driga_proto::v1::{DiagnoseRequest, Diagnosis, Finding, Gap, Grouping, Level,
 
 use super::envelope::live_gaps;
 use super::{View, envelope, telemetry};
+use crate::alerts::desktop;
 use crate::caller::Caller;
 use crate::engine::{Need, Observer, Reach};
 use crate::evidence::Transcript;
@@ -42,6 +43,7 @@ impl View for DiagnoseRequest {
 
         let mut findings = vec![collector(observer)];
         findings.extend(config(observer));
+        findings.extend(alerts(observer));
         for agent in &observer.agents {
             let own: Vec<&Transcript> =
                 transcripts.iter().map(AsRef::as_ref).filter(|it| it.agent == agent.source.agent).collect();
@@ -132,4 +134,11 @@ fn unfamiliar(observer: &Observer, source: &Source, transcripts: &[&Transcript])
         findings.push(Finding::new(Level::Note, source.agent, message, Some(UPDATE)));
     }
     findings
+}
+
+fn alerts(observer: &Observer) -> Option<Finding> {
+    let is_missing = observer.config.alerts.desktop && !desktop::is_possible();
+    let fix = "Install it (`libnotify-bin` on Debian), or set `desktop = false` under [alerts]";
+    is_missing
+        .then(|| Finding::new(Level::Note, "alerts", "there is no `notify-send`, so the desktop shows none", Some(fix)))
 }

@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use driga_proto::time::{self, timestamp};
-use driga_proto::v1::{
-    AgentsQuery, AgentsView, Gap, Grouping, Quota, Spend, State, SummaryQuery, SummaryView, UsageQuery,
-};
+use driga_proto::v1::{AgentsQuery, AgentsView, Gap, Grouping, Quota, Spend, SummaryQuery, SummaryView, UsageQuery};
 
 use super::View;
 use super::usage::{Days, time_zone};
@@ -40,7 +38,6 @@ impl View for SummaryQuery {
 
 pub fn summarize(agents: AgentsView, today: Option<Spend>, quotas: Vec<Quota>) -> SummaryView {
     let leads = agents.sessions.into_iter().filter(|session| session.depth == 0);
-    let (needs_you, others) =
-        leads.partition(|lead| matches!(lead.state(), State::Waiting | State::Failed | State::Stalled));
+    let (needs_you, others) = leads.partition(|lead| lead.needs_look);
     SummaryView { counts: agents.counts, needs_you, others, today, quotas }
 }

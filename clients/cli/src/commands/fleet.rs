@@ -181,7 +181,10 @@ async fn remove(request: RemovePeerRequest, ui: &mut Ui) -> Result<()> {
 async fn revoke(request: RevokeViewerRequest, ui: &mut Ui) -> Result<()> {
     let response = ask(ui, async |connection| connection.fleet().revoke_viewer(request.clone()).await).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, _, revoked| {
-        let names = if revoked.names.is_empty() { "no viewer".into() } else { revoked.names.join(", ") };
-        ui.hanging(&[], PLAIN, &format!("Revoked {names}.{}", if request.all { " Serving is off." } else { "" }));
+        let done = match revoked.names.join(", ") {
+            names if names.is_empty() => "There was no viewer to revoke".into(),
+            names => format!("Revoked {names}"),
+        };
+        ui.hanging(&[], PLAIN, &format!("{done}.{}", if request.all { " Serving is off." } else { "" }));
     })
 }
