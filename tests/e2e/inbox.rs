@@ -207,7 +207,8 @@ fn the_first_answer_after_a_restart_has_what_ended_meanwhile() {
     assert!(inbox(&home).is_empty());
     collector.signal(rustix::process::Signal::TERM);
     assert_eq!(collector.status(), Some(0));
-    Claude::ended(&home, 1).prompt("go").say("done");
+    // More than one slice of an import.
+    (1..=30).for_each(|number| _ = Claude::ended(&home, number).prompt("go").say(&"done ".repeat(200_000)));
     let _collector = home.collect();
-    assert_eq!(list(&home.json("inbox")["data"]["items"]).len(), 1);
+    assert_eq!(list(&home.json("inbox")["data"]["items"]).len(), 30);
 }

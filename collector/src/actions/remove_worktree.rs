@@ -39,7 +39,7 @@ pub async fn remove(engine: &Handle, listed: Checkout, is_dry_run: bool) -> Resu
     let (repository, path) = (listed.repository.clone(), listed.path.clone());
     let history = Need { history: Some(Activity::reach()), is_one_off: true, ..Need::default() };
     let policy = engine.ask(history, |observer| {
-        observer.repositories.activity = Activity::read(observer)?;
+        observer.repositories.activity = Activity::default().renew(observer)?;
         Ok(observer.library.policy)
     });
     let policy = policy.await?;

@@ -46,7 +46,8 @@ fn all(observer: &mut Observer, caller: Caller) -> Result<&mut BTreeMap<String, 
             |(header, entries): (Header, _)| (header.id.clone(), Chat::new(Conversation::new(header, entries)));
         observer.conversations.0 = Some(stored.map(recall).collect());
     }
-    let (chats, oldest) = (observer.conversations.0.get_or_insert_default(), now() - KEPT_FOR);
+    let oldest = observer.library.store.believed(now()) - KEPT_FOR;
+    let chats = observer.conversations.0.get_or_insert_default();
     chats.retain(|_, chat| chat.read(|it| it.has_process() || it.header.active_at >= oldest));
     Ok(chats)
 }

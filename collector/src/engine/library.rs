@@ -55,7 +55,7 @@ pub struct Library {
     pub unreadable: BTreeMap<PathBuf, (&'static str, String)>,
     /// Transcripts read in full, and active lately, that the inbox has yet to see.
     pub news: Vec<Arc<Transcript>>,
-    /// Grows with any change that could alter the usage of past hours, or whose it is.
+    /// Grows with any change that could alter the sessions or the usage of past hours.
     pub past_revision: u64,
     /// Loaded when first wanted, and then kept current.
     damaged: Option<FxHashMap<PathBuf, Arc<Transcript>>>,
@@ -268,10 +268,16 @@ impl Library {
     /// A session that goes on, or that has only just begun, leaves the past as it was.
     fn alters_past(&mut self, earlier: Option<&Transcript>, read: &Transcript, requests: &[Request]) -> Result<bool> {
         let now = time::now();
-        let mut is_altered = requests.iter().any(|request| request.at <= now - 10 * MINUTE);
+        let is_old = |at: Millis| at <= now - 10 * MINUTE;
         let is_named_alike = earlier.is_some_and(|it| {
             (it.session, &it.title, &it.cwd, &it.role) == (read.session, &read.title, &read.cwd, &read.role)
         });
+        let mut is_altered = requests.iter().map(|request| request.at).min().is_some_and(is_old)
+            || (earlier.map(|it| it.active_at) != Some(read.active_at) && read.active_at.is_some_and(is_old));
+        // A request that is seen again keeps its first time.
+        for request in requests {
+            is_altered = is_altered || self.store.request_time(request.key)?.is_some_and(is_old);
+        }
         for session in [earlier.and_then(|it| it.session), read.session].into_iter().flatten() {
             if !is_altered && !is_named_alike {
                 self.store.spend(Requests::Of(session), &mut |spend| is_altered |= spend.at < now - HOUR)?;

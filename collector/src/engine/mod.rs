@@ -53,7 +53,7 @@ pub struct Engine {
     /// A private collector follows nothing until someone watches.
     follower: Option<Follower>,
     sweeps: Sweeps,
-    /// Until the shared collector's first sweep is in, the queries that need it.
+    /// Until the shared collector has read what it missed, the queries that need that.
     early: Option<Vec<Query>>,
     config_stamp: Option<Stamp>,
     config_error: Option<String>,
@@ -112,7 +112,9 @@ impl Engine {
             if news.stop {
                 return self.observer.library.store.finish();
             }
-            news.overflowed |= self.clocks.have_parted();
+            if self.clocks.have_parted() {
+                (news.overflowed, self.pruned) = (true, Last::default());
+            }
             let mut queries = std::mem::take(&mut news.queries);
             let failure = self.step(news, &mut queries).err().map(Fault::Failed);
             if let Some(fault) = self.observer.store_fault.take().or(failure) {
@@ -130,7 +132,10 @@ impl Engine {
     fn step(&mut self, mut news: News, queries: &mut Vec<Query>) -> Result<()> {
         self.observer.viewers = self.observer.viewers.saturating_add_signed(news.viewers_change);
         let has_swept = news.survey.is_some();
-        news.survey.take().map(|survey| self.sweeps.finish(survey, &mut self.observer)).transpose()?;
+        if let Some(survey) = news.survey.take() {
+            self.polled.mark();
+            self.sweeps.finish(survey, &mut self.observer)?;
+        }
         let mut has_changed = self.catch_up(news, queries)? || has_swept;
 
         if let Some(early) = &mut self.early {
@@ -143,7 +148,8 @@ impl Engine {
             self.refresh_and_follow()?;
             has_changed = true;
         }
-        if let Some(early) = self.early.take_if(|_| has_swept) {
+        let missed_since = self.observer.inbox.news_since(time::now());
+        if let Some(early) = self.early.take_if(|_| self.observer.library.has_read(missed_since)) {
             self.answer(early);
         }
         if let Some(alerts) = &mut self.alerts {
@@ -225,7 +231,10 @@ impl Engine {
         if is_polling {
             self.polled.mark();
             self.observer.doubt_listings();
-            self.sweeps.doubt();
+            // Or a sweep that outlasts the interval would never be followed by rest.
+            if !self.sweeps.is_running() {
+                self.sweeps.doubt();
+            }
         }
         let sample_after = match (is_one_off, self.wants_processes) {
             _ if news.process_exited || is_polling => Duration::ZERO,

@@ -63,6 +63,11 @@ impl Inbox {
         items
     }
 
+    /// A transcript that was last written before then holds no news.
+    pub fn news_since(&self, now: Millis) -> Millis {
+        self.began_at.clamp(now - NEWS_FOR, now)
+    }
+
     pub fn unread(&self) -> impl Iterator<Item = &Item> {
         self.items().into_iter().filter(|item| item.is_unread())
     }

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use driga_proto::time::{self, DAY, Millis};
-use driga_proto::v1::Gap;
-use rustc_hash::FxHashMap;
+use driga_proto::time::{self, DAY, HOUR, Millis};
+use driga_proto::v1::{Gap, Grouping, UsageQuery};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::{Observer, Reach};
+use crate::evidence::SessionKey;
 use crate::sources::reading::Depth;
-use crate::store::Requests;
-use crate::views::spend::{Pricer, Sum};
+use crate::views::spend::Sum;
+use crate::views::tally::tally;
 
 const LOOKS_BACK: Millis = 30 * DAY;
 
@@ -22,7 +24,10 @@ pub struct Activity {
     pub projects: BTreeMap<PathBuf, (u32, Sum)>,
     pub price_gaps: Vec<Gap>,
     /// When a session was last active in each directory.
-    directories: BTreeMap<PathBuf, Millis>,
+    directories: BTreeMap<Arc<Path>, Millis>,
+    sessions: FxHashMap<SessionKey, (Arc<Path>, Millis)>,
+    /// The library's `past_revision` when `sessions` was read, and the time.
+    known: Option<(u64, Millis)>,
     read_at: Option<Instant>,
 }
 
@@ -32,23 +37,40 @@ impl Activity {
         Reach { since: time::now() - LOOKS_BACK, depth: Depth::Usage }
     }
 
-    pub fn read(observer: &mut Observer) -> Result<Self> {
-        let since = Self::reach().since;
-        let (mut activity, mut spent) = (Self::default(), FxHashMap::<_, Sum>::default());
-        let sessions = observer.history_since(since)?;
-        let mut pricer = Pricer::new(&observer.config.prices);
-        let store = &mut observer.library.store;
-        let recent = Requests::Between(since, Millis::MAX);
-        store.spend(recent, &mut |it| spent.entry(it.session).or_default().add(&pricer.sum(&it)))?;
-        for session in sessions.values() {
-            let Some(cwd) = session.cwd() else { continue };
-            let (count, sum) = activity.projects.entry(observer.projects.of(cwd).path.clone().into()).or_default();
-            *count += 1;
-            sum.add(&spent.get(&session.key).copied().unwrap_or_default());
-            let latest = activity.directories.entry(cwd.into()).or_default();
-            *latest = session.active_at().unwrap_or_default().max(*latest);
+    /// Reads only the sessions that have been active since the last time, unless the past has changed.
+    pub fn renew(mut self, observer: &mut Observer) -> Result<Self> {
+        let (now, since, revision) = (time::now(), Self::reach().since, observer.library.past_revision);
+        let known_until = self.known.filter(|known| known.0 == revision && known.1 <= now).map(|known| known.1);
+        self.sessions.retain(|_, (_, active_at)| known_until.is_some() && *active_at >= since);
+        let mut names: FxHashSet<_> = self.directories.into_keys().collect();
+        for session in observer.history_since(known_until.map_or(since, |until| since.max(until - HOUR)))?.values() {
+            let Some(cwd) = session.cwd().map(Path::new) else { continue };
+            let cwd = names.get(cwd).cloned().unwrap_or_else(|| cwd.into());
+            names.insert(Arc::clone(&cwd));
+            self.sessions.insert(session.key, (cwd, session.active_at().unwrap_or_default()));
         }
-        Ok(Self { price_gaps: pricer.gaps().collect(), read_at: Some(Instant::now()), ..activity })
+
+        let mut by_directory = FxHashMap::<_, (u32, Millis)>::default();
+        for (cwd, active_at) in self.sessions.values() {
+            let (count, latest) = by_directory.entry(cwd).or_default();
+            (*count, *latest) = (*count + 1, *active_at.max(latest));
+        }
+        let mut projects = BTreeMap::<PathBuf, (u32, Sum)>::new();
+        for (cwd, (count, _)) in &by_directory {
+            projects.entry(observer.projects.of(&cwd.to_string_lossy()).path.clone().into()).or_default().0 += count;
+        }
+        let spent = tally(observer, &UsageQuery { by: Grouping::Project.into(), ..UsageQuery::default() }, since)?;
+        for group in spent.groups {
+            projects.entry(group.key.into()).and_modify(|(_, sum)| *sum = group.sum);
+        }
+        Ok(Self {
+            projects,
+            price_gaps: spent.gaps,
+            directories: by_directory.into_iter().map(|(cwd, (_, latest))| (cwd.clone(), latest)).collect(),
+            sessions: self.sessions,
+            known: Some((revision, now)),
+            read_at: Some(Instant::now()),
+        })
     }
 
     pub fn is_older(&self, age: Duration) -> bool {
@@ -56,7 +78,54 @@ impl Activity {
     }
 
     pub fn latest_in(&self, directory: &Path) -> Option<Millis> {
-        let inside = self.directories.range(directory.to_path_buf()..).take_while(|it| it.0.starts_with(directory));
+        let inside = self.directories.range(Arc::from(directory)..).take_while(|it| it.0.starts_with(directory));
         inside.map(|(_, at)| *at).max()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use driga_proto::paths::Paths;
+    use driga_proto::v1::Mode;
+    use serde_json::json;
+
+    use super::*;
+    use crate::config::Config;
+    use crate::sources::{Source, Waker};
+    use crate::store::MemoryStore;
+
+    #[tokio::test]
+    async fn renewing_gives_what_reading_everything_gives() {
+        let (home, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(7));
+        let at = |name: &str| home.path().join(name);
+        let (paths, waker): (_, Waker) = (Paths { home: at(""), data_dir: at("d"), config: at("c") }, Arc::new(|| ()));
+        let store = Box::<MemoryStore>::default();
+        let mut observer = Observer::new(paths, Mode::Snapshot, Config::default(), store, &waker).unwrap();
+        let figures = |activity: &Activity| {
+            let projects =
+                activity.projects.iter().map(|(path, (count, sum))| (path.clone(), *count, sum.tokens.total()));
+            (projects.collect::<Vec<_>>(), activity.directories.clone())
+        };
+        let mut activity = Activity::default();
+        for number in 0..150 {
+            let (session, age) = (random.u8(..40), random.choice([0, 0, 0, 0, 3 * HOUR, 9 * DAY, 40 * DAY]).unwrap());
+            let usage = json!({"input_tokens": random.u16(..4) * number});
+            let record = json!({
+                "type": "assistant", "sessionId": session.to_string(), "cwd": at(&(session % 5).to_string()),
+                "timestamp": jiff::Timestamp::from_millisecond(time::now() - age).unwrap().to_string(),
+                "message": {"id": random.u16(..=number).to_string(), "model": "m", "usage": usage, "content": []},
+            });
+            let path = at(&format!("{session}.jsonl"));
+            writeln!(std::fs::File::options().append(true).create(true).open(&path).unwrap(), "{record}").unwrap();
+            observer.library.load(Source::named("claude").unwrap(), &[path]).unwrap();
+
+            activity = activity.renew(&mut observer).unwrap();
+            let remembered = std::mem::take(&mut observer.tallies);
+            assert_eq!(figures(&activity), figures(&Activity::default().renew(&mut observer).unwrap()), "{number}");
+            observer.tallies = remembered;
+        }
+        assert!(figures(&activity).0.iter().filter(|&&(_, sessions, tokens)| sessions > 0 && tokens > 0).count() == 5);
     }
 }

@@ -91,7 +91,7 @@ pub fn renew(
     let live = observer.sessions.values().filter(|session| session.is_live()).filter_map(|session| session.cwd());
     let mut wanted: BTreeSet<PathBuf> = live.map(|cwd| observer.projects.of(cwd).path.clone().into()).collect();
     if interest > Interest::Live && observer.repositories.activity.is_older(keeps_for) {
-        observer.repositories.activity = Activity::read(observer)?;
+        observer.repositories.activity = std::mem::take(&mut observer.repositories.activity).renew(observer)?;
     }
     let mut pending = Vec::new();
     if interest > Interest::Live {

@@ -1,60 +1,58 @@
-//! The time by which stored things grow old. It follows the clock but never leaps, so a wrong clock erases nothing.
+//! The time by which stored things grow old. It doubts a clock that leaps ahead, so that a wrong one erases nothing.
 
 use driga_proto::time::{DAY, Millis};
 use serde::{Deserialize, Serialize};
 
-const LONGEST_STEP: Millis = 7 * DAY;
-/// How much faster than the clock it may run, to make up for a long time with no collector.
-const CATCH_UP: Millis = 2;
+/// A longer step is a leap, and a leap must stand for this long.
+const WEEK: Millis = 7 * DAY;
+/// A reading this far beyond a leap is another mistake, and confirms nothing.
+const YEAR: Millis = 365 * DAY;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Aging {
-    believed: Millis,
-    /// What the clock said when it was last read.
-    seen: Millis,
+    pub believed: Millis,
+    leapt_to: Option<Millis>,
 }
 
 impl Aging {
-    pub fn from(start: Millis) -> Self {
-        Self { believed: start, seen: start }
+    pub fn from(believed: Millis) -> Self {
+        Self { believed, leapt_to: None }
     }
 
-    /// Returns a time that has surely come.
-    pub fn follow(&mut self, clock: Millis) -> Millis {
-        let step = ((clock - self.seen).abs() * CATCH_UP).min(LONGEST_STEP);
-        let reached = clock.min(self.believed + step);
-        // A clock that is years behind is wrong too, and believing it would take years to make up for.
-        if reached > self.believed - 2 * LONGEST_STEP {
-            self.believed = reached;
+    pub fn after(self, clock: Millis) -> Self {
+        match self.leapt_to {
+            _ if clock <= self.believed + WEEK => Self::from(clock),
+            Some(leap) if (0..WEEK).contains(&(clock - leap)) => self,
+            Some(leap) if (WEEK..YEAR).contains(&(clock - leap)) => Self::from(leap + WEEK).after(clock),
+            _ => Self { leapt_to: Some(clock), ..self },
         }
-        self.seen = clock;
-        reached
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use driga_proto::time::HOUR;
-
     use super::*;
 
     const START: Millis = 20_000 * DAY;
 
-    #[test]
-    fn a_clock_that_is_wrong_at_every_boot_is_never_far_believed() {
-        for error in [3650 * DAY, -START] {
-            let mut aging = Aging::from(START);
-            for now in (0..400).map(|day| START + day * DAY) {
-                assert!(aging.follow(now + error) <= now + LONGEST_STEP);
-                assert_eq!(aging.follow(now + HOUR), now + HOUR);
-            }
-        }
+    /// Each is in days from the start.
+    fn believed(readings: &[i64]) -> i64 {
+        let aging = readings.iter().fold(Aging::from(START), |aging, days| aging.after(START + days * DAY));
+        (aging.believed - START) / DAY
     }
 
     #[test]
-    fn restarts_gain_nothing_and_a_long_absence_is_made_up() {
-        let (mut aging, back) = (Aging::from(START), START + 90 * DAY);
-        assert!((0..1000).all(|_| aging.follow(back) == START + LONGEST_STEP));
-        assert_eq!((1..=90).map(|day| aging.follow(back + day * DAY)).last(), Some(back + 90 * DAY));
+    fn a_wrong_clock_is_not_believed() {
+        assert_eq!(believed(&[1, 3650, 3650, 3656]), 1);
+        assert_eq!(believed(&[1, 3650, 2, 3651, 5, 3660]), 5);
+        assert_eq!(believed(&[1, 3650, 9000]), 1);
+        assert_eq!(believed(&[-3650, 1]), -3650);
+    }
+
+    #[test]
+    fn a_leap_that_stands_is_believed() {
+        assert_eq!(believed(&[90, 93, 97]), 97);
+        assert_eq!(believed(&[-3650, 1, 9]), 9);
+        assert_eq!(believed(&[30, 60, 90]), 67);
     }
 }

@@ -1,7 +1,7 @@
 //! A day of the machine's health.
 
 use anyhow::Result;
-use driga_proto::time::{self, DAY, MINUTE, timestamp};
+use driga_proto::time::{self, DAY, MINUTE, Millis, timestamp};
 use driga_proto::v1::{HealthPoint, MachineHealth};
 use rusqlite::{Connection, params};
 
@@ -20,8 +20,16 @@ pub fn put(connection: &Connection, sample: &MachineHealth) -> Result<()> {
         sample.load,
         sample.disks.first().and_then(|disk| used(disk.available_bytes, disk.total_bytes)),
     ])?;
-    connection.prepare_cached("DELETE FROM health WHERE minute < ?")?.execute([minute - DAY / MINUTE])?;
+    // By count too, or one sample from a clock that is ahead would erase them all.
+    let oldest_kept = "SELECT minute FROM health ORDER BY minute DESC LIMIT 1 OFFSET ?2";
+    let mut delete =
+        connection.prepare_cached(&format!("DELETE FROM health WHERE minute < min(?1 - ?2, ({oldest_kept}))"))?;
+    delete.execute([minute, DAY / MINUTE])?;
     Ok(())
+}
+
+pub fn last_sampled_at(connection: &Connection) -> Result<Option<Millis>> {
+    Ok(connection.query_row("SELECT max(minute) * ? FROM health", [MINUTE], |row| row.get(0))?)
 }
 
 pub fn history(connection: &Connection) -> Result<Vec<HealthPoint>> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use driga_proto::time::Millis;
 use rustc_hash::FxHashMap;
 
 use super::{File, Files, Items, Requests, Spend, Stamps, Store, Summary, keep_newest};
@@ -85,6 +86,12 @@ impl Store for MemoryStore {
         }
         self.ledgers.insert(session, Ledger { agent, latest, requests: own });
         Ok(())
+    }
+
+    fn request_time(&self, key: i64) -> Result<Option<Millis>> {
+        let at =
+            |&(owner, index): &(SessionKey, usize)| Some(self.ledgers.get(&owner)?.requests.get(index)?.as_ref()?.at);
+        Ok(self.places.get(&key).and_then(at))
     }
 
     fn spend(&mut self, which: Requests, visit: &mut dyn FnMut(Spend)) -> Result<()> {

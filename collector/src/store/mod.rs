@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driga_proto::paths::Paths;
-use driga_proto::time::Millis;
+use driga_proto::time::{self, HOUR, Millis};
 use driga_proto::v1::{ChatEntry, CleanupAction, Gap, HealthPoint, MachineHealth};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -99,6 +99,7 @@ pub trait Store: Send {
     fn identities(&mut self) -> Result<Vec<(SessionKey, String)>>;
 
     fn record(&mut self, session: SessionKey, agent: &'static str, requests: Vec<Request>) -> Result<()>;
+    fn request_time(&self, key: i64) -> Result<Option<Millis>>;
     fn spend(&mut self, which: Requests, visit: &mut dyn FnMut(Spend)) -> Result<()>;
 
     /// Keeps the newest reading of each limit.
@@ -191,6 +192,11 @@ pub trait Store: Send {
         if let Fault::Failed(error) = fault { Err(error) } else { Ok(()) }
     }
 
+    /// The time to judge an age by, which is the clock's unless that has leapt ahead.
+    fn believed(&self, clock: Millis) -> Millis {
+        clock
+    }
+
     /// Forgets sessions whose files are gone and that have been idle for longer, and inbox history as old.
     fn prune(&mut self, _now: Millis, _retention: Millis) -> Result<()> {
         Ok(())
@@ -201,7 +207,8 @@ pub trait Store: Send {
 fn keep_newest(quotas: &mut Vec<Quota>, quota: Quota) -> bool {
     let known = quotas.iter().position(|known| (&known.agent, &known.limit) == (&quota.agent, &quota.limit));
     match known {
-        Some(index) if quotas[index].at >= quota.at => return false,
+        // One from a clock that was ahead would otherwise stand for good.
+        Some(index) if (quota.at..=time::now() + HOUR).contains(&quotas[index].at) => return false,
         Some(index) => quotas[index] = quota,
         None => quotas.push(quota),
     }
@@ -233,6 +240,19 @@ mod tests {
     }
 
     #[test]
+    fn a_quota_from_the_future_gives_way() {
+        let reading = |hours: i64| Quota {
+            agent: "codex".into(),
+            limit: "codex".into(),
+            at: time::now() + hours * HOUR,
+            windows: Vec::new(),
+        };
+        let mut quotas = Vec::new();
+        let is_news = [900, -1, -2, 0].map(|hours| keep_newest(&mut quotas, reading(hours)));
+        assert_eq!(is_news, [true, true, false, true]);
+    }
+
+    #[test]
     fn both_stores_count_each_request_once_in_any_order() {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..20 {
@@ -257,6 +277,7 @@ mod tests {
             let distinct: FxHashSet<_> = sightings.iter().map(|(_, request)| request.key).collect();
             let [memory, sqlite] = &mut stores;
             assert_eq!(totals(&mut **memory, 0).values().map(|total| total.0).sum::<u64>(), distinct.len() as u64);
+            assert!((0..41).all(|key| memory.request_time(key).unwrap() == sqlite.request_time(key).unwrap()));
             for since in [Millis::MIN, 0, random.i64(0..9_000_000), 1_800_000] {
                 assert_eq!(totals(&mut **memory, since), totals(&mut **sqlite, since), "since {since}");
             }

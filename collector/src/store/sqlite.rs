@@ -40,6 +40,7 @@ const SPEND: &str = "session, agent, model, band, fast, at, input, output, cache
 
 /// The setting that is true from the moment text is erased until its last trace has gone.
 const HAS_TRACES: &str = "has_traces";
+const AGING: &str = "aging";
 
 pub struct SqliteStore {
     path: PathBuf,
@@ -52,6 +53,7 @@ pub struct SqliteStore {
     unwritten: FxHashSet<PathBuf>,
     quotas: Vec<Quota>,
     has_new_quotas: bool,
+    aging: Aging,
     is_importing: bool,
     /// Free pages or the WAL may hold text that has been erased.
     has_traces: bool,
@@ -190,6 +192,10 @@ impl Store for SqliteStore {
 
     fn record(&mut self, session: SessionKey, agent: &'static str, requests: Vec<Request>) -> Result<()> {
         self.apply(Change::Requests(session, agent, requests))
+    }
+
+    fn request_time(&self, key: i64) -> Result<Option<Millis>> {
+        Ok(self.rows("SELECT at FROM requests WHERE key = ?", [key], |row| Ok(row.get(0)?))?.pop())
     }
 
     fn spend(&mut self, which: Requests, visit: &mut dyn FnMut(Spend)) -> Result<()> {
@@ -343,12 +349,15 @@ impl Store for SqliteStore {
         database::checkpoint_on_close(&self.connection, true)
     }
 
+    fn believed(&self, clock: Millis) -> Millis {
+        self.aging.after(clock).believed
+    }
+
     fn prune(&mut self, clock: Millis, retention: Millis) -> Result<()> {
-        let began_at = self.setting("began_at")?.unwrap_or(clock);
-        let mut aging = self.setting("aging")?.unwrap_or(Aging::from(began_at));
-        let now = aging.follow(clock);
+        self.aging = self.aging.after(clock);
+        let (aging, now) = (self.aging, self.aging.believed);
         let before = now.saturating_sub(retention);
-        self.set("aging", &aging)?;
+        self.set(AGING, &aging)?;
         self.write_files()?;
         self.write("DELETE FROM files WHERE gone AND coalesce(active_at, 0) < ?", [before])?;
         telemetry::prune(&self.connection, now, before)?;

@@ -54,8 +54,9 @@ pub fn prune(connection: &Connection, now: Millis, before: Millis) -> Result<()>
     )?;
     let horizon = now - KEYS_LAST;
     connection.execute(
-        "UPDATE telemetry SET horizon = max(horizon, ?1)
-            WHERE session IN (SELECT session FROM telemetry_keys WHERE at <= ?1)",
+        "UPDATE telemetry SET horizon = max(horizon, old.at)
+            FROM (SELECT session, max(at) AS at FROM telemetry_keys WHERE at <= ? GROUP BY session) AS old
+            WHERE old.session = telemetry.session",
         [horizon],
     )?;
     connection.execute(
@@ -84,6 +85,10 @@ mod tests {
         assert_eq!(add(&connection, session, &events).unwrap(), 0);
         prune(&connection, now, now - DAY).unwrap();
         assert_eq!(totals(&connection, session).unwrap().unwrap().turns.count, 5000);
+        prune(&connection, now + 2 * KEYS_LAST, now - DAY).unwrap();
+        let next = Event { key: -1, at: now + 1, fact: Fact::Turn { duration: 1 } };
+        assert_eq!((keys(), add(&connection, session, &events).unwrap()), (0, 0));
+        assert_eq!(add(&connection, session, &[next]).unwrap(), 1);
         prune(&connection, now, now + DAY).unwrap();
         assert_eq!((totals(&connection, session).unwrap().is_none(), keys()), (true, 0));
     }

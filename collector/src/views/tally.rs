@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use driga_proto::time::{self, HOUR, Millis};
-use driga_proto::v1::{Gap, Grouping, UsageQuery};
+use driga_proto::v1::{Gap, Grouping, Project, UsageQuery};
 use jiff::tz::TimeZone;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -36,6 +36,9 @@ pub struct Tally {
     pub gaps: Vec<Gap>,
 }
 
+/// The project of each directory that a tally has met. A `git init` or a removed worktree changes them.
+type Places = FxHashMap<String, Project>;
+
 impl Tally {
     /// The sort is quick, since it is given two runs that are mostly in order already.
     fn add(&mut self, other: Self, by: Grouping) {
@@ -59,7 +62,7 @@ impl Tally {
 #[derive(Default)]
 pub struct Remembered {
     revision: u64,
-    tallies: Vec<(Question, Tally)>,
+    tallies: Vec<(Question, Tally, Places)>,
 }
 
 #[derive(PartialEq)]
@@ -75,7 +78,7 @@ pub fn tally(observer: &mut Observer, query: &UsageQuery, since: Millis) -> Resu
     let whole_hour = |at: Millis| at - at.rem_euclid(HOUR);
     let past = whole_hour(since.max(0).saturating_add(HOUR - 1))..whole_hour(time::now() - HOUR);
     if past.is_empty() {
-        return count(observer, &query, since..Millis::MAX);
+        return Ok(count(observer, &query, since..Millis::MAX)?.0);
     }
     let revision = observer.library.past_revision;
     if observer.tallies.revision != revision {
@@ -84,21 +87,22 @@ pub fn tally(observer: &mut Observer, query: &UsageQuery, since: Millis) -> Resu
     let title_stamps = if query.by() == Grouping::Session { observer.title_stamps() } else { Vec::new() };
     let question = Question { query: query.clone(), past: past.clone(), title_stamps };
     let known = observer.tallies.tallies.iter().position(|known| known.0 == question);
-    let settled = match known {
-        Some(index) => observer.tallies.tallies.remove(index).1,
-        None => count(observer, &query, past.clone())?,
+    let known = known.map(|index| observer.tallies.tallies.remove(index));
+    let (settled, places) = match known {
+        Some((_, tally, places)) if places.iter().all(|(cwd, was)| observer.projects.of(cwd) == was) => (tally, places),
+        _ => count(observer, &query, past.clone())?,
     };
     let mut tally = settled.clone();
     observer.tallies.tallies.truncate(MOST_REMEMBERED - 1);
-    observer.tallies.tallies.insert(0, (question, settled));
-    let mut ends = count(observer, &query, since.max(0)..past.start)?;
-    ends.add(count(observer, &query, past.end..Millis::MAX)?, query.by());
+    observer.tallies.tallies.insert(0, (question, settled, places));
+    let mut ends = count(observer, &query, since.max(0)..past.start)?.0;
+    ends.add(count(observer, &query, past.end..Millis::MAX)?.0, query.by());
     tally.add(ends, query.by());
     tally.gaps.sort_by(|one, other| one.message.cmp(&other.message));
     Ok(tally)
 }
 
-fn count(observer: &mut Observer, query: &UsageQuery, span: Range<Millis>) -> Result<Tally> {
+fn count(observer: &mut Observer, query: &UsageQuery, span: Range<Millis>) -> Result<(Tally, Places)> {
     let by = query.by();
     let filter = Filter::new(observer, query.project.as_deref(), query.machine.as_deref())?;
     let needs_sessions = query.project.is_some() || matches!(by, Grouping::Project | Grouping::Session);
@@ -122,9 +126,13 @@ fn count(observer: &mut Observer, query: &UsageQuery, span: Range<Millis>) -> Re
 
     let (gaps, mut groups) = (pricer.gaps().collect(), FxHashMap::default());
     let sessions = look_up(observer, sums.keys().flatten().copied().collect())?;
+    let mut places = Places::default();
     for (owner, sums) in sums {
         let session = owner.and_then(|owner| sessions.get(&owner));
         let cwd = session.and_then(|session| session.cwd());
+        if let Some(cwd) = cwd.filter(|cwd| !places.contains_key(*cwd)) {
+            places.insert(cwd.into(), observer.projects.of(cwd).clone());
+        }
         if !filter.admits(&mut observer.projects, cwd) {
             continue;
         }
@@ -143,7 +151,7 @@ fn count(observer: &mut Observer, query: &UsageQuery, span: Range<Millis>) -> Re
     let groups = groups.into_iter().map(|(key, (label, sum))| Group { key, label, sum }).collect();
     let mut tally = Tally { groups, gaps };
     tally.sort(by);
-    Ok(tally)
+    Ok((tally, places))
 }
 
 fn look_up(observer: &mut Observer, keys: FxHashSet<SessionKey>) -> Result<Sessions> {

@@ -5,16 +5,18 @@ use std::time::Instant;
 
 use anyhow::Result;
 use driga_proto::paths::Paths;
+use driga_proto::time;
 use driga_proto::v1::Gap;
 use rusqlite::Connection;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{HAS_TRACES, SqliteStore};
+use super::{AGING, HAS_TRACES, SqliteStore};
 use crate::data_dir::identity;
 use crate::evidence::{SessionKey, gap};
+use crate::store::aging::Aging;
 use crate::store::fault::{is_damage, is_disk_failure};
 use crate::store::journal::{Journal, roll_back};
-use crate::store::{Fault, aside, database};
+use crate::store::{Fault, aside, database, machine};
 
 impl SqliteStore {
     pub fn open(path: &Path) -> Result<Self> {
@@ -35,11 +37,14 @@ impl SqliteStore {
             unwritten: FxHashSet::default(),
             quotas: Vec::new(),
             has_new_quotas: false,
+            aging: Aging::from(time::now()),
             is_importing: false,
             has_traces: false,
             needs_vacuum: false,
         };
         store.quotas = store.setting("quotas")?.unwrap_or_default();
+        let last_run = machine::last_sampled_at(&store.connection)?.map(Aging::from);
+        store.aging = store.setting(AGING)?.or(last_run).unwrap_or(store.aging);
         store.has_traces = store.setting(HAS_TRACES)?.unwrap_or_default();
         store.needs_vacuum = store.has_traces;
         database::empty_wal(&store.connection).or_else(tolerate_disk_failure)?;
