@@ -1,6 +1,6 @@
 //! Tokens, cost and quota.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
@@ -253,4 +253,22 @@ fn a_remembered_past_follows_a_new_repository() {
     new.cwd = home.join("app");
     new.say("hi");
     eventually_eq(projects, [home.join("app")]);
+}
+
+#[test]
+fn every_session_of_a_long_history_is_named_and_counted_once() {
+    let home = Home::new();
+    for number in 0..300 {
+        let mut claude = Claude::ended(&home, number);
+        (claude.age, claude.cwd) = (5 * 3600, home.join(format!("project-{}", number % 3)));
+        claude.title(&format!("Task {number}")).say("hi");
+        fs::copy(&claude.transcript, home.write(format!(".claude/projects/copies/{}.jsonl", claude.id), "")).unwrap();
+    }
+    home.in_both_modes(|| {
+        let answer = home.json("usage --by session");
+        let labels: BTreeSet<_> = list(&answer["data"]["rows"]).iter().map(|row| text(&row["label"]).into()).collect();
+        let expected = (0..300).map(|number| format!("claude · project-{} · Task {number}", number % 3));
+        assert_eq!(labels, expected.collect::<BTreeSet<String>>());
+        assert_eq!(rows(&home.json("usage --by project")).into_values().collect::<Vec<_>>(), [100 * REPLY_TOKENS; 3]);
+    });
 }

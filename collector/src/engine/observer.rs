@@ -13,7 +13,7 @@ use super::survey::Roots;
 use crate::capture::Kept;
 use crate::chat::registry::Conversations;
 use crate::config::Config;
-use crate::evidence::{Presence, Transcript};
+use crate::evidence::{Presence, SessionKey, Transcript};
 use crate::fleet::Fleet;
 use crate::health::Health;
 use crate::inbox::{Inbox, NEWS_FOR};
@@ -254,6 +254,18 @@ impl Observer {
     pub fn history_since(&mut self, since: Millis) -> Result<Sessions> {
         let transcripts = self.library.store.transcripts(Files::ActiveSince(since))?;
         Ok(self.history_of(transcripts))
+    }
+
+    /// The same, a few at a time, which is quicker and far smaller for a long history. None knows of its family.
+    pub fn visit_history(&mut self, since: Millis, mut visit: impl FnMut(&mut Self, &Session)) -> Result<()> {
+        let mut next = Some(i64::MIN);
+        while let Some(first) = next {
+            let page = self.library.store.transcripts(Files::Page(since, SessionKey(first)))?;
+            let sessions = self.history_of(page);
+            next = sessions.keys().max().and_then(|last| last.0.checked_add(1));
+            sessions.values().for_each(|session| visit(self, session));
+        }
+        Ok(())
     }
 
     pub fn history_of(&self, transcripts: Vec<Arc<Transcript>>) -> Sessions {

@@ -13,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::engine::{Observer, Reach};
 use crate::evidence::SessionKey;
 use crate::sources::reading::Depth;
+use crate::state::Session;
 use crate::views::spend::Sum;
 use crate::views::tally::tally;
 
@@ -43,11 +44,15 @@ impl Activity {
         let known_until = self.known.filter(|known| known.0 == revision && known.1 <= now).map(|known| known.1);
         self.sessions.retain(|_, (_, active_at)| known_until.is_some() && *active_at >= since);
         let mut names: FxHashSet<_> = self.directories.into_keys().collect();
-        for session in observer.history_since(known_until.map_or(since, |until| since.max(until - HOUR)))?.values() {
-            let Some(cwd) = session.cwd().map(Path::new) else { continue };
+        let mut note = |session: &Session| {
+            let Some(cwd) = session.cwd().map(Path::new) else { return };
             let cwd = names.get(cwd).cloned().unwrap_or_else(|| cwd.into());
             names.insert(Arc::clone(&cwd));
             self.sessions.insert(session.key, (cwd, session.active_at().unwrap_or_default()));
+        };
+        match known_until {
+            Some(until) => observer.history_since(since.max(until - HOUR))?.values().for_each(note),
+            None => observer.visit_history(since, |_, session| note(session))?,
         }
 
         let mut by_directory = FxHashMap::<_, (u32, Millis)>::default();

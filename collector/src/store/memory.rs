@@ -46,6 +46,7 @@ impl Store for MemoryStore {
     fn transcripts(&mut self, which: Files) -> Result<Vec<Arc<Transcript>>> {
         let wanted = |File { transcript, .. }: &File| match which {
             Files::ActiveSince(since) => transcript.active_at >= Some(since),
+            Files::Page(since, first) => transcript.active_at >= Some(since) && transcript.session >= Some(first),
             Files::Damaged => transcript.is_damaged(),
             Files::Of(session) => transcript.session == Some(session),
             Files::WorkersOf(lead) => transcript.parent == Some(lead),

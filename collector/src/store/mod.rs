@@ -48,6 +48,8 @@ pub type Stamps = FxHashMap<OsString, (Stamp, Depth)>;
 #[derive(Clone, Copy)]
 pub enum Files {
     ActiveSince(Millis),
+    /// Of those active since then, all that belong to the first few sessions from this key on.
+    Page(Millis, SessionKey),
     Damaged,
     Of(SessionKey),
     WorkersOf(SessionKey),

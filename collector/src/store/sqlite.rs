@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use driga_proto::paths::Paths;
 use driga_proto::time::{MINUTE, Millis};
 use driga_proto::v1::{ChatEntry, CleanupAction, Gap, HealthPoint, MachineHealth};
-use rusqlite::{Connection, Params, Row};
+use rusqlite::{Connection, Params, Row, params_from_iter};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -36,6 +36,9 @@ use crate::sources::reading::file::Stamp;
 /// As in the trigger that fills `usage`.
 const SLOT: Millis = 15 * MINUTE;
 const TRANSCRIPT: &str = "path, gone, modified_ns / 1000000, transcript";
+/// The `+` keeps SQLite on the index of sessions.
+const PAGE: &str = "+active_at >= ?1 AND session BETWEEN ?2 AND (SELECT max(session) FROM
+    (SELECT session FROM files WHERE +active_at >= ?1 AND session >= ?2 ORDER BY session LIMIT 128))";
 const SPEND: &str = "session, agent, model, band, fast, at, input, output, cache_read, cache_write, cache_write_1h";
 
 /// The setting that is true from the moment text is erased until its last trace has gone.
@@ -163,13 +166,14 @@ impl Store for SqliteStore {
 
     fn transcripts(&mut self, which: Files) -> Result<Vec<Arc<Transcript>>> {
         self.write_files()?;
-        let (condition, value) = match which {
-            Files::ActiveSince(since) => ("active_at >= ?", since),
-            Files::Damaged => ("skipped_lines > 0 AND NOT gone AND modified_ns >= ?", i64::MIN),
-            Files::Of(session) => ("session = ?", session.0),
-            Files::WorkersOf(lead) => ("parent = ?", lead.0),
+        let (condition, values) = match which {
+            Files::ActiveSince(since) => ("active_at >= ?", vec![since]),
+            Files::Page(since, first) => (PAGE, vec![since, first.0]),
+            Files::Damaged => ("skipped_lines > 0 AND NOT gone", vec![]),
+            Files::Of(session) => ("session = ?", vec![session.0]),
+            Files::WorkersOf(lead) => ("parent = ?", vec![lead.0]),
         };
-        self.rows(&format!("SELECT {TRANSCRIPT} FROM files WHERE {condition}"), [value], transcript_in)
+        self.rows(&format!("SELECT {TRANSCRIPT} FROM files WHERE {condition}"), params_from_iter(values), transcript_in)
     }
 
     fn stamps(&mut self) -> Result<Stamps> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use driga_proto::time::{self, HOUR, Millis};
 use driga_proto::v1::{Gap, Grouping, Project, UsageQuery};
 use jiff::tz::TimeZone;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::agents::label;
 use super::filter::Filter;
@@ -15,7 +15,7 @@ use super::usage::{Days, UNKNOWN, time_zone};
 use crate::engine::Observer;
 use crate::evidence::SessionKey;
 use crate::sources::reading::file::Stamp;
-use crate::state::Sessions;
+use crate::state::Session;
 use crate::store::{Files, Requests, Spend};
 
 const MOST_REMEMBERED: usize = 6;
@@ -35,6 +35,9 @@ pub struct Tally {
     pub groups: Vec<Group>,
     pub gaps: Vec<Gap>,
 }
+
+/// In the order of their keys. Most sessions have only one.
+type Sums = Vec<(String, Sum)>;
 
 /// The project of each directory that a tally has met. A `git init` or a removed worktree changes them.
 type Places = FxHashMap<String, Project>;
@@ -109,7 +112,7 @@ fn count(observer: &mut Observer, query: &UsageQuery, span: Range<Millis>) -> Re
     let mut days = Days::new(if by == Grouping::Day { time_zone(query.time_zone.as_deref())? } else { TimeZone::UTC });
 
     let mut pricer = Pricer::new(&observer.config.prices);
-    let mut sums = FxHashMap::<Option<SessionKey>, FxHashMap<String, Sum>>::default();
+    let mut sums = FxHashMap::<Option<SessionKey>, Sums>::default();
     observer.library.store.spend(Requests::Between(span.start, span.end), &mut |spend: Spend| {
         let key = match by {
             Grouping::Agent => spend.agent,
@@ -117,24 +120,25 @@ fn count(observer: &mut Observer, query: &UsageQuery, span: Range<Millis>) -> Re
             Grouping::Day => days.name(spend.at),
             _ => "",
         };
-        let (sums, sum) = (sums.entry(needs_sessions.then_some(spend.session)).or_default(), pricer.sum(&spend));
-        match sums.get_mut(key) {
-            Some(known) => known.add(&sum),
-            None => drop(sums.insert(key.into(), sum)),
+        let (sums, sum) = (
+            sums.entry(needs_sessions.then_some(spend.session)).or_insert_with(|| Sums::with_capacity(1)),
+            pricer.sum(&spend),
+        );
+        match sums.binary_search_by(|known| known.0.as_str().cmp(key)) {
+            Ok(index) => sums[index].1.add(&sum),
+            Err(index) => sums.insert(index, (key.into(), sum)),
         }
     })?;
 
     let (gaps, mut groups) = (pricer.gaps().collect(), FxHashMap::default());
-    let sessions = look_up(observer, sums.keys().flatten().copied().collect())?;
     let mut places = Places::default();
-    for (owner, sums) in sums {
-        let session = owner.and_then(|owner| sessions.get(&owner));
-        let cwd = session.and_then(|session| session.cwd());
+    let mut add = |observer: &mut Observer, owner: Option<SessionKey>, session: Option<&Session>, sums: Sums| {
+        let cwd = session.and_then(Session::cwd);
         if let Some(cwd) = cwd.filter(|cwd| !places.contains_key(*cwd)) {
             places.insert(cwd.into(), observer.projects.of(cwd).clone());
         }
         if !filter.admits(&mut observer.projects, cwd) {
-            continue;
+            return;
         }
         for (key, sum) in sums {
             let (key, label) = match (by, owner) {
@@ -147,18 +151,31 @@ fn count(observer: &mut Observer, query: &UsageQuery, span: Range<Millis>) -> Re
             };
             groups.entry(key).or_insert((label, Sum::default())).1.add(&sum);
         }
-    }
+    };
+    visit_sessions(observer, sums.keys().flatten().copied().collect(), |observer, session| {
+        if let Some(sums) = sums.remove(&Some(session.key)) {
+            add(observer, Some(session.key), Some(session), sums);
+        }
+    })?;
+    sums.into_iter().for_each(|(owner, sums)| add(observer, owner, None, sums));
+
     let groups = groups.into_iter().map(|(key, (label, sum))| Group { key, label, sum }).collect();
     let mut tally = Tally { groups, gaps };
     tally.sort(by);
     Ok((tally, places))
 }
 
-fn look_up(observer: &mut Observer, keys: FxHashSet<SessionKey>) -> Result<Sessions> {
+/// Others may be visited too.
+fn visit_sessions(
+    observer: &mut Observer,
+    keys: Vec<SessionKey>,
+    mut visit: impl FnMut(&mut Observer, &Session),
+) -> Result<()> {
     if keys.len() > MOST_LOOKED_UP {
-        return observer.history_since(Millis::MIN);
+        return observer.visit_history(Millis::MIN, visit);
     }
     let files = keys.into_iter().map(|key| observer.library.store.transcripts(Files::Of(key)));
     let transcripts = files.collect::<Result<Vec<_>>>()?.concat();
-    Ok(observer.history_of(transcripts))
+    observer.history_of(transcripts).values().for_each(|session| visit(observer, session));
+    Ok(())
 }
