@@ -32,7 +32,9 @@ fn a_wait_alerts_twice_with_no_text_and_a_completion_follows_the_policy() {
             .prompt("PROMPT")
             .call("a", "Bash", json!({"command": "INPUT"}))
             .status("waiting", Some("permission prompt"));
-        let waits = alerts(&home, 2);
+        // Their commands run side by side.
+        let mut waits = alerts(&home, 2);
+        waits.sort_by_key(|alert| alert["repeat"] == true);
         assert_eq!(
             waits.iter().map(|it| json!([it["kind"], it["tool"], it["repeat"]])).collect::<Vec<_>>(),
             [json!(["permission", "Bash", false]), json!(["permission", "Bash", true])]

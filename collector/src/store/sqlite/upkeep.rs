@@ -43,8 +43,9 @@ impl SqliteStore {
             needs_vacuum: false,
         };
         store.quotas = store.setting("quotas")?.unwrap_or_default();
-        let last_run = machine::last_sampled_at(&store.connection)?.map(Aging::from);
-        store.aging = store.setting(AGING)?.or(last_run).unwrap_or(store.aging);
+        // Damage there is left to be found later, when the inbox has been read and can be kept.
+        let last_run = || machine::last_sampled_at(&store.connection).ok()?.map(Aging::from);
+        store.aging = store.setting(AGING)?.or_else(last_run).unwrap_or(store.aging);
         store.has_traces = store.setting(HAS_TRACES)?.unwrap_or_default();
         store.needs_vacuum = store.has_traces;
         database::empty_wal(&store.connection).or_else(tolerate_disk_failure)?;
