@@ -38,13 +38,15 @@ VIEWS: list[tuple[str | None, str, dict[str, str], str, str, dict[str, str]]] = 
 ]
 
 
+def timed(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return (time.perf_counter() - start) * 1000
+
+
 def median(call: Callable[[], object]) -> str:
-    times = []
-    for _ in range(RUNS + 1):
-        start = time.perf_counter()
-        call()
-        times.append((time.perf_counter() - start) * 1000)
-    return f"{statistics.median(times[1:]):.1f} ms"
+    call()
+    return f"{statistics.median(timed(call) for _ in range(RUNS)):.1f} ms"
 
 
 def messages(service: str) -> Any:
@@ -94,19 +96,22 @@ def interface_rows(driga: Path, environment: Environment, scratch: Path) -> None
     channel = dial(Path(environment["DRIGA_DATA_DIR"]) / "driga.sock", scratch)
     link = json.loads(subprocess.check_output([driga, "web", "--json"], env=environment))["data"]["url"]
     browser = Browser(link)
-    heading("View", "CLI", "gRPC", "gRPC-web", "MCP")
+    heading("View", "CLI", "gRPC", "gRPC-web", "MCP", "First call")
     with subprocess.Popen([driga, "mcp"], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         mcp = Mcp(server)
         for command, tool, arguments, service, view, query in VIEWS:
             method = f"/driga.v1.{service}Service/Get{view}"
             request = getattr(messages(service), f"Get{view}Request")(query=query).SerializeToString()
+            over_grpc = partial(channel.unary_unary(method), request)
+            first = timed(over_grpc)
             whole = command and medians([[str(driga), *command.split(), "--json"]], environment, RUNS)[0]
             row(
                 f"`{command or tool}`",
                 f"{whole:.1f} ms" if whole else "",
-                median(partial(channel.unary_unary(method), request)),
+                median(over_grpc),
                 median(partial(browser.call, method, request)),
                 median(partial(mcp.ask, "tools/call", {"name": tool, "arguments": arguments})),
+                f"{first:.1f} ms",
             )
     channel.close()
     subprocess.run([driga, "web", "--logout"], env=environment, check=True, capture_output=True)
