@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use serde_json::{Value, json};
 
 use crate::support::claude::Claude;
-use crate::support::{Home, alerts, eventually_eq, inbox, list, text};
+use crate::support::{Home, alerts, assert_contains, eventually_eq, findings, inbox, list, text};
 
 const NOTIFY: &str = "notify_command = 'cat >> ~/alerts'\n";
 
@@ -76,18 +76,45 @@ fn a_wait_passes_the_other_alerts_and_a_slow_notifier_and_names_its_worktree() {
     assert_eq!((text(&alert["worktree"]), list(&alert["more"]).len()), ("fix", 0));
 }
 
-#[test]
-#[cfg(target_os = "linux")]
-fn the_desktop_gets_text_as_text() {
-    let mut home = Home::new();
+/// Installs stand-ins for these notifiers, and expects the first to be given an awkward title with these arguments.
+fn expect_desktop_alert(mut home: Home, notifiers: &[&str], arguments: &str) -> Home {
     fs::create_dir(home.join("bin")).unwrap();
-    symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/log-arguments"), home.join("bin/notify-send")).unwrap();
+    for name in notifiers {
+        symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/log-arguments"), home.join("bin").join(name)).unwrap();
+    }
     home.set("PATH", format!("{}:/usr/bin:/bin", home.join("bin").display()));
     let (claude, _collector) = (Claude::live(&home, 1), home.collect());
     claude.title("--icon <a href=x>$(id)</a> \\074").prompt("go").say("done").status("idle", None);
+    eventually_eq(|| fs::read_to_string(home.join(format!("{}.log", notifiers[0]))).unwrap_or_default(), arguments);
+    home
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_desktop_gets_text_as_text() {
     let expected =
         "--app-name=Driga\n--\nclaude in project has finished\n--icon &lt;a href=x&gt;$(id)&lt;/a&gt; \\\\074\n";
-    eventually_eq(|| fs::read_to_string(home.join("notify-send.log")).unwrap_or_default(), expected);
+    expect_desktop_alert(Home::new(), &["notify-send"], expected);
+}
+
+#[test]
+fn a_mac_prefers_terminal_notifier() {
+    let expected = "-title\n\\claude in project has finished\n-message\n\\--icon <a href=x>$(id)</a> \\074\n";
+    let home = expect_desktop_alert(Home::on_a_mac(), &["terminal-notifier", "osascript"], expected);
+    assert_contains(&findings(&home), &["alerts: Driga cannot tell whether macOS lets terminal-notifier"]);
+}
+
+/// A real Mac may have terminal-notifier.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_mac_falls_back_on_osascript_and_doctor_says_what_that_needs() {
+    let expected = "-e\non run argv\n-e\ndisplay notification (item 2 of argv) with title (item 1 of argv)\n-e\nend run\n\
+                    --\nclaude in project has finished\n--icon <a href=x>$(id)</a> \\074\n";
+    let home = expect_desktop_alert(Home::on_a_mac(), &["osascript"], expected);
+    assert_contains(
+        &home.driga("doctor --json").stdout,
+        &["unless Script Editor may", "brew install terminal-notifier"],
+    );
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::io;
 use std::time::Duration;
 
+use driga_host::platform::is_macos;
 use driga_model::capture::Policy;
 use driga_proto::time::Millis;
 use driga_proto::v1::peer_service_client::PeerServiceClient;
@@ -146,7 +147,7 @@ pub async fn dial(identity: &Identity, address: &str, fingerprint: &str) -> Resu
         Some(Unrecognized::ThisMachine) => {
             Status::unauthenticated("it refuses this machine, which is revoked or not paired")
         }
-        None => Status::unavailable(error.to_string()),
+        None => unreachable(&error, is_macos()),
     })?;
 
     let mut stream = Some(TokioIo::new(stream));
@@ -155,4 +156,27 @@ pub async fn dial(identity: &Identity, address: &str, fingerprint: &str) -> Resu
     let endpoint =
         Endpoint::from_static("http://driga").http2_keep_alive_interval(PATIENCE).keep_alive_timeout(PATIENCE);
     Ok(endpoint.initial_stream_window_size(STREAM_WINDOW).connect_with_connector_lazy(tower::service_fn(once)))
+}
+
+/// From macOS 15, a service that lacks the Local Network permission is told that there is no route.
+fn unreachable(error: &io::Error, is_macos: bool) -> Status {
+    if is_macos && error.kind() == io::ErrorKind::HostUnreachable {
+        return Status::unavailable(
+            "no route to it; if it is on your local network, allow drigad in System Settings > Privacy & Security > Local Network",
+        );
+    }
+    Status::unavailable(error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_mac_with_no_route_to_a_peer_names_the_local_network_setting() {
+        let said = |kind, is_macos| cause(&unreachable(&io::Error::new(kind, "the system's words"), is_macos));
+        assert!(said(io::ErrorKind::HostUnreachable, true).ends_with("Privacy & Security > Local Network"));
+        assert_eq!(said(io::ErrorKind::HostUnreachable, false), "the system's words");
+        assert_eq!(said(io::ErrorKind::ConnectionRefused, true), "the system's words");
+    }
 }

@@ -10,6 +10,7 @@ pub mod json_file;
 pub mod location;
 pub mod notifications;
 pub mod places;
+pub mod platform;
 pub mod private_files;
 pub mod processes;
 pub mod projects;

@@ -64,6 +64,13 @@ impl Home {
         home
     }
 
+    /// On Linux, Driga then follows the rules of macOS.
+    pub fn on_a_mac() -> Self {
+        let mut home = Self::new();
+        home.set("DRIGA_SIMULATED_MAC", 1);
+        home
+    }
+
     pub fn set(&mut self, name: &str, value: impl ToString) {
         self.variables.push((name.into(), value.to_string()));
     }

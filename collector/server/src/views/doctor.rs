@@ -178,8 +178,6 @@ fn unfamiliar(context: &Context, source: &dyn Agent, transcripts: &[&Transcript]
 }
 
 fn alerts(context: &Context) -> Option<Finding> {
-    let is_missing = context.config.alerts.desktop && !notifications::is_possible();
-    let fix = "Install it (`libnotify-bin` on Debian), or set `desktop = false` under [alerts]";
-    is_missing
-        .then(|| Finding::new(Level::Note, "alerts", "there is no `notify-send`, so the desktop shows none", Some(fix)))
+    let doubt = notifications::doubt().filter(|_| context.config.alerts.desktop)?;
+    Some(Finding::new(Level::Note, "alerts", doubt, Some(notifications::advice())))
 }
