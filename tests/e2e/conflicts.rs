@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::overlaps::{live_in, run};
 use crate::support::claude::Claude;
 use crate::support::mcp::Mcp;
-use crate::support::{Home, alerts, assert_contains, eventually_eq, git, inbox, list, text};
+use crate::support::{Home, ago, alerts, assert_contains, eventually_eq, git, inbox, list, text};
 
 /// `app` has a file of sixty numbered lines, and three worktrees. `setup` runs before they are made.
 fn worktrees(options: &str, setup: &str) -> Home {
@@ -90,9 +90,9 @@ fn renames_deletions_binaries_and_untracked_files_conflict_as_they_do_in_git() {
     let home = worktrees("", "printf 'a\\0' >image; seq 100 150 >gone; seq 200 250 >moved");
     git::script(
         &home,
-        "cd one; mv lines renamed; sed -i 3s/.*/one/ renamed; rm gone; printf 'b\\0' >image; echo 1 >new; echo 1 >place
+        "cd one; mv lines renamed; edit 3s/.*/one/ renamed; rm gone; printf 'b\\0' >image; echo 1 >new; echo 1 >place
         mv moved left; echo ignored >.env
-        cd ../two; sed -i 3s/.*/two/ lines; echo more >>gone; printf 'c\\0' >image; echo 2 >new; mkdir place; echo 2 >place/in
+        cd ../two; edit 3s/.*/two/ lines; echo more >>gone; printf 'c\\0' >image; echo 2 >new; mkdir place; echo 2 >place/in
         git mv moved right; git commit -qam Two; echo other >.env",
     );
     let reasons: Vec<_> =
@@ -116,8 +116,8 @@ fn each_worktree_says_whether_it_merges_into_the_default_branch() {
     assert_eq!(into_default(&home), ["none", "clean", "clean", "clean"]);
     git::script(
         &home,
-        "cd app; sed -i 3s/.*/main/ lines; git commit -qam Main; sed -i 3s/.*/one/ ../one/lines
-        cd ../two; git merge -q main; commit other; sed -i 55s/.*/three/ ../three/lines",
+        "cd app; edit 3s/.*/main/ lines; git commit -qam Main; edit 3s/.*/one/ ../one/lines
+        cd ../two; git merge -q main; commit other; edit 55s/.*/three/ ../three/lines",
     );
     home.in_both_modes(|| {
         assert_eq!(into_default(&home), ["none", "conflict", "clean", "clean"]);
@@ -140,8 +140,8 @@ fn edits_made_with_shell_commands_are_noticed_and_a_commit_keeps_the_item() {
     let _collector = home.collect();
     let (main, two) = (live_in(&home, 1, "code/app"), live_in(&home, 2, "code/two"));
     assert_eq!(overlaps(&home), [""; 0]);
-    run(&main, &home, "sed -i 3s/.*/main/ lines");
-    run(&two, &home, "sed -i 3s/.*/two/ lines");
+    run(&main, &home, "edit 3s/.*/main/ lines");
+    run(&two, &home, "edit 3s/.*/two/ lines");
     eventually_eq(|| inbox(&home), ["worktree_overlap"]);
     eventually_eq(|| overlaps(&home), ["conflict lines app+two 2"]);
 
@@ -152,7 +152,7 @@ fn edits_made_with_shell_commands_are_noticed_and_a_commit_keeps_the_item() {
 
     run(&two, &home, "git commit -qam Two; git rebase -q main || true");
     eventually_eq(|| inbox(&home), [""; 0]);
-    run(&two, &home, "sed -i '/^[<=>]/d' lines; git add .; GIT_EDITOR=true git rebase --continue");
+    run(&two, &home, "edit '/^[<=>]/d' lines; git add .; GIT_EDITOR=true git rebase --continue");
     eventually_eq(|| into_default(&home), ["none", "clean", "clean", "clean"]);
     assert_eq!((overlaps(&home).len(), inbox(&home).len()), (0, 0));
 }
@@ -163,14 +163,14 @@ fn identical_changes_to_many_files_make_no_item_and_different_ones_make_one() {
     let _collector = home.collect();
     let (one, two) = (live_in(&home, 1, "code/one"), live_in(&home, 2, "code/two"));
     for claude in [&one, &two] {
-        run(claude, &home, "sed -i s/old/new/ many/*");
+        run(claude, &home, "edit s/old/new/ many/*");
     }
     let count = |outcome: &str| overlaps(&home).iter().filter(|it| it.starts_with(outcome)).count();
     eventually_eq(|| count("clean"), 2000);
     assert_eq!(inbox(&home), [""; 0]);
     assert_contains(&home.driga("overlaps").stdout, &["merges cleanly · one and two · 2000 files", "and 1995 more"]);
 
-    run(&two, &home, "sed -i s/new/other/ many/*");
+    run(&two, &home, "edit s/new/other/ many/*");
     eventually_eq(|| home.driga("inbox").stdout.contains("in one and two, and"), true);
     eventually_eq(|| count("conflict"), 2000);
     assert_eq!(inbox(&home), ["worktree_overlap"]);
@@ -181,8 +181,8 @@ fn a_squash_merged_worktree_does_not_collide_with_later_work() {
     let home = worktrees("", "");
     git::script(
         &home,
-        "cd one; sed -i 3s/.*/one/ lines; git commit -qam One; commit more
-        cd ../app; git merge -q --squash one; git commit -qm Squashed; sed -i 3s/.*/later/ lines; git commit -qam Later
+        "cd one; edit 3s/.*/one/ lines; git commit -qam One; commit more
+        cd ../app; git merge -q --squash one; git commit -qm Squashed; edit 3s/.*/later/ lines; git commit -qam Later
         cd ../two; git merge -q main",
     );
     let sessions = [live_in(&home, 1, "code/app"), live_in(&home, 2, "code/two"), live_in(&home, 3, "code/one")];
@@ -202,7 +202,7 @@ fn a_fresh_session_is_not_blamed_for_its_worktrees_earlier_changes() {
     let home = worktrees("", "");
     git::script(
         &home,
-        "for name in one two; do sed -i 3s/.*/$name/ $name/lines; touch -d '1 hour ago' $name/lines; done",
+        &format!("for name in one two; do edit 3s/.*/$name/ $name/lines; touch -d {} $name/lines; done", ago(3600)),
     );
     let _collector = home.collect();
     let (fresh, two) = (live_in(&home, 1, "code/one"), live_in(&home, 2, "code/two"));
@@ -221,17 +221,15 @@ fn a_session_is_not_blamed_for_a_file_that_was_written_between_its_commands() {
         claude.age = age;
         run(claude.prompt("Look"), &home, "ls");
     }
-    let blamed_for = |time: &str| {
-        git::script(
-            &home,
-            &format!("for w in one two; do sed -i 3s/.*/$w/ $w/lines; touch -d '{time}' $w/lines; done"),
-        );
+    let blamed_for = |age: i64| {
+        let time = ago(age);
+        git::script(&home, &format!("for w in one two; do edit 3s/.*/$w/ $w/lines; touch -d '{time}' $w/lines; done"));
         overlaps(&home)
     };
-    assert_eq!(blamed_for("1 hour ago"), ["conflict lines one+two 0"]);
-    assert_eq!(blamed_for("1 hour"), ["conflict lines one+two 0"]);
+    assert_eq!(blamed_for(3600), ["conflict lines one+two 0"]);
+    assert_eq!(blamed_for(-3600), ["conflict lines one+two 0"]);
     claude.call("running", "Bash", json!({"command": "make"}));
-    assert_eq!(blamed_for("1 hour"), ["conflict lines one+two 1"]);
+    assert_eq!(blamed_for(-3600), ["conflict lines one+two 1"]);
 }
 
 #[test]
@@ -239,7 +237,7 @@ fn a_snooze_outlasts_an_aborted_rebase_but_an_acknowledgment_does_not_cover_a_fu
     let home = worktrees("", "");
     home.configure("project_roots = ['~/code']\nnotify_command = 'cat >> ~/alerts'");
     let _collector = home.collect();
-    git::script(&home, "cd one; sed -i 3s/.*/one/ lines; git commit -qam One");
+    git::script(&home, "cd one; edit 3s/.*/one/ lines; git commit -qam One");
     let (one, two) = (live_in(&home, 1, "code/one"), live_in(&home, 2, "code/two"));
     edit_line(&two, 3, "two");
     assert_eq!(alerts(&home, 1)[0]["message"], "Between one and two");
@@ -267,7 +265,7 @@ fn a_snooze_outlasts_an_aborted_rebase_but_an_acknowledgment_does_not_cover_a_fu
 fn a_repository_that_a_session_edits_from_outside_is_merged_too() {
     let home = worktrees("", "");
     home.configure("");
-    git::script(&home, "sed -i 3s/.*/two/ two/lines; sed -i 3s/.*/one/ one/lines");
+    git::script(&home, "edit 3s/.*/two/ two/lines; edit 3s/.*/one/ one/lines");
     let claude = live_in(&home, 1, "project");
     claude.call("far", "Edit", json!({"file_path": home.join("code/one/lines")})).result("far", false);
     assert_eq!(overlaps(&home), ["conflict lines one+two 1"]);
@@ -283,9 +281,9 @@ fn nothing_that_the_repository_names_is_run_and_nothing_is_written() {
     // The merges cross, so their base is itself a merge, of a file that has a driver.
     git::script(
         &home,
-        "cd one; sed -i 1s/.*/one/ driven; git commit -qam One; cd ../two; sed -i 20s/.*/two/ driven; git commit -qam Two
+        "cd one; edit 1s/.*/one/ driven; git commit -qam One; cd ../two; edit 20s/.*/two/ driven; git commit -qam Two
         git merge -q --no-edit one; cd ../one; git merge -q --no-edit two~; cd ..
-        for name in one two; do sed -i 40s/.*/$name/ $name/{driven,filtered,joined,lines}; done; mv one/lines one/renamed
+        for name in one two; do edit 40s/.*/$name/ $name/{driven,filtered,joined,lines}; done; mv one/lines one/renamed
         for key in merge.own.driver filter.own.{clean,smudge,process} diff.own.{textconv,command} core.fsmonitor; do
             git -C app config $key \"touch $HOME/ran; cat\"
         done; git -C app config merge.renormalize true",

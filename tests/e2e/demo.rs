@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use driga_host::processes::system;
 use rustix::process::Signal;
 use serde_json::Value;
 
@@ -91,9 +92,8 @@ fn sorted(values: &Value, field: &str) -> Vec<String> {
 /// The processes whose HOME is in the user's temporary directory, and the files there.
 fn remains(home: &Home) -> (usize, usize) {
     let mark = format!("HOME={}/", home.join("tmp").display());
-    let environments =
-        fs::read_dir("/proc").into_iter().flatten().flatten().map(|it| fs::read(it.path().join("environ")));
-    let processes = environments.flatten().filter(|it| String::from_utf8_lossy(it).contains(&mark));
+    let environments = system::table().unwrap().into_iter().map(|entry| system::environment(entry.id.pid));
+    let processes = environments.filter(|variables| variables.iter().any(|it| it.starts_with(&mark)));
     (processes.count(), fs::read_dir(home.join("tmp")).unwrap().count())
 }
 

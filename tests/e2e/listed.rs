@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use driga_host::processes::system;
+
 use crate::orphans::Sweep;
 use crate::support::lab::Lab;
 use crate::support::{Home, Running, StandIn, eventually_eq, sessions, text};
@@ -37,7 +39,7 @@ fn a_child_of_the_same_program_is_part_of_its_session() {
     let _sweep = Sweep(&home);
     let mut droid = StandIn::start(&home, "droid");
     let child = droid.run("sleep 300 | $HOME/stand-ins/droid exec >/dev/null & echo $!");
-    eventually_eq(|| fs::read_to_string(format!("/proc/{child}/cmdline")).unwrap().contains("exec"), true);
+    eventually_eq(|| system::command_line(child.parse().unwrap()).contains(&"exec".into()), true);
     // The shell's other child has the same command line until it becomes `sleep`.
     eventually_eq(
         || sessions(&home.json("agents")).iter().map(|it| it["pid"].clone()).collect::<Vec<_>>(),

@@ -161,10 +161,12 @@ fn a_write_during_the_installation_is_never_lost() {
     assert!((0..FILES).all(|index| home.files(format!("root{index}")).len() == 1));
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_program_that_has_opened_the_file_and_writes_later_loses_nothing() {
-    let home = Home::new();
+    [Home::new(), Home::on_a_mac()].iter().for_each(write_after_installing);
+}
+
+fn write_after_installing(home: &Home) {
     let mut file = OpenOptions::new().write(true).open(home.write(CLAUDE, "{}")).unwrap();
     let refused = home.driga("hooks install --yes");
     file.write_all(ORIGINAL.as_bytes()).unwrap();

@@ -28,6 +28,9 @@ pub struct Origin {
     pub is_ours: bool,
     /// The process has this user and no `HOME`, as after overwriting its environment. Only its parent can say whose it is.
     pub is_bare: bool,
+    /// The process is bare because the system hides its environment, as macOS does for Apple's own programs.
+    pub is_hidden: bool,
+    pub has_other_home: bool,
     pub is_headless: bool,
     pub marks: Vec<Mark>,
     /// The agents that have marked it, but whose marks never name a session.
@@ -48,7 +51,14 @@ impl Origin {
             return Self { is_ours: true, is_headless, ..Self::default() };
         }
         if !home.is_some_and(|home| same_directory(Path::new(home), own_home)) {
-            return Self { is_bare: home.is_none(), is_headless, ..Self::default() };
+            let is_hidden = environment.0.is_empty() && system::hides_environment(pid);
+            return Self {
+                is_bare: home.is_none(),
+                is_hidden,
+                has_other_home: home.is_some(),
+                is_headless,
+                ..Self::default()
+            };
         }
         let marks = AGENTS.iter().filter_map(|agent| {
             let names = agent.marks();
@@ -71,6 +81,8 @@ impl Origin {
         Self {
             is_ours: true,
             is_bare: false,
+            is_hidden: false,
+            has_other_home: false,
             is_headless,
             marks: marks.collect(),
             flagged_by: flagging.map(|agent| agent.name()).collect(),

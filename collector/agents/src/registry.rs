@@ -115,6 +115,7 @@ mod tests {
             ("MainThread", "/lib/node_modules/@github/copilot-linux-x64/copilot", Some("copilot")),
             ("agy", "/home/dev/.local/bin/agy -p hello", Some("antigravity")),
             ("aider", "/usr/bin/python3 /usr/local/bin/aider", Some("aider")),
+            ("Python", "/Python.app/Contents/MacOS/Python /Users/dev/.local/bin/aider", Some("aider")),
             ("own", "/usr/bin/python3 /usr/local/bin/own", Some("own")),
             ("python3", "python3 -m aider --model sonnet", Some("aider")),
             ("node", "node --expose-gc /lib/node_modules/@qwen-code/qwen-code/cli.js -i serve", Some("qwen")),

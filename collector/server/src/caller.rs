@@ -4,7 +4,9 @@ use std::path::Path;
 
 use driga_agents::marks::is_marked_by;
 use driga_chat::keeper::{is_keeper, is_marked};
-use driga_host::processes::{Entry, MOST_ANCESTORS, system};
+use driga_host::processes::{Entry, MOST_ANCESTORS, applications_among, system};
+use driga_model::capture::Policy;
+use driga_model::evidence::Presence;
 use driga_proto::namespaces::{Standing, standing};
 use tonic::Status;
 
@@ -32,9 +34,13 @@ impl Caller {
     pub fn require_user(self, records: &Records, to: &str) -> Result<(), Status> {
         let refusal = || {
             let why = if self.is_contained(&records.paths().home) {
-                "runs in a container or a sandbox"
+                "runs in a container or a sandbox".into()
+            } else if let Some(name) = self.application_opened_by_an_agent(records) {
+                format!(
+                    "runs in {name}, which an agent opened; use another terminal, or quit {name} and open it yourself"
+                )
             } else {
-                "was started by an agent"
+                "was started by an agent".into()
             };
             Status::permission_denied(format!("only the user may {to}, and this command {why}"))
         };
@@ -57,11 +63,7 @@ impl Caller {
     /// A caller that cannot be examined is taken for an agent.
     pub fn is_user(self, records: &Records) -> bool {
         let Some(entry) = self.process() else { return matches!(self, Self::Browser | Self::User) };
-        let live = || records.presences().filter(|presence| !presence.departed);
-        let runs_a_session =
-            |pid| live().any(|it| [it.process, it.host].iter().flatten().any(|process| process.pid == pid));
-        let is_agent = |it: Entry| runs_a_session(it.id.pid) || records.processes.is_agent(&it) || is_keeper(&it);
-        if with_ancestors(entry.clone()).any(is_agent)
+        if with_ancestors(entry.clone()).any(|it| is_agent(records, &it))
             || is_marked(entry.id.pid)
             || self.is_contained(&records.paths().home)
         {
@@ -69,8 +71,30 @@ impl Caller {
         }
 
         // A command that an agent started and let go of still carries its marks.
-        !is_marked_by(entry.id.pid, &live().collect::<Vec<_>>())
+        !is_marked_by(entry.id.pid, &live(records).collect::<Vec<_>>())
     }
+
+    /// An application passes its opener's marks on to the user's commands. These stay refused, since the agent can have
+    /// the application run a command too.
+    fn application_opened_by_an_agent(self, records: &Records) -> Option<String> {
+        let (ancestors, live): (Vec<_>, Vec<_>) = (with_ancestors(self.process()?).collect(), live(records).collect());
+        if ancestors.iter().any(|it| is_agent(records, it)) {
+            return None;
+        }
+        let may_be_marked = |&pid: &u32| is_marked_by(pid, &live) || system::hides_environment(pid);
+        let applications =
+            applications_among(&Vec::from_iter(ancestors.iter().map(|it| it.id.pid).filter(may_be_marked)));
+        Policy::name(&ancestors.iter().rfind(|it| applications.iter().any(|(pid, _)| *pid == it.id.pid))?.name)
+    }
+}
+
+fn live(records: &Records) -> impl Iterator<Item = &Presence> {
+    records.presences().filter(|presence| !presence.departed)
+}
+
+fn is_agent(records: &Records, entry: &Entry) -> bool {
+    let mut runners = live(records).flat_map(|presence| [presence.process, presence.host]).flatten();
+    runners.any(|runner| runner.pid == entry.id.pid) || records.processes.is_agent(entry) || is_keeper(entry)
 }
 
 pub fn with_ancestors(entry: Entry) -> impl Iterator<Item = Entry> {

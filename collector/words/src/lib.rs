@@ -8,6 +8,7 @@ mod diffs;
 mod inbox;
 mod kills;
 mod log;
+mod orphans;
 mod outbox;
 mod overlaps;
 mod projects;
@@ -71,7 +72,6 @@ containers! {
     KillPlan { targets }
     Machine { sessions }
     MachinesView { machines }
-    Orphan { session }
     OrphansView { orphans }
     OutboxView { messages, recipient }
     OverlapSide { sessions }

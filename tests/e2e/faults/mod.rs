@@ -64,6 +64,10 @@ fn unread(home: &Home, count: usize) -> Vec<String> {
 
 /// Driga under a limit, in `ulimit`'s words.
 fn limited(home: &Home, limit: &str, arguments: &str) -> Command {
+    // macOS refuses a limit on data that is below what the system's own libraries reserve.
+    if cfg!(target_os = "macos") && limit.starts_with("-d") {
+        return home.driga_command(arguments);
+    }
     let mut command = home.command("sh");
     command.args(["-c", &format!(r#"ulimit {limit} && exec "$0" {arguments}"#)]).arg(driga());
     command

@@ -2,12 +2,19 @@
 
 use std::path::PathBuf;
 
+use driga_host::processes::system;
 use serde_json::{Value, json};
 
 use super::{Home, StandIn, ago};
 
 /// What each reply costs.
 pub const REPLY_TOKENS: u64 = 550;
+
+/// What `ps -o lstart=` prints in UTC for a process that started this many seconds before the one with this pid.
+pub fn start_as_text(pid: u32, earlier_by: i64) -> String {
+    let started_at = system::entry(pid).unwrap().started_at - earlier_by * 1000;
+    jiff::Timestamp::from_millisecond(started_at).unwrap().strftime("%a %b %e %T %Y").to_string()
+}
 
 pub struct Claude<'a> {
     home: &'a Home,
@@ -35,8 +42,9 @@ impl<'a> Claude<'a> {
 
     pub fn status(&self, status: &str, waiting_for: Option<&str>) {
         let (process, at) = (self.process.as_ref().unwrap(), driga_proto::time::now() - self.age * 1000);
+        let start = if self.home.is_a_mac() { start_as_text(process.pid(), 0) } else { process.start_ticks() };
         let file = json!({
-            "pid": process.pid(), "procStart": process.start_ticks(), "sessionId": self.id, "cwd": self.cwd,
+            "pid": process.pid(), "procStart": start, "sessionId": self.id, "cwd": self.cwd,
             "startedAt": 0, "entrypoint": "cli", "status": status, "waitingFor": waiting_for, "statusUpdatedAt": at,
         });
         self.home.write(format!(".claude/sessions/{}.json", process.pid()), file.to_string());

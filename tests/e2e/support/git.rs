@@ -5,8 +5,10 @@ use serde_json::Value;
 use super::{Home, Output, eventually, gaps};
 
 /// `repo NAME [OPTIONS]` makes a repository with one commit, and `commit FILE` adds another.
+/// `edit SCRIPT FILE...` is `sed -i`, which macOS and Linux spell differently.
 const PRELUDE: &str = "export GIT_{AUTHOR,COMMITTER}_NAME=Dev GIT_{AUTHOR,COMMITTER}_EMAIL=dev@example.com
     commit() { mkdir -p $(dirname $1); echo $1 >>$1; git add $1; git commit -qm \"Change $1\"; }
+    edit() { if [[ $OSTYPE == darwin* ]]; then sed -i '' \"$@\"; else sed -i \"$@\"; fi; }
     repo() { git init -qb main \"$@\"; (cd $1; printf '.env\\ntarget\\n' >.gitignore; git add .; commit a); }
     mkdir -p ~/code; cd ~/code";
 

@@ -61,6 +61,8 @@ impl Home {
         fs::create_dir(path.join("project")).unwrap();
         let mut home = Self { _directory: directory, path, variables: Vec::new(), standing_settings: String::new() };
         home.set("DRIGA_DATA_DIR", home.join("data").display());
+        // Lets the tests that are not about macOS be run on the simulated Mac too.
+        home.variables.extend(std::env::vars().filter(|(name, _)| name == "DRIGA_SIMULATED_MAC"));
         home
     }
 
@@ -69,6 +71,10 @@ impl Home {
         let mut home = Self::new();
         home.set("DRIGA_SIMULATED_MAC", 1);
         home
+    }
+
+    pub fn is_a_mac(&self) -> bool {
+        cfg!(target_os = "macos") || self.variables.iter().any(|(name, _)| name == "DRIGA_SIMULATED_MAC")
     }
 
     pub fn set(&mut self, name: &str, value: impl ToString) {

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use driga_host::processes::system;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
@@ -142,9 +143,8 @@ pub fn kill(pid: u64) {
 /// Only what a test started can have its scratch home.
 pub fn processes_of(home: &Home) -> Vec<u64> {
     let mark = format!("HOME={}", home.path.display());
-    let pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    let environment = |pid: &u64| fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-    pids.filter(|pid| environment(pid).split(|&byte| byte == 0).any(|entry| entry == mark.as_bytes())).collect()
+    let pids = system::table().unwrap().into_iter().map(|entry| entry.id.pid);
+    pids.filter(|&pid| system::environment(pid).contains(&mark)).map(u64::from).collect()
 }
 
 pub struct Terminal<'a> {

@@ -74,8 +74,11 @@ impl StandIn {
         self.process.0.id()
     }
 
-    /// Claude's `procStart`. Empty where there is no `/proc`.
+    /// Claude's `procStart` on Linux. It is empty on a Mac.
     pub fn start_ticks(&self) -> String {
+        if driga_host::platform::is_macos() {
+            return String::new();
+        }
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.pid())).unwrap_or_default();
         stat.rsplit(") ").next().unwrap().split(' ').nth(19).unwrap_or_default().into()
     }

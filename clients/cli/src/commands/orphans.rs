@@ -17,7 +17,7 @@ const COLUMNS: &[Column] = &[
     number("AGE"),
     number("MEMORY").dispensable(1),
     text("PORTS").shrinks_to(6),
-    text("LEFT BY"),
+    text("SESSION"),
     text("DIRECTORY").shrinks_to(12).dispensable(2),
 ];
 
@@ -85,5 +85,6 @@ fn rows(ui: &Ui, orphan: &Orphan) -> Vec<Row> {
     ]);
     let refusal = orphan.refusal.iter().map(|reason| Row::Across(span(CAUTION, format!("  protected: {reason}"))));
     let stale = words::stale(session.stale_since, time::now()).map(|it| Row::Across(span(CAUTION, format!("  {it}"))));
-    [cells, Row::Across(span(DIM, format!("  {}", orphan.evidence)))].into_iter().chain(refusal).chain(stale).collect()
+    let evidence = Row::Across(span(DIM, format!("  left by {}: {}", session.display_name, orphan.evidence)));
+    [cells, evidence].into_iter().chain(refusal).chain(stale).collect()
 }

@@ -7,6 +7,7 @@ mod journal;
 mod messages;
 mod monitor;
 mod other_roots;
+mod process_start;
 mod program;
 mod reopening;
 mod startup;

@@ -5,13 +5,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use driga_host::files::{Stamp, read_small};
-use driga_host::processes::system;
 use driga_model::capture::Policy;
 use driga_model::evidence::{Presence, Reason, Report, SessionKey, Status};
 use driga_proto::time::{
     Millis, SECOND, {self},
 };
 
+use super::process_start::ProcessStart;
 use super::writer::{Domain, Writer};
 use super::{AGENT, is_made_from_prompt};
 use crate::reading::json::{
@@ -33,7 +33,7 @@ record!(Fields {
 pub struct StatusFile {
     pub stamp: Stamp,
     pub pid: u32,
-    pub start: Option<u64>,
+    pub start: Option<ProcessStart>,
     pub domain: Option<Domain>,
     /// Set once the monitor has looked for the process that wrote the file.
     pub writer: Option<Writer>,
@@ -91,7 +91,7 @@ impl StatusFile {
             message_socket: fields.messaging_socket_path.string().map(Into::into),
             ..Presence::default()
         };
-        let start = fields.proc_start.raw().trim_matches('"').parse().ok().filter(|_| system::START_IS_TICKS);
+        let start = ProcessStart::parse(fields.proc_start.raw().trim_matches('"'));
         let domain = Domain::parse(fields.pid_domain.word());
         Some(Self {
             stamp,

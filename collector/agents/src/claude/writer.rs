@@ -4,6 +4,7 @@ use driga_host::processes::{Entry, system};
 use driga_model::evidence::ProcessId;
 use driga_proto::time::SECOND;
 
+use super::process_start::ProcessStart;
 use super::status_file::StatusFile;
 use crate::processes::Processes;
 
@@ -16,7 +17,7 @@ pub enum Writer {
     Unseen,
 }
 
-/// Where a pid is valid. Claude writes it as `linux:<machine id>:pid:[<namespace>]`.
+/// Where a pid is valid. Claude writes it as `linux:<machine id>:pid:[<namespace>]`, or as `darwin`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Domain {
     machine: String,
@@ -41,9 +42,10 @@ impl Domain {
 /// `earlier` is the last answer for the same process. SIGKILL leaves the file behind, and pids are reused.
 pub fn find(file: &StatusFile, earlier: Option<&Writer>, processes: &Processes) -> Writer {
     let still_running = |process: ProcessId| system::entry(process.pid).filter(|entry| entry.id == process);
+    let ticks = file.start.and_then(ProcessStart::ticks);
     // Only the container's own agents can have written a file in it, whatever the file says.
     if processes.is_in_container() {
-        let writer = processes.with_own_pid(file.pid).find(|it| file.start.is_none_or(|start| start == it.id.start));
+        let writer = processes.with_own_pid(file.pid).find(|it| ticks.is_none_or(|start| start == it.id.start));
         return writer.and_then(|it| still_running(it.id)).map_or(Writer::Gone, Writer::Running);
     }
     match earlier {
@@ -61,21 +63,21 @@ pub fn find(file: &StatusFile, earlier: Option<&Writer>, processes: &Processes) 
 
     // Another user's process hides its namespace, but not its pid there.
     let is_writer = |entry: &&Entry| {
-        Some(entry.id.start) == file.start
+        Some(entry.id.start) == ticks
             && system::inner_pid(entry.id.pid) == Some(file.pid)
             && system::namespace(entry.id.pid).is_none_or(|namespace| Some(namespace) == domain.namespace)
     };
     match processes.entries().find(is_writer) {
         Some(entry) => still_running(entry.id).map_or(Writer::Gone, Writer::Running),
-        None if system::sees_every_process() && domain.is_on_this_machine() && file.start.is_some() => Writer::Gone,
+        None if system::sees_every_process() && domain.is_on_this_machine() && ticks.is_some() => Writer::Gone,
         None => Writer::Unseen,
     }
 }
 
 fn by_pid(file: &StatusFile, processes: &Processes) -> Option<Entry> {
-    let guest = processes.with_own_pid(file.pid).find(|it| Some(it.id.start) == file.start);
+    let guest = processes.with_own_pid(file.pid).find(|it| Some(ProcessStart::Ticks(it.id.start)) == file.start);
     let pid = guest.map_or(file.pid, |process| process.id.pid);
     let entry = system::entry(pid).filter(|_| system::is_own(pid))?;
     let could_have_written = || entry.started_at <= file.stamp.modified_at() + SECOND && processes.is_agent(&entry);
-    file.start.map_or_else(could_have_written, |start| start == entry.id.start).then_some(entry)
+    file.start.map_or_else(could_have_written, |start| start.is_of(&entry)).then_some(entry)
 }

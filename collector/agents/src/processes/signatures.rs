@@ -1,5 +1,6 @@
 //! Recognises an agent by its command line.
 
+use driga_host::platform::is_macos;
 use driga_model::config::Signature;
 
 use super::program::{KnownProgram, Sighted};
@@ -38,6 +39,8 @@ impl Signatures {
         let mut programs = self.all.iter().flat_map(|signature| &signature.programs);
         programs.any(|program| name.starts_with(&program[..program.floor_char_boundary(NAME_BYTES)]))
             || is_runtime(name)
+            // macOS names a script's process after its interpreter.
+            || (is_macos() && is_shell(name))
             || name.ends_with("MainThread")
             || is_version(name)
     }
@@ -50,8 +53,7 @@ impl Signatures {
         let script = command[1..].iter().position(|word| !word.starts_with('-')).map(|index| index + 1);
         // A launcher may start the interpreter under its own name.
         let is_disguised = |index: usize| command[index].ends_with("/index.js") && installed(&command[index]).is_some();
-        let is_interpreted =
-            is_runtime(first) || matches!(first, "sh" | "bash" | "dash") || script.is_some_and(is_disguised);
+        let is_interpreted = is_runtime(first) || is_shell(first) || script.is_some_and(is_disguised);
         let index = if is_interpreted { script? } else { 0 };
         let (path, arguments) = (&command[index], &command[index + 1..]);
         let name = installed(path).map_or(base_name(path), |it| it.program.executable);
@@ -64,7 +66,7 @@ impl Signatures {
             // Anyone may name a script after a model or a number, so a source file counts only inside a package.
             let is_source_file = stem.is_some() && !name.ends_with(".exe");
             (!is_source_file || PACKAGE_DIRECTORIES.iter().any(|directory| path.contains(directory)))
-                && (known.is_python || !first.starts_with("python"))
+                && (known.is_python || !is_python(first))
                 && known.confirm.is_none_or(|confirm| confirm(&Sighted { pid, command, arguments }))
         };
         let built_in = place.checked_sub(self.all.len() - self.known.len()).map(|place| &self.known[place]);
@@ -93,7 +95,16 @@ fn is_code_option(word: &str) -> bool {
 }
 
 fn is_runtime(name: &str) -> bool {
-    matches!(name, "node" | "nodejs" | "bun" | "deno") || name.starts_with("python")
+    matches!(name, "node" | "nodejs" | "bun" | "deno") || is_python(name)
+}
+
+/// On macOS, Python's framework runs every script in a program named `Python`.
+fn is_python(name: &str) -> bool {
+    name.starts_with("python") || name == "Python"
+}
+
+fn is_shell(name: &str) -> bool {
+    matches!(name, "sh" | "bash" | "dash")
 }
 
 /// Some installers name each executable after its version.

@@ -15,10 +15,7 @@ use rustix::fs::{CWD, Mode, OFlags};
 use rustix::process::{Pid, PidfdFlags, Signal, geteuid, pidfd_open, pidfd_send_signal};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::{Cost, Entry};
-
-/// Whether `ProcessId::start` is the number that Claude records as `procStart`.
-pub const START_IS_TICKS: bool = true;
+use crate::processes::{Cost, Entry};
 
 /// Reads one small file for each process: general libraries take ten times as long.
 pub fn table() -> io::Result<Vec<Entry>> {
@@ -88,6 +85,10 @@ pub fn command_line(pid: u32) -> Vec<String> {
 
 pub fn environment(pid: u32) -> Vec<String> {
     words(pid, "environ")
+}
+
+pub fn hides_environment(_pid: u32) -> bool {
+    false
 }
 
 fn words(pid: u32, file: &str) -> Vec<String> {

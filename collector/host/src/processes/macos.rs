@@ -1,27 +1,26 @@
-//! Processes on macOS, from libproc and sysinfo.
+//! The system calls for processes on macOS. What they return is parsed and judged in `darwin`.
 
-#![allow(unsafe_code, reason = "libproc and kqueue have no safe binding that gives what is needed")]
+#![allow(unsafe_code, reason = "libproc, sysctl and kqueue have no safe binding that gives what is needed")]
 
-use std::ffi::{CStr, OsStr, OsString, c_int};
+use std::ffi::{CStr, OsStr, OsString, c_int, c_void};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::ptr::null_mut;
+use std::sync::{LazyLock, Mutex};
 
-use driga_model::evidence::ProcessId;
 use rustix::event::kqueue::{Event, EventFilter, EventFlags, ProcessEvents, kevent, kqueue};
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
+use super::darwin::arguments::Arguments;
+use super::darwin::records::{self, PROCESS_RECORD};
 use super::{Cost, Entry};
-
-/// Whether `ProcessId::start` is the number that Claude records as `procStart`.
-pub const START_IS_TICKS: bool = false;
 
 /// From <sys/proc_info.h>, like the struct below.
 const PROC_PIDFDVNODEPATHINFO: c_int = 2;
-/// Above kern.maxproc, and above the descriptors that any agent holds.
+/// Above the descriptors that any agent holds.
 const MOST_ITEMS: usize = 32 * 1024;
 
 #[repr(C)]
@@ -32,34 +31,48 @@ struct VnodeFdInfoWithPath {
 }
 
 pub fn table() -> io::Result<Vec<Entry>> {
-    let mut pids = vec![0u32; MOST_ITEMS];
-    // SAFETY: the buffer is as large as the size passed.
-    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&*pids) as c_int) };
-    pids.truncate(usize::try_from(count).map_err(|_| io::Error::last_os_error())?);
-    Ok(pids.into_iter().filter_map(entry).collect())
+    let all = sysctl(&mut [libc::CTL_KERN, libc::KERN_PROC, libc::KERN_PROC_ALL])?;
+    Ok(all.chunks(PROCESS_RECORD).filter_map(records::process).map(|(entry, _)| entry).collect())
 }
 
 /// None once the process has exited, even if it has not been reaped.
 pub fn entry(pid: u32) -> Option<Entry> {
-    let info = bsd_info(pid).filter(|info| info.pbi_status != libc::SZOMB)?;
-    let start = info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec;
-    Some(Entry {
-        id: ProcessId { pid, start },
-        parent: info.pbi_ppid,
-        group: info.pbi_pgid,
-        name: c_string(&info.pbi_comm).to_string_lossy().into_owned(),
-        started_at: (start / 1000).cast_signed(),
-        terminal: if info.e_tdev == u32::MAX { 0 } else { info.e_tdev.into() },
+    entry_and_user(pid).map(|(entry, _)| entry)
+}
+
+/// libproc refuses another user's process, and so would break every line of ancestors at `login` or `sudo`.
+fn entry_and_user(pid: u32) -> Option<(Entry, u32)> {
+    records::process(&sysctl(&mut [libc::CTL_KERN, libc::KERN_PROC, libc::KERN_PROC_PID, pid.cast_signed()]).ok()?)
+}
+
+fn sysctl(name: &mut [c_int]) -> io::Result<Vec<u8>> {
+    // SAFETY: the name is as long as the length passed, and `read_sized` gives null or a buffer as large as `size`.
+    read_sized(|buffer, size| unsafe {
+        libc::sysctl(name.as_mut_ptr(), name.len() as u32, buffer, size, null_mut(), 0)
     })
 }
 
-fn bsd_info(pid: u32) -> Option<libc::proc_bsdinfo> {
-    let mut info = MaybeUninit::<libc::proc_bsdinfo>::zeroed();
-    let size = size_of_val(&info) as c_int;
-    // SAFETY: the buffer is as large as the size passed, and any bytes are a valid value of it.
-    unsafe {
-        let written = libc::proc_pidinfo(pid.cast_signed(), libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size);
-        (written == size).then(|| info.assume_init())
+fn sysctl_by_name(name: &CStr) -> Option<Vec<u8>> {
+    // SAFETY: the name ends in a NUL, and `read_sized` gives null or a buffer as large as `size`.
+    read_sized(|buffer, size| unsafe { libc::sysctlbyname(name.as_ptr(), buffer, size, null_mut(), 0) }).ok()
+}
+
+/// Asks for the size and then for the bytes. If they have grown meanwhile, it starts again.
+fn read_sized(mut call: impl FnMut(*mut c_void, &mut usize) -> c_int) -> io::Result<Vec<u8>> {
+    let mut fill =
+        |buffer, size: &mut usize| if call(buffer, size) == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
+    let mut tries_left = 8;
+    loop {
+        let mut size = 0;
+        fill(null_mut(), &mut size)?;
+        let mut bytes = vec![0u8; size];
+        match fill(bytes.as_mut_ptr().cast(), &mut size) {
+            Err(error) if error.kind() == io::ErrorKind::OutOfMemory && tries_left > 0 => tries_left -= 1,
+            result => {
+                bytes.truncate(size);
+                return result.map(|()| bytes);
+            }
+        }
     }
 }
 
@@ -69,7 +82,7 @@ fn c_string(characters: &[libc::c_char]) -> OsString {
 }
 
 pub fn is_own(pid: u32) -> bool {
-    bsd_info(pid).is_some_and(|info| info.pbi_uid == rustix::process::geteuid().as_raw())
+    entry_and_user(pid).is_some_and(|(_, user)| user == rustix::process::geteuid().as_raw())
 }
 
 fn inspect<T>(pid: u32, kind: ProcessRefreshKind, read: impl FnOnce(&Process) -> Option<T>) -> Option<T> {
@@ -78,32 +91,36 @@ fn inspect<T>(pid: u32, kind: ProcessRefreshKind, read: impl FnOnce(&Process) ->
     read(system.process(pid)?)
 }
 
-fn words(words: &[OsString]) -> Option<Vec<String>> {
-    Some(words.iter().map(|word| word.to_string_lossy().into_owned()).collect())
-}
-
 pub fn children(pid: u32) -> Vec<u32> {
     table().into_iter().flatten().filter(|entry| entry.parent == pid).map(|entry| entry.id.pid).collect()
 }
 
+fn arguments(pid: u32) -> Arguments {
+    let buffer = sysctl(&mut [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()]);
+    buffer.ok().and_then(|buffer| Arguments::parse(&buffer)).unwrap_or_default()
+}
+
 pub fn command_line(pid: u32) -> Vec<String> {
-    inspect(pid, ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always), |it| words(it.cmd())).unwrap_or_default()
+    arguments(pid).command_line
 }
 
 pub fn environment(pid: u32) -> Vec<String> {
-    let kind = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
-    inspect(pid, kind, |process| words(process.environ())).unwrap_or_default()
+    arguments(pid).environment
+}
+
+pub fn hides_environment(pid: u32) -> bool {
+    arguments(pid).is_environment_hidden
 }
 
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     inspect(pid, ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always), |process| process.cwd().map(Into::into))
 }
 
-/// The system gives the path that was run, which may be a link.
 pub fn executable(pid: u32) -> Option<PathBuf> {
-    let kind = ProcessRefreshKind::nothing().with_exe(UpdateKind::Always);
-    let path: PathBuf = inspect(pid, kind, |process| process.exe().map(Into::into))?;
-    crate::places::Places::default().real_path(&path)
+    let mut path = [0; libc::PROC_PIDPATHINFO_MAXSIZE as usize];
+    // SAFETY: the buffer is as large as the size passed.
+    let length = unsafe { libc::proc_pidpath(pid.cast_signed(), path.as_mut_ptr().cast(), path.len() as u32) };
+    (length > 0).then(|| c_string(&path).into())
 }
 
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
@@ -154,7 +171,7 @@ pub fn exit_descriptor(pid: u32) -> io::Result<OwnedFd> {
     let (queue, filter) = (kqueue()?, EventFilter::Proc { pid, flags: ProcessEvents::EXIT });
     let none: &mut [Event] = &mut [];
     // SAFETY: the event names a process, so it holds no descriptor that could be closed under it.
-    unsafe { kevent(&queue, &[Event::new(filter, EventFlags::ADD, std::ptr::null_mut())], none, None) }?;
+    unsafe { kevent(&queue, &[Event::new(filter, EventFlags::ADD, null_mut())], none, None) }?;
     Ok(queue)
 }
 
@@ -176,9 +193,10 @@ pub fn sees_every_process() -> bool {
     false
 }
 
-/// Start times are on the wall clock here, so no process can be taken for one of an earlier boot.
+/// Differs each time that the machine starts.
 pub fn boot_id() -> &'static str {
-    ""
+    static ID: LazyLock<String> = LazyLock::new(|| records::boot_id(sysctl_by_name));
+    &ID
 }
 
 pub fn booted_at() -> driga_proto::time::Millis {
@@ -201,15 +219,7 @@ pub fn listening_ports(pids: &[u32]) -> Vec<(u32, u16)> {
     let mut lsof = std::process::Command::new("/usr/sbin/lsof");
     lsof.args(["-nPbw", "-a", "-iTCP", "-sTCP:LISTEN", "-Fpn", "-p", &pids.join(",")]);
     let output = lsof.output().map(|output| output.stdout).unwrap_or_default();
-    let (mut pid, mut ports) = (0, Vec::new());
-    for line in String::from_utf8_lossy(&output).lines() {
-        if let Some(number) = line.strip_prefix('p') {
-            pid = number.parse().unwrap_or(0);
-        } else if let Some(port) = line.rsplit_once(':').and_then(|(_, port)| port.parse().ok()) {
-            ports.push((pid, port));
-        }
-    }
-    ports
+    records::listening_ports(&String::from_utf8_lossy(&output))
 }
 
 /// macOS has no pidfd, so the pid is checked as late as possible before the signal.

@@ -1,10 +1,11 @@
-//! The process table. What differs between systems is in `system` and `desktop`.
+//! The process table. The calls that differ between systems are in `system`.
 
-#[cfg_attr(target_os = "linux", path = "desktop_linux.rs")]
-#[cfg_attr(target_os = "macos", path = "desktop_macos.rs")]
-pub mod desktop;
+pub mod darwin;
+#[cfg(target_os = "linux")]
+mod desktop_linux;
 pub mod shared;
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(all(target_os = "linux", not(debug_assertions)), path = "linux.rs")]
+#[cfg_attr(all(target_os = "linux", debug_assertions), path = "simulated_mac.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 pub mod system;
 
@@ -43,6 +44,16 @@ pub struct Cost {
 pub enum Desktop {
     Certain,
     Possible,
+    /// It is no application itself, but one that is still open started it.
+    StartedByOne,
+}
+
+pub fn applications_among(pids: &[u32]) -> Vec<(u32, Desktop)> {
+    #[cfg(target_os = "linux")]
+    if !crate::platform::is_macos() {
+        return desktop_linux::applications_among(pids);
+    }
+    darwin::bundles::applications_among(pids)
 }
 
 /// The values of the named variables, in order. The rest of an environment holds secrets and is dropped.

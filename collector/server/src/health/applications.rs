@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use driga_host::processes::shared::{is_driven, shared};
-use driga_host::processes::{Desktop, Entry, desktop, system};
+use driga_host::processes::{Desktop, Entry, applications_among, system};
 use driga_model::capture::Policy;
 use driga_model::evidence::ProcessId;
 use driga_proto::time::Millis;
@@ -31,7 +31,7 @@ impl Applications {
         table_at: Millis,
     ) -> Self {
         let pids: Vec<_> = candidates.iter().map(|entry| entry.id.pid).collect();
-        let mut on_desktop: FxHashMap<_, _> = desktop::applications_among(&pids).into_iter().collect();
+        let mut on_desktop: FxHashMap<_, _> = applications_among(&pids).into_iter().collect();
         on_desktop.retain(|&pid, _| !is_driven(&system::command_line(pid)));
         let mut found = FxHashMap::default();
         for entry in candidates.iter().rev() {
@@ -59,6 +59,11 @@ impl Applications {
     pub fn reason_to_spare(&self, entry: &Entry) -> Option<String> {
         let Application { id, name, evidence } = &**self.found.get(&entry.id)?;
         let subject = if *id == entry.id { "it".into() } else { format!("it launched {name} ({}), which", id.pid) };
-        Some(format!("{subject} {} a desktop application", if *evidence == Desktop::Certain { "is" } else { "may be" }))
+        let verb = match evidence {
+            Desktop::Certain => "is",
+            Desktop::Possible => "may be",
+            Desktop::StartedByOne => "was started by",
+        };
+        Some(format!("{subject} {verb} a desktop application"))
     }
 }

@@ -44,12 +44,11 @@ impl Origins {
         }
     }
 
-    pub fn is(&self, entry: &Entry, holds: impl Fn(&Origin) -> bool) -> bool {
-        self.known.get(&entry.id).is_some_and(|known| holds(&known.origin))
+    pub fn get(&self, entry: &Entry) -> Option<&Origin> {
+        self.known.get(&entry.id).map(|known| &known.origin)
     }
 
-    /// None unless the process has this collector's user and home directory.
-    pub fn of(&self, entry: &Entry) -> Option<&Origin> {
-        self.known.get(&entry.id).map(|known| &known.origin).filter(|origin| origin.is_ours)
+    pub fn is(&self, entry: &Entry, holds: impl Fn(&Origin) -> bool) -> bool {
+        self.get(entry).is_some_and(holds)
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use driga_agents::marks::{Mark, Origin};
+use driga_host::platform::is_macos;
 use driga_host::processes::shared::{Shared, shared};
-use driga_host::processes::{Entry, same_directory};
+use driga_host::processes::{Entry, MOST_ANCESTORS, same_directory};
 use driga_model::capture::Policy;
 use driga_model::evidence::{ItemKey, ProcessId, SessionKey, digest};
 use driga_proto::v1::SparedProcess;
@@ -69,22 +70,36 @@ enum Claim {
 }
 
 impl Surveyor {
-    /// Cheap enough to do with no viewer: it reads nothing but the table.
+    /// Cheap enough to do with no viewer: it reads nothing but the table and, on macOS, each new process's environment.
     pub fn note_descendants(&mut self, records: &Records) {
+        if is_macos() {
+            self.origins.update(&records.processes, &records.paths().home);
+        }
         let table = Table::new(records, self);
         let mut seen = Vec::new();
         for (id, ancestor) in &table.runners {
-            let mut pending: Vec<_> = table.children(id.pid).collect();
-            while let Some(entry) = pending.pop() {
+            let is_ours = records.processes.get(id.pid).is_some_and(|runner| self.is_ours(runner, false));
+            let mut pending: Vec<_> = table.children(id.pid).map(|child| (child, is_ours)).collect();
+            while let Some((entry, is_parent_ours)) = pending.pop() {
                 if !table.is_agent(entry) && !table.is_shared(entry) {
-                    seen.push((entry.id, ancestor.clone()));
+                    let is_ours = self.is_ours(entry, is_parent_ours);
+                    // Once its parent has gone, only this record says that a hidden process has the collector's home.
+                    if is_ours || !table.is_hidden(entry) {
+                        seen.push((entry.id, ancestor.clone()));
+                    }
                     // The user may be typing in a terminal that one of the session's programs opened.
-                    pending.extend(table.children(entry.id.pid).filter(|child| !has_own_terminal(child, entry)));
+                    let children = table.children(entry.id.pid).filter(|child| !has_own_terminal(child, entry));
+                    pending.extend(children.map(|child| (child, is_ours)));
                 }
             }
         }
         self.lineage.retain(|id, _| records.processes.get(id.pid).is_some_and(|entry| entry.id == *id));
         self.lineage.extend(seen);
+    }
+
+    /// Whether a process has this collector's user and home directory. One that shows no `HOME` has its parent's.
+    fn is_ours(&self, entry: &Entry, is_parent_ours: bool) -> bool {
+        self.origins.is(entry, |origin| origin.is_ours || (origin.is_bare && is_parent_ours))
     }
 
     pub fn survey(&mut self, records: &Records) -> Survey {
@@ -94,8 +109,8 @@ impl Surveyor {
             self.applications = Table::new(records, self).find_applications();
         }
         let (table, mut survey) = (Table::new(records, self), Survey::default());
-        let mut pending: Vec<_> = table.roots().map(|entry| (entry, Claim::Open, 0)).collect();
-        while let Some((entry, inherited, depth)) = pending.pop() {
+        let mut pending: Vec<_> = table.roots().map(|entry| (entry, Claim::Open, 0, false)).collect();
+        while let Some((entry, inherited, depth, is_parent_ours)) = pending.pop() {
             let claim = table.judge(entry, inherited, &mut survey.orphans);
             if matches!(claim, Claim::Spared | Claim::Hosted) && claim != inherited && inherited != Claim::Spared {
                 table.note_spared(entry, inherited, &mut survey);
@@ -108,10 +123,11 @@ impl Surveyor {
                 Claim::Orphan(index) => Some(&mut survey.orphans[index].tree),
                 _ => None,
             };
-            if let Some(tree) = tree.filter(|_| self.origins.is(entry, |it| it.is_ours || (it.is_bare && depth > 0))) {
+            let is_ours = table.origin(entry).is_some() || self.is_ours(entry, is_parent_ours && depth > 0);
+            if let Some(tree) = tree.filter(|_| is_ours) {
                 tree.push((entry.clone(), depth));
             }
-            pending.extend(table.children(entry.id.pid).rev().map(|child| (child, claim, depth + 1)));
+            pending.extend(table.children(entry.id.pid).rev().map(|child| (child, claim, depth + 1, is_ours)));
         }
         survey.orphans.sort_by_key(|orphan| (orphan.root.id.start, orphan.root.id.pid));
         Survey { applications: self.applications.clone(), ..survey }
@@ -266,7 +282,10 @@ impl<'a> Table<'a> {
     fn may_be_the_users(&self, entry: &Entry, origin: &Origin) -> bool {
         // When a tmux server has exited, only its pid says whether it started before the agent.
         let gone_server = origin.tmux_server.filter(|server| self.records.processes.get(*server).is_none());
+        // Apple's Terminal hides the marks that it passes on.
+        let mut ancestors = std::iter::successors(self.parent(entry), |it| self.parent(it)).take(MOST_ANCESTORS);
         gone_server.is_some_and(|server| origin.marks.iter().any(|mark| mark.pid.is_none_or(|agent| agent < server)))
+            || ancestors.any(|ancestor| self.is_hidden(ancestor) && has_own_terminal(entry, ancestor))
             || self.entries.iter().any(|other| {
                 other.started_at <= entry.started_at
                     && self.origin(other).is_some_and(|theirs| theirs.marks == origin.marks)
@@ -283,7 +302,7 @@ impl<'a> Table<'a> {
     fn is_in_use(&self, root: &Entry) -> bool {
         let mut pending: Vec<_> = self.children(root.id.pid).collect();
         while let Some(entry) = pending.pop() {
-            let is_marked = |it: &Entry| self.origin(it).map(|origin| !origin.marks.is_empty());
+            let is_marked = |it: &Entry| self.origin(it).filter(|it| !it.is_hidden).map(|it| !it.marks.is_empty());
             let is_anothers =
                 entry.group != root.group && (is_marked(root), is_marked(entry)) == (Some(true), Some(false));
             if self.is_agent(entry) || is_anothers || has_own_terminal(entry, root) {
@@ -309,8 +328,18 @@ impl<'a> Table<'a> {
         self.records.processes.get(entry.parent).filter(|parent| parent.id.pid > 0 && parent.id.start <= entry.id.start)
     }
 
+    /// None unless the process has this collector's user and home directory. If its environment is hidden, it must have
+    /// been seen to descend from a session, and none of its children may show another home.
     fn origin(&self, entry: &Entry) -> Option<&'a Origin> {
-        self.known.origins.of(entry)
+        let is_vouched_for = || {
+            self.known.lineage.contains_key(&entry.id)
+                && !self.children(entry.id.pid).any(|child| self.known.origins.is(child, |it| it.has_other_home))
+        };
+        self.known.origins.get(entry).filter(|origin| origin.is_ours || (origin.is_hidden && is_vouched_for()))
+    }
+
+    fn is_hidden(&self, entry: &Entry) -> bool {
+        self.known.origins.is(entry, |origin| origin.is_hidden)
     }
 
     /// Whether the process carries a session's mark, or was seen to descend from one.

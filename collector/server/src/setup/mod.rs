@@ -10,8 +10,6 @@ mod plugins;
 mod replace;
 mod status;
 mod status_line;
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
 mod timeouts;
 
