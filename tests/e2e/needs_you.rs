@@ -5,7 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::claude::Claude;
-use crate::support::{Home, StandIn, Watch, alerts, assert_contains, eventually_eq, inbox, items, list, text};
+use crate::support::{
+    Home, StandIn, Watch, ago, alerts, assert_contains, eventually_eq, inbox, items, list, sessions, text,
+};
 
 const NOTIFY: &str = "notify_command = 'cat >> ~/alerts'\n";
 
@@ -71,6 +73,33 @@ fn an_agent_with_no_status_file_is_found_dead_too() {
     eventually_eq(|| inbox(&home), ["permission"]);
     drop(process);
     eventually_eq(|| inbox(&home), ["dead"]);
+}
+
+#[test]
+fn a_session_is_dead_or_ended_since_it_went_and_not_since_it_last_wrote() {
+    let home = Home::new();
+    let [_stopped, mut crashing, mut quitting] = [1, 2, 3].map(|number| busy(&home, number, 300, Some("Bash")));
+    quitting.age = 200;
+    quitting.result("a", false).say("Done").status("idle", None);
+    let began = ago(1);
+    let recent = || {
+        let answer = home.json("agents --all");
+        let gone = sessions(&answer).iter().filter(|it| it["live"] == false && *text(&it["state_since"]) >= *began);
+        let mut found: Vec<_> = gone.map(|it| format!("{} {}", text(&it["title"]), text(&it["state"]))).collect();
+        found.sort();
+        found
+    };
+    home.json("agents kill 00000001 --force --yes");
+    assert_eq!(recent(), ["Job 1 dead"]);
+
+    let collector = home.collect();
+    eventually_eq(|| sessions(&home.json("agents")).len(), 2);
+    quitting.process = None;
+    eventually_eq(recent, ["Job 1 dead", "Job 3 ended"]);
+    crashing.process = None;
+    eventually_eq(recent, ["Job 1 dead", "Job 2 dead", "Job 3 ended"]);
+    drop(collector);
+    assert_eq!(recent(), ["Job 1 dead", "Job 2 dead", "Job 3 ended"]);
 }
 
 #[test]

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use driga_agents::walk;
 use driga_host::processes::system;
 use driga_host::{json_file, log};
-use driga_model::evidence::{ProcessId, SessionKey, State, Transcript};
+use driga_model::evidence::{ProcessId, SessionKey, State, Transcript, Turn};
 use driga_model::inbox::{Inbox, Stops};
 use driga_model::state::{self, Clock, Session, Sessions};
 use driga_model::terminals::Terminals;
 use driga_proto::paths::Paths;
 use driga_proto::time::Millis;
+use driga_proto::v1::Mode;
 
 use crate::live::Live;
 use crate::monitored::Monitored;
@@ -41,7 +42,25 @@ impl Deaths {
     pub fn note_stopping(&mut self, live: &Live, processes: &[ProcessId], now: Millis) {
         let running = live.presences().filter(|presence| !presence.departed);
         let ending = running.filter(|it| it.host.or(it.process).is_some_and(|process| processes.contains(&process)));
-        self.note_settled(ending.map(|presence| presence.session).collect(), now);
+        let ending: Vec<_> = ending.map(|presence| presence.session).collect();
+        Arc::make_mut(&mut self.stops).add_ends(ending.iter().map(|&session| (session, now)));
+        self.note_settled(ending, now);
+    }
+
+    /// Notes which of the `earlier` leads have gone, and dates every session that has ended.
+    pub fn note_ends(&mut self, earlier: &Sessions, sessions: &mut Sessions, mode: Mode, now: Millis) {
+        let was_seen = |it: &&Session| it.parent().is_none() && it.live_presence().is_some_and(|it| !it.is_unseen);
+        let has_gone = |it: &&Session| !sessions.get(&it.key).is_some_and(Session::is_live);
+        let ended: Vec<_> = earlier.values().filter(was_seen).filter(has_gone).collect();
+        if !ended.is_empty() {
+            Arc::make_mut(&mut self.stops).add_ends(ended.iter().map(|session| (session.key, now)));
+        }
+        // A write waits for the disk, so the ordinary end of an idle session is saved only with the next one.
+        if mode == Mode::Collector && ended.iter().any(|session| session.turn() == Turn::Open) {
+            self.read_stops();
+            self.write_stops();
+        }
+        self.stops.date_ends(sessions);
     }
 
     pub fn note_settled(&mut self, sessions: Vec<SessionKey>, at: Millis) {

@@ -82,7 +82,9 @@ impl Snapshot {
     /// The live sessions together with those of these stored transcripts.
     pub fn sessions_with(&self, stored: Vec<Arc<Transcript>>) -> Sessions {
         let current = self.sessions.values().flat_map(|session| session.transcripts.iter().cloned());
-        state::resolve(current.chain(stored), self.presences(), &self.asks, self.clock())
+        let mut sessions = state::resolve(current.chain(stored), self.presences(), &self.asks, self.clock());
+        self.stops.date_ends(&mut sessions);
+        sessions
     }
 
     /// The sessions as these transcripts alone describe them, live or not.

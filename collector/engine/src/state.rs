@@ -59,6 +59,7 @@ impl State {
         if !asks.is_empty() {
             sessions = state::resolve(transcripts, self.live.presences(), &asks, clock);
         }
+        self.deaths.note_ends(&self.sessions, &mut sessions, self.installation.mode, clock.now);
 
         let mut news = std::mem::take(&mut self.imported);
         news.append(&mut self.live.files.news);

@@ -92,7 +92,7 @@ pub fn of_live(session: &Session, presence: &Presence, clock: Clock) -> Verdict 
     let dialogs = session.live_presences().filter_map(|presence| Some(presence.dialog_at? + dialog::SETTLE));
     verdict.expires_at = dialogs.filter(|&at| at > clock.now).chain(verdict.expires_at).min();
     let tie = match presence.process.or(presence.host) {
-        Some(process) => format!("{} is running, and {}", process.pid, presence.tie),
+        Some(process) => format!("process {} is running, and {}", process.pid, presence.tie),
         None => presence.tie.into(),
     };
     let verdict = Verdict { inferred: verdict.inferred || presence.guessed, ..verdict }.note("process", tie, None);
