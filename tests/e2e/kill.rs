@@ -128,7 +128,10 @@ async fn a_change_after_the_plan_is_refused_or_left_alone() {
     let request = PlanKillRequest { session_id: Some(resumed.id.clone()), ..Default::default() };
     let request = KillRequest { confirmed: client.plan_kill(request).await.unwrap().into_inner().data };
     resumed.prompt("Go").status("busy", None);
-    assert_contains(client.kill(request.clone()).await.unwrap_err().message(), &["middle of a turn"]);
+    assert_eq!(
+        client.kill(request.clone()).await.unwrap_err().message(),
+        "the session is now in the middle of a turn, so nothing was stopped"
+    );
     resumed.say("Done").status("idle", None);
     let late = start(&mut resumed, "sleep 300");
     let killed = client.kill(request).await.unwrap().into_inner().data.unwrap();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use driga_connect::{Connection, Tone, machine_words, queries};
 use driga_proto::text::{count, is_unsafe};
 use driga_proto::v1::*;
-use tonic::{Code, Status};
+use tonic::Status;
 
 use super::{QuietRequest, Update, quiet};
 
@@ -128,15 +128,11 @@ async fn call(collector: &Connection, viewer_id: String, request: Request) -> Re
             let done = collector.resume().dismiss_restore(DismissRestoreRequest { ids }).await?.into_inner();
             notice(Tone::Plain, format!("Dismissed {}.", count(done.data.unwrap_or_default().ids.len(), "session")))
         }
-        Request::PlanKill(request) => match plan_kill(collector, request.clone()).await {
-            Ok(plan) => vec![Update::KillPlanned(plan, None)],
-            // Of all refusals, force lifts only that of a session which is mid-turn.
-            Err(refusal) if refusal.code() == Code::FailedPrecondition && request.session_id.is_some() => {
-                let plan = plan_kill(collector, PlanKillRequest { force: true, ..request }).await?;
-                vec![Update::KillPlanned(plan, Some("It is in the middle of a turn.".into()))]
-            }
-            Err(status) => return Err(status),
-        },
+        Request::PlanKill(request) => {
+            let plan = plan_kill(collector, PlanKillRequest { force_if_needed: true, ..request }).await?;
+            let warning = plan.warning.clone();
+            vec![Update::KillPlanned(plan, warning)]
+        }
         Request::Kill(plan) => kill(collector, plan).await?,
         Request::Remove(request) => {
             let removals = collector.cleanup().remove_worktrees(request).await?.into_inner().data.unwrap_or_default();
@@ -200,7 +196,12 @@ async fn kill(collector: &Connection, plan: KillPlan) -> Result<Vec<Update>, Sta
     if !plan.force {
         let ids =
             |is_session| plan.targets.iter().filter(move |it| it.is_session == is_session).map(|it| it.id.clone());
-        let request = PlanKillRequest { orphan_ids: ids(false).collect(), session_id: ids(true).next(), force: true };
+        let request = PlanKillRequest {
+            orphan_ids: ids(false).collect(),
+            session_id: ids(true).next(),
+            force: true,
+            force_if_needed: false,
+        };
         if let Ok(forced) = plan_kill(collector, request).await {
             return Ok(vec![Update::KillPlanned(forced, Some(survivors))]);
         }

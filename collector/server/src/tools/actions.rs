@@ -167,8 +167,12 @@ async fn summarize(services: &Services, arguments: &Arguments<'_>) -> Resolved {
 
 async fn kill(services: &Services, arguments: &Arguments<'_>) -> Resolved {
     let force = arguments.flag("force");
-    let wanted =
-        PlanKillRequest { orphan_ids: arguments.texts("ids"), session_id: arguments.text("session_id"), force };
+    let wanted = PlanKillRequest {
+        orphan_ids: arguments.texts("ids"),
+        session_id: arguments.text("session_id"),
+        force,
+        force_if_needed: false,
+    };
     let plan = services.plan_kill(user(wanted)).await?.into_inner().data.unwrap_or_default();
     let name =
         |it: &KillTarget| format!("{} {} ({})", if it.is_session { "session" } else { "orphan" }, it.id, it.label);

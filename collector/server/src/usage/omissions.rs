@@ -29,7 +29,9 @@ fn future_requests(records: &Records, period: &Period) -> Result<Option<Gap>> {
         let later = Requests::Between(period.span().end, Millis::MAX);
         records.history.read(|reader| reader.spend(later, &mut |spend| requests += spend.requests))?;
     }
-    let message =
-        format!("left out {} dated in the future; a later `--until` covers that time", count(requests, "request"));
+    let message = format!(
+        "left out {} dated in the future; choose a later end date to include that time",
+        count(requests, "request")
+    );
     Ok((requests > 0).then(|| gap("clock", message, "Check the clock of the machine that the agent runs on")))
 }

@@ -187,7 +187,7 @@ impl Sample {
         let processes = Self::tree(say, "vite", GIB / 8).processes;
         let kill = Some(KillPlan {
             targets: vec![KillTarget { id: "vite".into(), label: say("vite"), processes, ..Default::default() }],
-            force: false,
+            ..Default::default()
         });
         let entries = [
             entry(EntryKind::User, "Who is stuck?"),

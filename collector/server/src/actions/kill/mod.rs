@@ -35,11 +35,18 @@ pub struct Order {
 pub fn check(context: &Context, caller: Caller, confirmed: &KillPlan) -> Result<Order> {
     let ids =
         |is_session| confirmed.targets.iter().filter(move |it| it.is_session == is_session).map(|it| it.id.clone());
-    let request =
-        PlanKillRequest { orphan_ids: ids(false).collect(), session_id: ids(true).next(), force: confirmed.force };
+    let request = PlanKillRequest {
+        orphan_ids: ids(false).collect(),
+        session_id: ids(true).next(),
+        force: confirmed.force,
+        force_if_needed: true,
+    };
     let changed = |id: &str| refuse(format!("{id} has changed since it was shown, so nothing was signalled"));
     let (fresh, survey) = plan::with_survey(context, caller, &request)
         .map_err(|error| if is_not_found(&error) { changed("what you confirmed") } else { error })?;
+    if fresh.force && !confirmed.force {
+        return Err(refuse("the session is now in the middle of a turn, so nothing was stopped".into()));
+    }
 
     let mut order = Order { home: context.paths().home.clone(), force: confirmed.force, ..Order::default() };
     let is_among = |processes: &[MachineProcess], one: &MachineProcess| {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use driga_host::processes::system;
-use driga_model::evidence::{State, unique};
+use driga_model::evidence::{SessionKey, State, unique};
 use driga_model::state::{Session, lead_of};
 use driga_proto::v1::{KillPlan, KillTarget, PlanKillRequest, SparedProcess};
 use tonic::Status;
@@ -29,12 +29,16 @@ pub fn with_survey(context: &Context, caller: Caller, request: &PlanKillRequest)
         return Err(refuse(format!("cannot read the process table: {error}")));
     }
     let (survey, meter) = context.collector.health.survey(context);
-    let targets = match (&request.session_id, request.orphan_ids.is_empty()) {
-        (Some(prefix), true) => vec![session(context, caller, &survey, &meter, prefix, request.force)?],
-        (None, false) => orphans(context, caller, &survey, &meter, &request.orphan_ids)?,
+    let (targets, warning) = match (&request.session_id, request.orphan_ids.is_empty()) {
+        (Some(prefix), true) => {
+            let may_force = request.force || request.force_if_needed;
+            let (target, warning) = session(context, caller, &survey, &meter, prefix, may_force)?;
+            (vec![target], warning)
+        }
+        (None, false) => (orphans(context, caller, &survey, &meter, &request.orphan_ids)?, None),
         _ => return Err(Status::invalid_argument("name either orphans or one session").into()),
     };
-    Ok((KillPlan { targets, force: request.force }, survey))
+    Ok((KillPlan { targets, force: request.force || warning.is_some(), warning }, survey))
 }
 
 fn orphans(
@@ -58,14 +62,15 @@ fn orphans(
     Ok(targets)
 }
 
+/// The session's processes and, if it can be stopped only by force, the reason.
 fn session(
     context: &Context,
     caller: Caller,
     survey: &Survey,
     meter: &Meter,
     prefix: &str,
-    force: bool,
-) -> Result<KillTarget> {
+    may_force: bool,
+) -> Result<(KillTarget, Option<String>)> {
     let (id, sessions) = (find_unambiguous(context, prefix)?, &context.sessions);
     let lead = lead_of(sessions, &sessions[&id]);
     if lead.key != id {
@@ -114,17 +119,9 @@ fn session(
     } else {
         return Err(refuse(format!("the process of {id} has another user or home directory")));
     }
-    if is_mid_turn(lead) && !force {
-        let verb = if lead.verdict.state == State::Unknown { "may be" } else { "is" };
-        return Err(refuse(format!("{id} {verb} in the middle of a turn; pass --force to stop it")));
-    }
-    let shares_its_process = |other: &&&Session| other.host.is_some() && other.host == presence.process;
-    if let Some(other) = others.iter().filter(shares_its_process).find(|other| is_mid_turn(other) && !force) {
-        return Err(refuse(format!(
-            "{} is in the middle of a turn in the same process; pass --force to stop both",
-            other.key
-        )));
-    }
+    let shares_its_process = |other: &&Session| other.host.is_some() && other.host == presence.process;
+    let busy = [lead].into_iter().chain(others.into_iter().filter(shares_its_process)).find(|it| is_mid_turn(it));
+    let warning = busy.map(|busy| warn_of_turn(context, id, busy, may_force)).transpose()?;
     let mut label = label(context, lead);
     // A container ends with its first process.
     if let Some(name) = lead.container().filter(|_| tree.iter().any(|(it, _)| system::inner_pid(it.id.pid) == Some(1)))
@@ -143,7 +140,20 @@ fn session(
         }
         process.reason += ". The agent would close it on SIGTERM, so the agent gets SIGKILL instead";
     }
-    Ok(KillTarget { spared, ..target })
+    Ok((KillTarget { spared, ..target }, warning))
+}
+
+/// Says that stopping `stopped` cuts short the turn of `busy`, or refuses. Only a command line gets the refusal,
+/// because dialogs ask with `force_if_needed`.
+fn warn_of_turn(context: &Context, stopped: SessionKey, busy: &Session, may_force: bool) -> Result<String> {
+    let verb = if busy.verdict.state == State::Unknown { "may be" } else { "is" };
+    let (place, whom) = if busy.key == stopped { ("", "it") } else { (" in the same process", "both") };
+    let trouble = format!("{verb} in the middle of a turn{place}");
+    if !may_force {
+        return Err(refuse(format!("{} {trouble}; pass --force to stop {whom}", busy.key)));
+    }
+    let name = if busy.key == stopped { "This session".into() } else { label(context, busy) };
+    Ok(format!("{name} {trouble}, which will be cut short."))
 }
 
 /// An agent that is asked to exit ends the commands that it is still running, and one may be a desktop application.
