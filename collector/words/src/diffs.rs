@@ -15,7 +15,7 @@ impl AddWords for DiffView {
             DiffScope::Session | DiffScope::Unspecified => "since the session began",
         }
         .into();
-        self.display_summary = match self.files.len() {
+        self.display_summary = match self.files.len() + self.unlisted_files as usize {
             0 => "No changes".into(),
             files => format!("{} · +{} −{}", count(files, "file"), self.added, self.removed),
         };

@@ -125,6 +125,7 @@ fn huge_and_binary_files_give_bounded_output_and_exact_counts() {
     script(&home, "cd r; mkdir many; cd many; seq 5100 | xargs touch; cd ..; commit tracked");
     let found = diff(&home, &claude, "--stat");
     assert_eq!((list(&found["files"]).len(), &found["unlisted_files"]), (5000, &json!(105)));
+    assert_contains(&home.driga(&format!("diff {} --stat", claude.id)).stdout, &["5105 files"]);
     assert!(counts(&found).contains(&"tracked +1 -0".into()));
 }
 

@@ -36,7 +36,14 @@ impl App {
             rows.extend((!rows.is_empty()).then(|| Row::label(Item::Gap)));
             rows.push(Row::label(Item::Group(index)));
             rows.extend(members);
-            let overlaps = (0..group.overlaps.len().min(MOST_OVERLAPS)).filter(|_| self.view == View::Map);
+            // Below a filtered group, an overlap of hidden sessions would seem to be about those that are shown.
+            let is_about_found = |&overlap: &usize| {
+                let ids = &group.overlaps[overlap].session_ids;
+                sessions(group).all(|(_, it)| self.finds(it))
+                    || sessions(group).any(|(_, it)| ids.contains(&it.id) && self.finds(it))
+            };
+            let overlaps =
+                (0..group.overlaps.len().min(MOST_OVERLAPS)).filter(|_| self.view == View::Map).filter(is_about_found);
             rows.extend(overlaps.map(|overlap| Row::label(Item::GroupOverlap { group: index, overlap })));
         }
         rows

@@ -49,6 +49,18 @@ fn a_filter_keeps_ancestors_and_never_hides_the_shelf() {
 }
 
 #[test]
+fn a_filtered_map_shows_an_overlap_only_with_a_session_that_it_is_about() {
+    for (filter, is_shown) in [("rate limiting", true), ("callers", false)] {
+        let mut screen = busy();
+        screen.shows("changed by 2 sessions").press("/").paste(filter).press("enter");
+        match is_shown {
+            true => screen.shows("changed by 2 sessions"),
+            false => screen.lacks("changed by 2 sessions"),
+        };
+    }
+}
+
+#[test]
 fn the_mouse_selects_sorts_and_scrolls() {
     let mut screen = busy();
     assert_eq!(screen.click("Image pipeline").app.session_id().unwrap(), "images");

@@ -110,7 +110,8 @@ pub fn read(context: &Context, places: &Places, found: Found, mut query: DiffQue
     view.shared_with = neighbours.iter().map(|key| namer.brief(*key, sessions[key].agent())).collect::<Result<_>>()?;
     view.notes.extend(list("Left out:", &view.earlier_paths, "changed only before the session began"));
     if view.unlisted_files > 0 {
-        view.notes.push(format!("Not listed or counted: {}.", count(view.unlisted_files, "more changed file")));
+        let unlisted = count(view.unlisted_files, "more changed file");
+        view.notes.push(format!("Left out of the list and of the line counts: {unlisted}."));
     }
     if !neighbours.is_empty() && !view.files.is_empty() {
         let whose = match view.files.iter().any(|file| file.edited) {

@@ -14,9 +14,15 @@ pub fn call(transcript: &Transcript, call: &Call, with_input: bool) -> v1::Call 
     };
     let command = field(&["command", "cmd"]);
     let question = || questions(text).into_iter().next().filter(|_| call.gate == Gate::Question).map(|it| it.text);
+    let prose = || question().or_else(|| Some(heading(&field(&["plan"])?).into())).or_else(|| field(&["description"]));
     let subject = command
         .clone()
-        .or_else(question)
-        .or_else(|| field(&["file_path", "notebook_path", "url", "plan", "description"]));
+        .or_else(|| field(&["file_path", "notebook_path", "url"]))
+        .or_else(|| Some(prose()?.split_whitespace().collect::<Vec<_>>().join(" ")));
     v1::Call { tool: call.tool.clone(), input, command, subject, cut, at: call.at.map(timestamp) }
+}
+
+/// The first line of a plan, without Markdown's marks for a heading.
+fn heading(plan: &str) -> &str {
+    plan.trim_start().lines().next().unwrap_or_default().trim_start_matches('#')
 }
