@@ -22,6 +22,20 @@ test("Stop ends a session only once it is confirmed", async ({ home, page }) => 
   expect(agent.child.signalCode).toBe("SIGTERM");
 });
 
+test("Stop warns of a turn that it would cut short, and needs no flag", async ({ home, page }) => {
+  await home.collect();
+  const { process: agent } = new Claude(home, "Busy");
+  await logIn(page, home);
+  await page.getByRole("button", { name: /^Busy/ }).click();
+  await button(page, "Stop").click();
+  const dialog = page.getByRole("dialog", { name: "Stop Busy?" });
+  await expect(dialog).toContainText("This session is in the middle of a turn, which will be cut short.");
+  await expect(dialog).not.toContainText("--");
+  await approve(button(dialog, "Stop anyway"));
+  await agent.status;
+  await expect(page.getByRole("region", { name: "Session detail" })).toContainText("Why it is dead");
+});
+
 test("Jump says why it cannot, and otherwise goes to the row's own session", async ({ home, page }) => {
   const [first, second] = [
     new Claude(home, "First", home.project, true),

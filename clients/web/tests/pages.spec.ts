@@ -1,8 +1,7 @@
 import type { Page } from "@playwright/test";
-import { button, expect, logIn, open, shelf, test } from "./support";
+import { button, expect, logIn, open, openDemo, shelf, test } from "./support";
 import { expectAccessible } from "./support/axe";
 import { Claude, prepareRealClaude } from "./support/claude";
-import { DRIGA } from "./support/home";
 
 const ADDRESSES = [
   "/",
@@ -26,7 +25,7 @@ for (const width of [1440, 400]) {
   test(`every page of the demo is accessible at ${width} px`, async ({ home, page }) => {
     test.slow();
     await page.setViewportSize({ width, height: 900 });
-    const origin = await open(page, await home.start(DRIGA, ["demo", "--web"]).firstLine());
+    const origin = await openDemo(page, home);
     for (const address of ADDRESSES) {
       await open(page, origin + address);
       await check(page);
@@ -150,12 +149,32 @@ test("the cost axis has distinct ticks at a tiny total", async ({ home, page }) 
 });
 
 test("working is green, as in the terminal", async ({ home, page }) => {
-  await open(page, await home.start(DRIGA, ["demo", "--web"]).firstLine());
+  await openDemo(page, home);
   const icon = page.locator(".count-working .icon-working");
   for (const colorScheme of ["light", "dark"] as const) {
     await page.emulateMedia({ colorScheme });
     const colour = await icon.evaluate((it) => getComputedStyle(it).color);
     const [red = 0, green = 0, blue = 0] = colour.match(/\d+/g)?.map(Number) ?? [];
     expect(green).toBeGreaterThan(Math.max(red, blue));
+  }
+});
+
+test("a project counts all of its changed files, beyond those that it lists", async ({ home, page }) => {
+  await home.git("init -q -b main");
+  await home.git("commit -q --allow-empty -m Start");
+  for (let number = 0; number < 2500; number++) home.append(`project/${number}`, "");
+  await home.collect();
+  new Claude(home, "Working");
+  await open(page, `${await logIn(page, home)}/projects`);
+  await expect(page.getByText("2,500 changed files")).toBeVisible();
+});
+
+test("the arrow keys read a chart's values", async ({ home, page }) => {
+  await open(page, `${await openDemo(page, home)}/usage`);
+  const day = (ago: number) =>
+    new Date(Date.now() - ago * 86_400_000).toLocaleDateString("en-US", { month: "short", day: "numeric" });
+  for (const ago of [0, 1]) {
+    await page.getByRole("img", { name: /^Cost by day/ }).press("ArrowLeft");
+    await expect(page.locator(".tooltip strong")).toHaveText(day(ago));
   }
 });

@@ -23,6 +23,7 @@ import { later } from "./later";
 import { StatusBar } from "./StatusBar";
 import { Toast } from "./Toast";
 import { TopBar } from "./TopBar";
+import { UnsentTextGuard } from "./UnsentTextGuard";
 
 // These follow their own data, so a new snapshot of Flow does not draw them again.
 const OWN_DATA = {
@@ -91,7 +92,7 @@ function Viewer({ connection }: { connection: Connection }) {
     : [];
   const chips = useMemo(() => found, [JSON.stringify(found)]);
   const content = () => {
-    if (route.diff) return <DiffPage key={route.diff} id={route.diff} />;
+    if (route.diff) return <DiffPage key={route.diff} id={route.diff} scope={route.scope} />;
     if (route.log) return <LogPage id={route.log} entry={route.entry} />;
     if (page === "flow") return <FlowPage route={route} flow={flow} />;
     if (page === "chat") return <ChatPage route={route} chats={chats} />;
@@ -130,6 +131,7 @@ function Viewer({ connection }: { connection: Connection }) {
         waiting={conversations.find(({ pendingCards }) => pendingCards > 0)}
       />
       <Toast />
+      <UnsentTextGuard />
       {useStore(dialog)}
     </Live.Provider>
   );

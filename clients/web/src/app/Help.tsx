@@ -11,11 +11,11 @@ const KEYS: Record<string, [keys: string, does: string][]> = {
     ["/", "Filter"],
     ["M", "Next machine"],
     ["c", "Chat about the selection"],
-    ["!", "Coverage gaps"],
+    ["!", "What Driga cannot see"],
     ["Esc", "Cancel, close, or clear the filter"],
   ],
   "Needs you": [
-    ["Tab", "Go to the shelf"],
+    ["Tab", "Go to the first item"],
     ["y ⏎", "Allow, or send the answer"],
     ["A", "Allow all identical prompts; asks first"],
     ["n ⏎", "Deny"],
@@ -30,29 +30,30 @@ const KEYS: Record<string, [keys: string, does: string][]> = {
   Sessions: [
     ["v V", "Next view, previous view"],
     ["Space", "Fold or unfold a large family"],
-    ["w", "Range of time"],
+    ["w", "Next time range"],
+    ["[ ]", "Read a timeline's earlier, later times"],
     ["s S", "Sort by the next column, reverse"],
     ["a", "Reply to it"],
     ["l", "Read its conversation"],
     ["J ⏎", "Jump to its terminal"],
-    ["d", "Its diff"],
+    ["d", "Show its diff"],
     ["m ⏎", "Mute or unmute it, or a project"],
     ["r", "Copy its resume command"],
     ["o", "Resume it in tmux"],
-    ["O", "Restore what was cut off"],
+    ["O", "Restore sessions after a crash"],
     ["K ⏎", "Stop it, or an orphan"],
     ["D ⏎", "Remove a worktree"],
   ],
   History: [
     ["⏎", "Read the conversation at the match"],
     ["t", "Search tool calls too"],
-    ["e", "A regular expression"],
+    ["e", "Use a regular expression"],
     ["p v w", "Next project, agent, period"],
-    ["f", "Only those that changed a file"],
+    ["f", "Filter by a changed file"],
   ],
   Diff: [
     ["] [", "Next file, previous file"],
-    ["s", "The session's, uncommitted, or all"],
+    ["s", "Switch which changes are shown"],
     ["e ⏎", "Open the file in your editor"],
   ],
   Chat: [
@@ -74,8 +75,8 @@ export function Help() {
   return (
     <Dialog wide title="Keys">
       <p class="note">
-        A key that decides something only arms it, and Enter confirms. Typing outside a text box is ignored until you
-        press Esc.
+        A key marked ⏎ does nothing until you press Enter, so a slip cannot decide anything. If you start typing outside
+        a text box, all keys are ignored until you press Esc.
       </p>
       <div class="help">
         {Object.entries(KEYS).map(([group, keys]) => (

@@ -62,6 +62,7 @@ export function Asked({ question, group, answer: { chosen, own }, disabled, onCh
         type="text"
         aria-label="Your own answer"
         placeholder="Or your own answer, then Enter"
+        enterkeyhint="send"
         autocomplete="off"
         value={own}
         onInput={({ currentTarget }) => onChange({ chosen: question.multiple ? chosen : [], own: currentTarget.value })}

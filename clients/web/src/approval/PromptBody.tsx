@@ -8,7 +8,8 @@ import { Clamp } from "../ui/Clamp";
 import { Action, Button } from "../ui/controls";
 import { visible } from "../ui/Visible";
 import { AllowIdentical } from "./AllowIdentical";
-import { type Answer, Asked, spoken, UNANSWERED } from "./Asked";
+import { Asked, spoken, UNANSWERED } from "./Asked";
+import { hasText, useDraft } from "./drafts";
 import { GuardedAction } from "./GuardedAction";
 import { ToolInput, Warnings } from "./ToolInput";
 
@@ -36,15 +37,25 @@ export function PromptBody({ prompt, pending, whole = false, isGone, onWriting }
   const bodyId = useId();
   const body = useRef<HTMLDivElement>(null);
   const reasonBox = useRef<HTMLInputElement>(null);
-  const [answers, setAnswers] = useState<Answer[]>(() => questions.map(() => UNANSWERED));
-  const [reason, setReason] = useState<string>();
+  const [draft, changeDraft] = useDraft(id);
+  const { answers, reason } = draft;
+  const setReason = (reason: string | undefined) => changeDraft({ reason });
   const [isCut, setCut] = useState(false);
   const [isWriting, setWriting] = useState(false);
   const [isSending, setSending] = useState(false);
   const isOpen = prompt.answerable && !isGone;
   const hasReasonBox = reason !== undefined && (isOpen || isWriting);
   const given = questions.map((question, index) => spoken(question, answers[index] ?? UNANSWERED));
-  useLayoutEffect(() => reasonBox.current?.focus(), [hasReasonBox]);
+  // The box also opens wherever else the prompt is shown, and must not take the focus there.
+  const wantsFocus = useRef(false);
+  useLayoutEffect(() => {
+    if (wantsFocus.current) reasonBox.current?.focus();
+    wantsFocus.current = false;
+  }, [hasReasonBox]);
+  const askForReason = () => {
+    wantsFocus.current = true;
+    setReason("");
+  };
 
   const noteWriting = (now: boolean) => {
     setWriting(now);
@@ -98,7 +109,7 @@ export function PromptBody({ prompt, pending, whole = false, isGone, onWriting }
   const accept = () => {
     if (prompt.kind === Reason.QUESTION) {
       // What the user has typed cannot be meant for another prompt.
-      const Send = answers.some(({ own }) => own.trim()) ? Action : GuardedAction;
+      const Send = hasText(draft) ? Action : GuardedAction;
       return (
         <Send {...control(Decision.ANSWER)} tone="attention" label="Answer" keys="y" disabled={given.includes("")} />
       );
@@ -139,7 +150,7 @@ export function PromptBody({ prompt, pending, whole = false, isGone, onWriting }
           group={`${bodyId}-${index}`}
           answer={answers[index] ?? UNANSWERED}
           disabled={!isOpen && !isWriting}
-          onChange={(answer) => setAnswers(answers.map((it, at) => (at === index ? answer : it)))}
+          onChange={(answer) => changeDraft({ answers: { ...answers, [index]: answer } })}
           onEnter={sendAnswers}
         />
       ))}
@@ -149,6 +160,7 @@ export function PromptBody({ prompt, pending, whole = false, isGone, onWriting }
           type="text"
           ref={reasonBox}
           aria-label="Reason for denying"
+          enterkeyhint="send"
           placeholder={`Tell ${prompt.displayAgent} why, then press Enter`}
           autocomplete="off"
           value={reason}
@@ -181,7 +193,7 @@ export function PromptBody({ prompt, pending, whole = false, isGone, onWriting }
             tone="quiet"
             label="Give a reason"
             keys="Shift+N"
-            onPress={() => setReason("")}
+            onPress={askForReason}
           />
         </div>
       )}

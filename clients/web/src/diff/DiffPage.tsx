@@ -2,20 +2,21 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useWatch } from "../connection";
 import { DiffScope, DiffService, type DiffView } from "../gen/driga/v1/diff_service_pb";
 import { memo } from "../lib/memo";
-import { go } from "../lib/route";
+import { adjust, go } from "../lib/route";
 import * as words from "../lib/words";
 import { LogButton } from "../log/LogButton";
 import { Awaiting } from "../reply/Awaiting";
 import { ReplyButton } from "../reply/ReplyButton";
 import { Action, Button, Shortcut, Switch } from "../ui/controls";
 import { Age, Empty, Loaded } from "../ui/parts";
+import { Scrolls } from "../ui/Scrolls";
 import { visible } from "../ui/Visible";
 import { FileDiff, FileLabel, openInEditor, type Source } from "./FileDiff";
 
 const SCOPES = [
-  [DiffScope.SESSION, "Session"],
-  [DiffScope.UNCOMMITTED, "Uncommitted"],
-  [DiffScope.ALL, "All"],
+  [undefined, "Session", DiffScope.SESSION],
+  ["uncommitted", "Uncommitted", DiffScope.UNCOMMITTED],
+  ["all", "All", DiffScope.ALL],
 ] as const;
 const MOST_COMMITS = 10;
 /** A file counts as the current one once its heading is this near the top. */
@@ -73,8 +74,8 @@ const Changes = memo(({ view, source }: { view: DiffView; source: Source }) => {
   );
 });
 
-export function DiffPage({ id }: { id: string }) {
-  const [scope, setScope] = useState<DiffScope>(DiffScope.SESSION);
+export function DiffPage({ id, scope: asked }: { id: string; scope: string | undefined }) {
+  const [scopeName, , scope] = SCOPES.find(([name]) => name === asked) ?? SCOPES[0];
   const source = useMemo(() => ({ sessionId: id, scope }), [id, scope]);
   const watch = useWatch(DiffService.method.watchDiff, { query: { ...source, withSyntax: true } });
   const view = watch.response?.data;
@@ -104,11 +105,17 @@ export function DiffPage({ id }: { id: string }) {
       <h1 class="unseen">Diff</h1>
       <header class="toolbar">
         <h2 class="clip">{visible(view?.session?.displayName ?? "Diff")}</h2>
-        <Switch label="Changes" keys="s" options={SCOPES} value={scope} onChange={setScope} />
+        <Switch
+          label="Changes"
+          keys="s"
+          options={SCOPES.map(([name, text]) => [name, text] as const)}
+          value={scopeName}
+          onChange={(scope) => adjust({ scope })}
+        />
         <Action
           subject={file?.path ?? id}
           does={`opens ${visible(file?.path ?? "the checkout")} in your editor`}
-          label="Open"
+          label="Open in editor"
           keys="e"
           disabled={!view}
           onPress={() => openInEditor(source, file)}
@@ -133,10 +140,9 @@ export function DiffPage({ id }: { id: string }) {
                 ))}
               </nav>
             )}
-            {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
-            <div class="scrolls diff-body" tabIndex={0} onScroll={follow}>
+            <Scrolls what={`diff ${id} ${scope}`} class="diff-body" tabIndex={0} onScroll={follow}>
               <Changes view={view} source={source} />
-            </div>
+            </Scrolls>
           </>
         )}
       </Loaded>

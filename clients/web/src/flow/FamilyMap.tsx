@@ -1,8 +1,8 @@
-import { useState } from "preact/hooks";
 import { OverlapKind } from "../gen/driga/v1/overlap_pb";
 import { Reason } from "../gen/driga/v1/session_pb";
 import { withLocalTimes } from "../lib/clock";
 import { memo } from "../lib/memo";
+import { useRecalled } from "../lib/recall";
 import { useWidth } from "../lib/size";
 import * as words from "../lib/words";
 import { Button } from "../ui/controls";
@@ -18,6 +18,7 @@ import {
   type Look,
   look,
   type Row,
+  type ShownOverlap,
   Spark,
   selectable,
   tabStop,
@@ -70,10 +71,16 @@ function foldLabel({ hidden, pressing }: { hidden: number; pressing: number }): 
   return words.phrases(`Show ${words.count(hidden, "more worker")}`, note);
 }
 
+function whoChanged({ kind, displayKind, sessionIds, hiddenNames }: ShownOverlap): string {
+  if (kind !== OverlapKind.SAME_CHECKOUT) return displayKind;
+  if (hiddenNames?.length) return `${visible(hiddenNames.join(", "))} also changed`;
+  return `${sessionIds.length > 2 ? `${sessionIds.length} sessions` : "both"} changed`;
+}
+
 export function FamilyMap({ groups, selected }: ViewProps) {
   const [ref, width] = useWidth();
   const isNear = useNear(ref);
-  const [chosen, setChosen] = useState<Record<string, boolean>>({});
+  const [chosen, setChosen] = useRecalled<Record<string, boolean>>("unfolded families", {});
   const isUnfolded = (family: Row[]) =>
     chosen[family[0]?.session.id ?? ""] ??
     family.slice(MOST_WORKERS + 1).some(({ session }) => session.id === selected);
@@ -133,14 +140,15 @@ export function FamilyMap({ groups, selected }: ViewProps) {
               />
             </div>
           ))}
-          {notes.map(({ overlap: { kind, displayKind, displaySides, path, sessionIds }, more, ...box }) => (
-            <p key={`${kind} ${path} ${displaySides}`} class="placed overlap-note clip" style={at(box)}>
+          {notes.map(({ overlap, more, ...box }) => (
+            <p
+              key={`${overlap.kind} ${overlap.path} ${overlap.displaySides}`}
+              class="placed overlap-note clip"
+              style={at(box)}
+            >
               <Icon name="warning" />
-              {kind === OverlapKind.SAME_CHECKOUT
-                ? `${sessionIds.length > 2 ? sessionIds.length : "both"} changed`
-                : displayKind}{" "}
-              <code>{visible(path)}</code>
-              {kind === OverlapKind.ACROSS_WORKTREES && ` in ${visible(displaySides)}`}
+              {whoChanged(overlap)} <code>{visible(overlap.path)}</code>
+              {overlap.kind === OverlapKind.ACROSS_WORKTREES && ` in ${visible(overlap.displaySides)}`}
               {more > 0 && `, and ${words.count(more, "more file")}`}
             </p>
           ))}

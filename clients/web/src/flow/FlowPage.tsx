@@ -3,13 +3,16 @@ import { later } from "../app/later";
 import type { Watched } from "../connection";
 import type { FlowView, WatchFlowResponse } from "../gen/driga/v1/flow_service_pb";
 import { millis } from "../lib/clock";
+import { recall, remember } from "../lib/recall";
 import { adjust, go, type Route } from "../lib/route";
+import { useKeptScroll } from "../lib/scroll";
 import * as words from "../lib/words";
 import { FollowSummaries } from "../projects/summaries";
 import { RestoreButton } from "../resume/buttons";
 import { Button, Switch } from "../ui/controls";
 import { Find } from "../ui/Find";
 import { Command, Empty, Loaded } from "../ui/parts";
+import { Scrolls } from "../ui/Scrolls";
 import { FamilyMap } from "./FamilyMap";
 import { filtered } from "./rows";
 import { SessionTable } from "./SessionTable";
@@ -34,9 +37,15 @@ export function FlowPage({ route, flow }: { route: Route; flow: Watched<WatchFlo
   const minutes = RANGES.find((range) => `${range}` === route.range) ?? 60;
   const row = rowOf(flow.response?.data, selected);
   const isPeer = flow.response?.data?.machines.some(({ name, local }) => !local && name === route.machine);
+  // A selection is brought into view once, so that coming back to the page does not undo the user's scrolling.
   useEffect(() => {
+    const selection = `${selected} ${view}`;
+    if ((selected && !row) || recall("flow selection") === selection) return;
+    remember("flow selection", selection);
     document.querySelector("[data-row][aria-current]")?.scrollIntoView({ block: "nearest" });
   }, [selected, view, row !== undefined]);
+  // In a narrow window the page scrolls as one.
+  const page = useKeptScroll("flow");
 
   const draw = ({ groups: all, cutOff }: FlowView) => {
     const groups = filtered(all, find, view !== "sessions");
@@ -51,8 +60,8 @@ export function FlowPage({ route, flow }: { route: Route; flow: Watched<WatchFlo
     if (all.length === 0) {
       return (
         <Empty icon="flow" title="No agents are running">
-          Start Claude Code, Codex or another coding agent in any terminal, and it appears here by itself. If one is
-          running, this says where Driga looks:
+          Start Claude Code, Codex or another coding agent in any terminal, and it appears here. If one is already
+          running, find out why Driga cannot see it:
           <Command text="driga doctor" />
           {!isPeer && <RestoreButton tone="quiet" label="Restore after a crash" />}
         </Empty>
@@ -71,7 +80,7 @@ export function FlowPage({ route, flow }: { route: Route; flow: Watched<WatchFlo
     return <Timeline groups={groups} selected={selected} minutes={minutes} frozenAt={frozenAt} />;
   };
   return (
-    <div class={`flow ${selected ? "with-detail" : ""}`}>
+    <div ref={page} class={`flow ${selected ? "with-detail" : ""}`}>
       <h1 class="unseen">Flow</h1>
       {flow.response && <FollowSummaries machine={route.machine} />}
       <Shelf machine={route.machine} hasChat={!isPeer} history={route.history !== undefined} />
@@ -89,11 +98,11 @@ export function FlowPage({ route, flow }: { route: Route; flow: Watched<WatchFlo
           )}
           <Find what="sessions" value={find} />
         </header>
-        <div class={`scrolls ${view ?? "canvas"}-view`} data-pane="first">
+        <Scrolls what={`flow ${view}`} class={`${view ?? "canvas"}-view`} data-pane="first">
           <Loaded watch={flow} what="sessions">
             {draw}
           </Loaded>
-        </div>
+        </Scrolls>
       </section>
       {selected && (
         <SessionDetail

@@ -29,7 +29,8 @@ import { Action, Button, Link } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Markdown } from "../ui/Markdown";
 import { Age, Command, Facts, InContainer, Loaded, Meter, Origin, Stat, Tag } from "../ui/parts";
-import { visible } from "../ui/Visible";
+import { Scrolls } from "../ui/Scrolls";
+import { inOneLine, Visible, visible } from "../ui/Visible";
 import { askToStop, jump } from "./actions";
 
 function Part({ title, children }: { title: string; children: ComponentChildren }) {
@@ -67,10 +68,9 @@ function Calls({ title, calls }: { title: string; calls: Call[] }) {
   return (
     <Part title={title}>
       {calls.map((call, index) => {
-        const subject = call.subject ?? membersOf(call.input ?? "")?.find(({ name }) => name === "description")?.value;
         const heading = (
           <>
-            <b>{visible(call.tool)}</b> {call.command === undefined && visible(subject ?? "")}
+            <b>{visible(call.tool)}</b> {call.command === undefined && visible(call.subject ?? "")}
           </>
         );
         return (
@@ -148,7 +148,12 @@ function Body({ view, session, entry, canJump, canStop }: Props & { view: Sessio
   const share = words.contextShare(session);
   const isWaiting = session.state === State.WAITING;
   const relative = (path: string) => (cwd && path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path);
-  const sessionLink = (to: string | undefined) => to && <Link to={{ session: to }}>{to}</Link>;
+  const sessionLink = (to: string | undefined) =>
+    to && (
+      <Link class="link" to={{ session: to }}>
+        {to}
+      </Link>
+    );
   return (
     <div class={`detail-body ${session.staleSince ? "stale" : ""}`}>
       <div class="stack">
@@ -199,7 +204,9 @@ function Body({ view, session, entry, canJump, canStop }: Props & { view: Sessio
       <Calls title="In the background" calls={session.background} />
       {view.error && (
         <Part title="Error">
-          <p class="caution">{visible(view.error)}</p>
+          <p class="caution unparsed">
+            <Visible text={view.error.trim()} />
+          </p>
         </Part>
       )}
       {reply && (
@@ -226,7 +233,9 @@ function Body({ view, session, entry, canJump, canStop }: Props & { view: Sessio
               ))}
             </ul>
           </Clamp>
-          {view.filesChangedCut && <p class="note">More were changed than Driga keeps.</p>}
+          {view.filesChangedCut && (
+            <p class="note">The list is incomplete: the session changed more files than Driga records.</p>
+          )}
         </Part>
       )}
       {view.workers.length > 0 && (
@@ -247,7 +256,7 @@ function Body({ view, session, entry, canJump, canStop }: Props & { view: Sessio
           {share !== undefined && <Meter percent={share} />}
         </Stat>
       </div>
-      <Part title="Why">
+      <Part title={`Why it is ${session.displayState}`}>
         <ol class="evidence" aria-label="Evidence">
           {session.evidence.map(({ source, detail, at }, index) => (
             <li key={index}>
@@ -279,7 +288,7 @@ function Body({ view, session, entry, canJump, canStop }: Props & { view: Sessio
               tokens &&
                 `${words.amount(tokens.input)} in · ${words.amount(tokens.output)} out · ${words.amount(tokens.cacheRead + tokens.cacheWrite)} cache`,
             ],
-            ["Last prompt", session.snippets?.lastPrompt],
+            ["Last prompt", inOneLine(session.snippets?.lastPrompt ?? "")],
             ["Lead", sessionLink(session.parentId)],
             ["Forked from", sessionLink(session.forkedFromId)],
             ["Id", id],
@@ -311,19 +320,18 @@ export const SessionDetail = memo((props: Props & { name: string | undefined }) 
   return (
     <section class="session-detail" aria-label="Session detail">
       <header class="toolbar">
-        <h2 class="clip">{visible(session ? session.displayName : (props.name ?? "Session"))}</h2>
+        <h2>{visible(session ? session.displayName : (props.name ?? "Session"))}</h2>
         <LogButton session={session ?? { id: props.id, remote: props.id.includes("@") }} entry={props.entry} />
         {session && !session.live && !session.remote && !session.container && !session.parentId && (
           <ResumeButton sessionId={session.id} />
         )}
         <Button bare icon="close" label="Close the detail" keys="Escape" onPress={close} />
       </header>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
-      <div class="scrolls" key={props.id} tabIndex={0}>
+      <Scrolls key={props.id} what={`session ${props.id}`} tabIndex={0}>
         <Loaded watch={watch} what="the session">
           {(view) => view.session && <Body {...props} view={view} session={view.session} />}
         </Loaded>
-      </div>
+      </Scrolls>
     </section>
   );
 });

@@ -3,27 +3,24 @@ import { memo } from "../lib/memo";
 import { adjust } from "../lib/route";
 import * as words from "../lib/words";
 import { Summaries } from "../projects/summaries";
+import { Button } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Age, InContainer, Origin } from "../ui/parts";
 import { visible } from "../ui/Visible";
-import { useNear } from "./near";
-import { COLUMNS, sorted } from "./order";
+import { useNear, useRowHeight } from "./near";
+import { COLUMNS, type Column, isDescending, sorted } from "./order";
 import { type Look, look, Spark, selectable, tabStop, type ViewProps } from "./rows";
-
-/** In pixels, as in flow.css. */
-const LINE = 36;
 
 const Line = memo((props: Look & Record<"project" | "context" | "tokens" | "cost", string> & { depth: number }) => {
   const { onClick, ...button } = selectable(props);
   return (
-    <tr class={`${props.selected ? "selected" : ""} ${props.staleSince ? "stale" : ""}`} onClick={onClick}>
+    <tr
+      class={`${props.selected ? "selected" : ""} ${props.staleSince ? "stale" : ""}`}
+      style={{ "--indent": `${Math.min(props.depth, 3) * 16}px` }}
+      onClick={onClick}
+    >
       <td>
-        <button
-          type="button"
-          class="row-name"
-          style={{ paddingLeft: `${Math.min(props.depth, 3) * 16}px` }}
-          {...button}
-        >
+        <button type="button" class="row-name" {...button}>
           {props.near && <Icon name={props.shape} />}
           <span class="clip">{visible(props.name)}</span>
           {props.near && props.call && <span class="note clip doing">{visible(props.call)}</span>}
@@ -52,12 +49,40 @@ const Line = memo((props: Look & Record<"project" | "context" | "tokens" | "cost
           </td>
           <td class="number from-large">{props.context}</td>
           <td class="number from-medium">{props.tokens}</td>
-          <td class="number from-small">{props.cost}</td>
+          <td class="number">{props.cost}</td>
         </>
       )}
     </tr>
   );
 });
+
+/** Stands in for the headings, which a narrow table has no room for. */
+function SortMenu({ column, isReversed }: { column: Column | undefined; isReversed: boolean }) {
+  const id = column?.[0].toLowerCase() ?? "";
+  const shown = COLUMNS.filter((it) => it === column || !it[1].includes("from-large"));
+  return (
+    <div class="sort-menu">
+      <label>
+        Sort by
+        <select value={id} onChange={({ currentTarget }) => adjust({ sort: currentTarget.value })}>
+          <option value="">Default order</option>
+          {shown.map(([name]) => (
+            <option key={name} value={name.toLowerCase()}>
+              {name === "For" ? "Time in state" : name}
+            </option>
+          ))}
+        </select>
+      </label>
+      {column && (
+        <Button
+          icon={isDescending(column, isReversed) ? "down" : "send"}
+          label="Reverse"
+          onPress={() => adjust({ sort: isReversed ? id : `-${id}` })}
+        />
+      )}
+    </div>
+  );
+}
 
 /** `sort` is a column's name, with a minus before it when reversed. */
 export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort: string | undefined }) {
@@ -73,16 +98,19 @@ export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort
   else if (column) rows = sorted(rows, (it) => it.displayRanks?.[column[2]], isReversed);
   shown.current = { sort, places: new Map(rows.map(({ session }, index) => [session.id, index])) };
 
-  const ref = useRef<HTMLTableElement>(null);
+  const [ref, rowHeight] = useRowHeight("tbody tr");
   const isNear = useNear(ref);
   const stop = tabStop(rows, selected);
   const next = COLUMNS[column ? (COLUMNS.indexOf(column) + 1) % COLUMNS.length : 0];
-  const heading = (it: (typeof COLUMNS)[number]) => {
+  const heading = (it: Column) => {
     const [name, style] = it;
     const id = name.toLowerCase();
-    const isDescending = isReversed !== (style.includes("number") || name === "Activity");
     return (
-      <th key={name} class={style} aria-sort={it === column ? (isDescending ? "descending" : "ascending") : undefined}>
+      <th
+        key={name}
+        class={style}
+        aria-sort={it === column ? (isDescending(it, isReversed) ? "descending" : "ascending") : undefined}
+      >
         <button
           type="button"
           aria-keyshortcuts={it === next ? "s" : it === column ? "Shift+S" : undefined}
@@ -94,8 +122,9 @@ export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort
     );
   };
   return (
-    <>
-      <table ref={ref} class="table sessions" aria-label="Sessions">
+    <div ref={ref}>
+      <SortMenu column={column} isReversed={isReversed} />
+      <table class="table sessions" aria-label="Sessions">
         <thead>
           <tr>{COLUMNS.map(heading)}</tr>
         </thead>
@@ -105,7 +134,7 @@ export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort
             return (
               <Line
                 key={session.id}
-                {...look(row, isNear(index * LINE))}
+                {...look(row, isNear(index * rowHeight))}
                 depth={column ? 0 : session.depth}
                 project={words.project(session.project) ?? words.MISSING}
                 context={words.context(session)}
@@ -119,6 +148,6 @@ export function SessionTable({ groups, selected, sort = "" }: ViewProps & { sort
         </tbody>
       </table>
       <Summaries places={groups.map(({ machine, project }) => ({ machine, path: project?.path }))} />
-    </>
+    </div>
   );
 }

@@ -13,6 +13,7 @@ import * as words from "../lib/words";
 import { Action, Button } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
 import { Empty, Loaded } from "../ui/parts";
+import { Scrolls } from "../ui/Scrolls";
 import { visible } from "../ui/Visible";
 import { acknowledge } from "./actions";
 import { ChatRow, ItemRow, MuteRow, PromptRow } from "./ShelfRow";
@@ -70,7 +71,7 @@ function Rows({ view, asking, live, history, isSnapshot }: RowsProps) {
       {prompts.length + asking.length + needing.length === 0 && (
         <Empty
           icon={live ? "finished" : "unknown"}
-          title={live ? "Nobody needs you" : "Nobody needed you when last heard"}
+          title={live ? "Nobody needs you" : "Nobody needed you at the last update"}
         >
           Prompts and questions appear here the moment an agent asks.
           {isSnapshot && " Completions need a collector."}
@@ -116,7 +117,7 @@ function Rows({ view, asking, live, history, isSnapshot }: RowsProps) {
         <div class="shelf-heading">
           <h3>Past items</h3>
           {past.length === 0 && (
-            <span class="note">{isSnapshot ? "None is kept without a collector" : "Nothing yet"}</span>
+            <span class="note">{isSnapshot ? "Kept only while a collector runs" : "Nothing yet"}</span>
           )}
         </div>
       )}
@@ -137,6 +138,9 @@ function Rows({ view, asking, live, history, isSnapshot }: RowsProps) {
     </div>
   );
 }
+
+/** In a narrow window the sessions are below the shelf, which may be long. */
+const showSessions = () => document.querySelector(".views")?.scrollIntoView();
 
 interface Props {
   machine: string | undefined;
@@ -159,6 +163,9 @@ export const Shelf = memo(({ machine, hasChat, history }: Props) => {
     <section class="shelf" aria-label="Needs you">
       <header class="toolbar">
         <h2>Needs you</h2>
+        <span class="narrow-only">
+          <Button tone="quiet" icon="down" label="To sessions" onPress={showSessions} />
+        </span>
         <Button
           tone="quiet"
           icon="history"
@@ -168,7 +175,7 @@ export const Shelf = memo(({ machine, hasChat, history }: Props) => {
           onPress={() => go({ history: history ? undefined : "1" })}
         />
       </header>
-      <div class="scrolls">
+      <Scrolls what="shelf">
         <Loaded watch={inbox} what="the inbox">
           {(view) => (
             <Rows
@@ -180,7 +187,7 @@ export const Shelf = memo(({ machine, hasChat, history }: Props) => {
             />
           )}
         </Loaded>
-      </div>
+      </Scrolls>
     </section>
   );
 });

@@ -243,7 +243,9 @@ export function ItemRow({ item }: { item: InboxItem }) {
       {detail && <p class="detail">{visible(detail)}</p>}
       {item.kind === ItemKind.WORKTREE_OVERLAP && !past && session?.project && (
         <p class="detail">
-          <Link to={{ page: "projects", project: `${item.machine}:${session.project.path}` }}>Show the conflict</Link>
+          <Link class="link" to={{ page: "projects", project: `${item.machine}:${session.project.path}` }}>
+            Show the conflict
+          </Link>
         </p>
       )}
       {item.displayReply && (

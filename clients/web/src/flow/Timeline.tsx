@@ -1,18 +1,19 @@
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Span } from "../gen/driga/v1/flow_service_pb";
 import { hourAndMinute, millis, timeOfDay, useNow } from "../lib/clock";
 import { memo } from "../lib/memo";
 import { MINUTE } from "../lib/units";
 import * as words from "../lib/words";
+import { Key, Shortcut } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { visible } from "../ui/Visible";
-import { useNear } from "./near";
+import { useNear, useRowHeight } from "./near";
 import { briefly, GroupHeading, groupKey, type Look, look, selectable, tabStop, type ViewProps } from "./rows";
 
 export const RANGES = [15, 60, 240] as const;
 const WIDTH = 1000;
 /** In pixels, as in timeline.css. */
-const [LANE, GROUP] = [30, 42];
+const GROUP = 42;
 /** States differ in height as well as in colour. */
 const HEIGHTS: Partial<Record<words.Shape, number>> = { waiting: 18, failed: 14, working: 10, stalled: 7 };
 const LEGEND = ["waiting", "working", "idle", "stalled", "failed"] as const;
@@ -65,6 +66,26 @@ const Lane = memo((props: LaneProps) => (
   </button>
 ));
 
+/** A moment in one session's lane, chosen by the mouse, a finger or the keys. `top` is the lane's, in pixels. */
+type Cursor = { id: string | undefined; time: number; top: number };
+
+/** Marks the cursor, and says what the session was doing then. `share` is how far along the track that is. */
+function Reading(props: { cursor: Cursor; share: number; spans: Span[]; knownUntil: number }) {
+  const { time, top } = props.cursor;
+  const span = props.spans.find((it) => (millis(it.from) ?? 0) <= time && time <= endOf(it, props.knownUntil));
+  const [from, until] = [millis(span?.from) ?? time, millis(span?.to)];
+  return (
+    <div class="reading" style={{ "--share": props.share, top: `${top}px` }}>
+      <div class="tooltip">
+        <strong>
+          {span ? `${caption(words.shape(span.state))} for ${words.duration((until ?? Date.now()) - from)}` : "no data"}
+        </strong>
+        {span ? `${timeOfDay(from)} to ${until ? timeOfDay(until) : "now"}` : timeOfDay(time)}
+      </div>
+    </div>
+  );
+}
+
 export function Timeline({
   groups,
   selected,
@@ -83,31 +104,47 @@ export function Timeline({
   const ticks = Array.from({ length: length / every }, (_, index) => (Math.floor(start / every) + index + 1) * every);
   const share = (time: number) => ((time - start) * 100) / length;
 
-  const ref = useRef<HTMLDivElement>(null);
+  const [ref, laneHeight] = useRowHeight(".lane");
   const isNear = useNear(ref);
   let lanes = 0;
 
-  const [pointer, setPointer] = useState<{ id: string | undefined; share: number; x: number; y: number }>();
-  const point = ({ target, clientX, clientY, currentTarget }: PointerEvent & { currentTarget: HTMLElement }) => {
+  const [cursor, setCursor] = useState<Cursor>();
+  const cursorRow = cursor && rows.find(({ session }) => session.id === cursor.id);
+  const place = (lane: HTMLElement | null | undefined, time: number) =>
+    setCursor(lane ? { id: lane.dataset.row, time, top: lane.offsetTop } : undefined);
+  // A finger on a track reads its times. Only one on the name opens the session, which may cover the timeline.
+  const isReading = useRef(false);
+  const point = ({ target, clientX, pointerType }: PointerEvent) => {
     const track = (target as Element).closest(".track");
-    if (!track) return setPointer(undefined);
-    const [box, whole] = [track.getBoundingClientRect(), currentTarget.getBoundingClientRect()];
-    setPointer({
-      id: track.parentElement?.dataset.row,
-      share: (clientX - box.left) / box.width,
-      x: clientX - whole.left,
-      y: clientY - whole.top,
-    });
+    isReading.current = track !== null && pointerType === "touch";
+    const { left = 0, width = 1 } = track?.getBoundingClientRect() ?? {};
+    place(track?.parentElement, start + Math.max(0, Math.min(1, (clientX - left) / width)) * length);
   };
-  const pointedRow = pointer && rows.find(({ session }) => session.id === pointer.id);
-  const time = start + (pointer?.share ?? 0) * length;
-  const pointed = pointedRow?.spans.find(
-    (span) => (millis(span.from) ?? 0) <= time && time <= endOf(span, knownUntil(pointedRow)),
-  );
-  const [from, until] = [millis(pointed?.from) ?? time, millis(pointed?.to)];
+  /** Moves along the selected row, from its newest span. */
+  const moveBy = (spans: number) => {
+    const row = rows.find(({ session }) => session.id === stop);
+    const shown = row?.spans.filter((span) => endOf(span, knownUntil(row)) > start) ?? [];
+    const at = cursor && cursorRow === row ? shown.findLastIndex((it) => (millis(it.from) ?? 0) <= cursor.time) : -1;
+    const span = at < 0 ? shown.at(-1) : (shown[at + spans] ?? shown[at]);
+    const lane = ref.current?.querySelector<HTMLElement>(".lane[tabindex='0']");
+    if (!row || !span) return;
+    lane?.scrollIntoView({ block: "nearest" });
+    place(lane, (Math.max(start, millis(span.from) ?? start) + endOf(span, knownUntil(row))) / 2);
+  };
+  useLayoutEffect(() => setCursor(undefined), [selected, minutes, rows.length]);
 
   return (
-    <div ref={ref} class="timeline" onPointerMove={point} onPointerLeave={() => setPointer(undefined)}>
+    <div
+      ref={ref}
+      class="timeline"
+      onPointerDown={point}
+      onPointerMove={point}
+      onPointerCancel={() => setCursor(undefined)}
+      onPointerLeave={({ pointerType }) => pointerType === "touch" || setCursor(undefined)}
+      onClickCapture={(event) => isReading.current && event.detail > 0 && event.stopPropagation()}
+    >
+      <Shortcut keys="[" onPress={() => moveBy(-1)} />
+      <Shortcut keys="]" onPress={() => moveBy(1)} />
       <div class="axis" aria-hidden="true">
         <div class="scale">
           {ticks.map(
@@ -130,7 +167,7 @@ export function Timeline({
           <GroupHeading group={group} />
           {group.rows.map((row) => {
             const { id, depth } = row.session;
-            const near = isNear(++lanes * LANE + (index + 1) * GROUP);
+            const near = isNear(++lanes * laneHeight + (index + 1) * GROUP);
             const drawn = near ? bars(row.spans, start, end, knownUntil(row)) : "";
             return (
               <Lane
@@ -153,21 +190,23 @@ export function Timeline({
             {caption(shape)}
           </span>
         ))}
-        <span>blank: not observed</span>
+        <span>blank: no data</span>
+        <span class="end with-keys">
+          <Key name="[" />
+          <Key name="]" /> read the times
+        </span>
+        <span class="end with-touch">Touch a bar for its times</span>
       </p>
-      {pointer && (
-        <div
-          class={`tooltip ${pointer.share > 0.4 ? "leftward" : ""}`}
-          style={{ left: `${pointer.x}px`, top: `${pointer.y + 12}px` }}
-        >
-          <strong>
-            {pointed
-              ? `${caption(words.shape(pointed.state))} for ${words.duration((until ?? Date.now()) - from)}`
-              : "not observed"}
-          </strong>
-          {pointed ? `${timeOfDay(from)} to ${until ? timeOfDay(until) : "now"}` : timeOfDay(time)}
-        </div>
-      )}
+      <div aria-live="polite">
+        {cursor && cursorRow && cursor.time >= start && (
+          <Reading
+            cursor={cursor}
+            share={share(cursor.time) / 100}
+            spans={cursorRow.spans}
+            knownUntil={knownUntil(cursorRow)}
+          />
+        )}
+      </div>
     </div>
   );
 }

@@ -1,13 +1,15 @@
 // Where the map puts each thing. It depends on who spawned whom and never on a state, so nodes stay where they are.
 
 import { type Overlap, OverlapKind } from "../gen/driga/v1/overlap_pb";
-import type { Group, Row } from "./rows";
+import type { Group, Row, ShownOverlap } from "./rows";
 
 const NODE = 52;
 const GAP = 10;
 const LINE = NODE + GAP;
 const HEADING = 40;
 const NOTE = 26;
+/** Has room for a button that fits a finger. */
+const FOLD = 46;
 const INDENT = 24;
 export const MOST_WORKERS = 4;
 const MOST_NOTES = 3;
@@ -25,7 +27,7 @@ export interface PlacedGroup {
   nodes: (Box & { row: Row })[];
   /** `hidden` is 0 for a large family that is unfolded. `pressing` counts those of them that need a look. */
   folds: (Box & { leadId: string; hidden: number; pressing: number })[];
-  notes: (Box & { overlap: Overlap; more: number })[];
+  notes: (Box & { overlap: ShownOverlap; more: number })[];
 }
 
 export interface MapLayout {
@@ -86,8 +88,19 @@ export function layOut(groups: Group[], width: number, isUnfolded: (family: Row[
       boxes.set(row.session.id, box);
       placed.nodes.push(box);
     };
+    const all = families(group.rows);
+    // A note goes below the last family that it is about, or else below the group.
+    const placeNotes = (below: Row[] | undefined) => {
+      for (const [index, overlap] of group.overlaps.slice(0, MOST_NOTES).entries()) {
+        const isAbout = (family: Row[]) => family.some(({ session }) => overlap.sessionIds.includes(session.id));
+        if (all.findLast(isAbout) !== below) continue;
+        const more = index === MOST_NOTES - 1 ? group.overlaps.length - MOST_NOTES : 0;
+        placed.notes.push({ x: left, y: y - 4, width: right - left, overlap, more });
+        y += NOTE;
+      }
+    };
     y += HEADING;
-    for (const family of families(group.rows)) {
+    for (const family of all) {
       const [lead, ...workers] = family;
       const isLarge = workers.length > MOST_WORKERS + 1;
       const shown = isLarge && !isUnfolded(family) ? workers.slice(0, MOST_WORKERS) : workers;
@@ -98,22 +111,20 @@ export function layOut(groups: Group[], width: number, isUnfolded: (family: Row[
         place(worker, x, right - x);
         y += LINE;
       }
-      if (!isLarge) continue;
-      placed.folds.push({
-        x: workersAt,
-        y: y - 4,
-        width: right - workersAt,
-        leadId: lead.session.id,
-        hidden: workers.length - shown.length,
-        pressing: workers.slice(shown.length).filter(({ session }) => session.needsLook).length,
-      });
-      y += 32;
+      if (isLarge) {
+        placed.folds.push({
+          x: workersAt,
+          y: y - 4,
+          width: right - workersAt,
+          leadId: lead.session.id,
+          hidden: workers.length - shown.length,
+          pressing: workers.slice(shown.length).filter(({ session }) => session.needsLook).length,
+        });
+        y += FOLD;
+      }
+      placeNotes(family);
     }
-    for (const [index, overlap] of group.overlaps.slice(0, MOST_NOTES).entries()) {
-      const more = index === MOST_NOTES - 1 ? group.overlaps.length - MOST_NOTES : 0;
-      placed.notes.push({ x: left, y, width: right - left, overlap, more });
-      y += NOTE;
-    }
+    placeNotes(undefined);
     y += 8;
     return placed;
   });

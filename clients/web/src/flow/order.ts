@@ -2,7 +2,9 @@
 
 import type { SortRanks } from "../gen/driga/v1/flow_service_pb";
 
-export const COLUMNS: [name: string, style: string, rank: Exclude<keyof SortRanks, `$${string}`>][] = [
+export type Column = [name: string, style: string, rank: Exclude<keyof SortRanks, `$${string}`>];
+
+export const COLUMNS: Column[] = [
   ["Session", "", "name"],
   ["State", "", "state"],
   ["For", "number", "age"],
@@ -11,8 +13,12 @@ export const COLUMNS: [name: string, style: string, rank: Exclude<keyof SortRank
   ["Activity", "from-large", "activity"],
   ["Context", "number from-large", "context"],
   ["Tokens", "number from-medium", "tokens"],
-  ["Cost", "number from-small", "cost"],
+  ["Cost", "number", "cost"],
 ];
+
+/** Amounts are ranked with the largest first. */
+export const isDescending = ([name, style]: Column, isReversed: boolean) =>
+  isReversed !== (style.includes("number") || name === "Activity");
 
 /** A row with no rank comes last in either direction. Ties keep the collector's order. */
 export function sorted<Row>(rows: Row[], rank: (row: Row) => number | undefined, isReversed: boolean): Row[] {

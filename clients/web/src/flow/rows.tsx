@@ -1,6 +1,7 @@
 // What the map, the timeline and the table share.
 
 import type { FlowGroup, FlowRow } from "../gen/driga/v1/flow_service_pb";
+import type { Overlap } from "../gen/driga/v1/overlap_pb";
 import type { Session } from "../gen/driga/v1/session_pb";
 import { millis } from "../lib/clock";
 import { matcher } from "../lib/filter";
@@ -12,7 +13,9 @@ import { Origin, Tag } from "../ui/parts";
 import { visible } from "../ui/Visible";
 
 export type Row = FlowRow & { session: Session };
-export type Group = Omit<FlowGroup, "rows"> & { rows: Row[] };
+/** `hiddenNames` are those of its sessions that the filter leaves out. */
+export type ShownOverlap = Overlap & { hiddenNames?: string[] };
+export type Group = Omit<FlowGroup, "rows" | "overlaps"> & { rows: Row[]; overlaps: ShownOverlap[] };
 
 export interface ViewProps {
   groups: Group[];
@@ -48,7 +51,14 @@ export function filtered(groups: FlowGroup[], find: string | undefined, asTree: 
         wanted.add(session.id).add(asTree ? session.parentId : undefined);
     }
     const rows = matches ? all.filter(({ session }) => wanted.has(session.id)) : all;
-    return rows.length > 0 ? [{ ...group, rows }] : [];
+    const hidden = all.map(({ session }) => session).filter(({ id }) => !wanted.has(id));
+    const narrowed = (overlap: Overlap): ShownOverlap[] => {
+      const hiddenNames = hidden.filter(({ id }) => overlap.sessionIds.includes(id)).map((it) => it.displayName);
+      return overlap.sessionIds.some((id) => wanted.has(id)) ? [{ ...overlap, hiddenNames }] : [];
+    };
+    return rows.length > 0
+      ? [{ ...group, rows, overlaps: matches ? group.overlaps.flatMap(narrowed) : group.overlaps }]
+      : [];
   });
 }
 

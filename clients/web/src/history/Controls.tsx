@@ -65,6 +65,7 @@ export function Controls({ route, onEnter }: { route: Route; onEnter: () => void
   useLayoutEffect(() => {
     if (!isWanted) return;
     box.current?.focus();
+    box.current?.select();
     wantsSearchBox.set(false);
   }, [isWanted]);
   const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLElement }) => {
@@ -86,7 +87,7 @@ export function Controls({ route, onEnter }: { route: Route; onEnter: () => void
           type="search"
           aria-label="Search past sessions"
           aria-keyshortcuts="/"
-          placeholder="Search what you and your agents said"
+          placeholder="Search your conversations"
           autocomplete="off"
           spellcheck={false}
           value={route.q ?? ""}

@@ -1,6 +1,7 @@
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { useConnection } from "../connection";
 import { route as address, type Route } from "../lib/route";
+import { useKeptScroll, wasScrolled } from "../lib/scroll";
 import { useStore } from "../lib/store";
 import { noteShortcut } from "../lib/typing";
 import * as words from "../lib/words";
@@ -17,8 +18,8 @@ const TYPING_PAUSE_MS = 40;
 /** The next page is read once the end of those so far is this near. */
 const NEAR_END_PX = 400;
 
-/** How the page stood when a conversation or a diff covered it. */
-let covered: { scrollTop: number; liveIds: string } | undefined;
+/** The live sessions when a conversation or a diff covered the page. */
+let covered: { liveIds: string } | undefined;
 
 /** Keeps the results those of the query while the page is seen. A hidden tab leaves its connection to the others. */
 function useSearch(query: Query, isLive: boolean, liveIds: string): void {
@@ -40,7 +41,7 @@ function Nothing({ found: { answered, failure, hint }, isLost }: { found: Result
   if (failure?.isHidden) {
     return (
       <Empty icon="lock" title="Conversations cannot be searched">
-        {visible(failure.text)}. Without words, the filters still work.
+        {visible(failure.text)}. Clear the search box to browse with the filters.
       </Empty>
     );
   }
@@ -90,20 +91,23 @@ export function HistoryPage({ route, liveIds, hasPeers }: Props) {
   const selected = sessions.find(({ id }) => id === route.session) ?? sessions[0];
   useSearch(query, state === "live", liveIds);
 
-  const scroller = useRef<HTMLDivElement>(null);
+  const scroller = useKeptScroll("history");
   const latestIds = useRef(liveIds);
   latestIds.current = liveIds;
+  const shown = useRef(answered);
   useLayoutEffect(() => {
-    scroller.current?.scrollTo(0, covered?.scrollTop ?? 0);
-    if (!covered && route.session) selectedRow()?.scrollIntoView({ block: "nearest" });
-    covered = undefined;
+    // The first answer goes to where the page was left, and each later one starts at the top.
+    const isNew = shown.current !== undefined && shown.current !== answered;
+    if (isNew) scroller.current?.scrollTo(0, 0);
+    if (route.session && (isNew || !wasScrolled("history"))) selectedRow()?.scrollIntoView({ block: "nearest" });
+    [shown.current, covered] = [answered, undefined];
   }, [JSON.stringify(answered)]);
-  useLayoutEffect(() => {
-    const box = scroller.current;
-    return () => {
-      if (address.value.page === "history") covered = { scrollTop: box?.scrollTop ?? 0, liveIds: latestIds.current };
-    };
-  }, []);
+  useLayoutEffect(
+    () => () => {
+      if (address.value.page === "history") covered = { liveIds: latestIds.current };
+    },
+    [],
+  );
   // The keys act on the row that has the focus.
   useLayoutEffect(() => {
     const [row, focused] = [selectedRow(), document.activeElement];

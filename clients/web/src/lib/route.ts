@@ -1,3 +1,4 @@
+import { recall, remember } from "./recall";
 import { Store, useStore } from "./store";
 
 /** In the order of their keys, from 0. The first four are the terminal client's tabs. */
@@ -17,6 +18,8 @@ const PARAMETERS = [
   "machine",
   "chat",
   "diff",
+  "scope",
+  "at",
   "log",
   "entry",
 ] as const;
@@ -41,12 +44,34 @@ export const useRoute = () => useStore(route);
 
 const dockCoversPage = matchMedia("(width < 760px)");
 
+/** How a page is set up, which it still is when the user comes back to it. */
+const SETTINGS = ["view", "project", "find", "sort", "range", "from", "to", "history"] as const;
+const partOf = (names: readonly Parameter[]) => Object.fromEntries(names.map((name) => [name, route.value[name]]));
+/** The history's last query is kept in memory only. */
+let lastSearch: Partial<Route> = {};
+
+function noteSettings(): void {
+  remember(`settings ${route.value.page}`, partOf(SETTINGS));
+  if (route.value.page === "history") lastSearch = partOf(IN_FRAGMENT);
+}
+noteSettings();
+route.subscribe(noteSettings);
+
+/** A page as it was left, without a filter that could hide what a link points at. */
+function settingsFor({ page, session, project }: Partial<Route>): Partial<Route> {
+  const settings = { ...recall<Partial<Route>>(`settings ${page}`), ...(page === "history" && lastSearch) };
+  return session || project ? { ...settings, find: undefined } : settings;
+}
+
 /** Only the machine and the docked conversation carry over to another page, and the dock only if it leaves room. */
 function changed(change: Partial<Route>): Route {
   const { page, machine, chat } = route.value;
-  const kept = change.page && change.page !== page ? { page, machine, chat } : route.value;
+  const kept = change.page && change.page !== page ? { ...settingsFor(change), page, machine, chat } : route.value;
   // A link to a page or a session leaves the diff that covers it.
-  const uncovered = (change.page || change.session || change.log) && { diff: undefined };
+  const uncovered = (change.page || change.session || change.log || "diff" in change) && {
+    diff: undefined,
+    scope: undefined,
+  };
   // An entry belongs to one session, and choosing a page or a session closes a conversation.
   const closed = {
     ...("session" in change && { entry: undefined }),
@@ -56,7 +81,11 @@ function changed(change: Partial<Route>): Route {
     ...kept,
     ...uncovered,
     ...closed,
+    // `at` is how far a conversation has been read, which means nothing once another place is opened.
+    ...((change.page || change.session || "log" in change || "entry" in change) && { at: undefined }),
     ...(change.page && dockCoversPage.matches && { chat: undefined }),
+    // In so narrow a window a detail covers its page too, and the page's own tab uncovers it.
+    ...(change.page === page && dockCoversPage.matches && { session: undefined, project: undefined }),
     ...change,
   };
 }

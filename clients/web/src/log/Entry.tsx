@@ -117,7 +117,12 @@ const Entry = memo((props: Props & { isTarget: boolean }) => {
     return kind === LogKind.CALL ? <Call {...props} isMatch={!!texts} /> : <Visible text={text} />;
   };
   return (
-    <li ref={ref} class={`log-entry log-${LogKind[kind]?.toLowerCase()}`} aria-current={props.isTarget || undefined}>
+    <li
+      ref={ref}
+      data-entry={id}
+      class={`log-entry log-${LogKind[kind]?.toLowerCase()}`}
+      aria-current={props.isTarget || undefined}
+    >
       {body()}
     </li>
   );

@@ -1,9 +1,9 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { DiffButton } from "../diff/DiffButton";
 import type { LogView } from "../gen/driga/v1/log_service_pb";
 import { Reason, State } from "../gen/driga/v1/session_pb";
 import { explain } from "../lib/act";
-import { adjust, go } from "../lib/route";
+import { adjust, go, route } from "../lib/route";
 import { isTextBox } from "../lib/typing";
 import * as words from "../lib/words";
 import { Awaiting } from "../reply/Awaiting";
@@ -26,9 +26,23 @@ interface Props {
   entry: string | undefined;
 }
 
-function Scroller({ log, view, id, entry }: Props & { log: Log; view: LogView }) {
+interface OpenedProps extends Props {
+  /** The id of the first entry to show: `entry`, or the one that the user had read up to. Unset opens at the end. */
+  from: string | undefined;
+  /** Opens the conversation again, at its end. */
+  toEnd: (navigate: typeof go) => void;
+}
+
+/** The id of the entry at the top of the window. */
+function topEntry(box: Element): string | undefined {
+  const { top } = box.getBoundingClientRect();
+  const entries = [...box.querySelectorAll<HTMLElement>(".log-body > ol > li")];
+  return entries.find((it) => it.getBoundingClientRect().bottom > top)?.dataset.entry;
+}
+
+function Scroller({ log, view, id, entry, from, toEnd }: OpenedProps & { log: Log; view: LogView }) {
   const ref = useRef<HTMLDivElement>(null);
-  const isFollowing = useRef(!entry);
+  const isFollowing = useRef(!from);
   const below = (box: Element) => box.scrollHeight - box.scrollTop - box.clientHeight;
   const readOn = (box: Element) => {
     if (below(box) < NEAR_EDGE_PX) log.readLater();
@@ -55,7 +69,7 @@ function Scroller({ log, view, id, entry }: Props & { log: Log; view: LogView })
   // The user's message comes at the end, wherever they were reading.
   useLayoutEffect(() => {
     const follow = () => {
-      if (view.hasLater) return adjust({ entry: undefined });
+      if (view.hasLater) return toEnd(adjust);
       isFollowing.current = true;
       ref.current?.scrollTo(0, ref.current.scrollHeight);
     };
@@ -70,6 +84,8 @@ function Scroller({ log, view, id, entry }: Props & { log: Log; view: LogView })
     if (below(box) < AT_END_PX) isFollowing.current = !view.hasLater;
     else if (box.scrollTop < lastTop.current) isFollowing.current = false;
     lastTop.current = box.scrollTop;
+    const at = isFollowing.current ? undefined : topEntry(box);
+    if (at !== route.value.at) adjust({ at });
     readOn(box);
   };
   // What the user unfolds must stay where it is.
@@ -94,8 +110,8 @@ function Scroller({ log, view, id, entry }: Props & { log: Log; view: LogView })
   );
 }
 
-function Conversation(props: Props) {
-  const log = useLog(props.id, props.entry);
+function Conversation(props: OpenedProps) {
+  const log = useLog(props.id, props.from);
   const view = log.response?.data;
   const session = view?.session;
   const shape = view && words.shape(view.state, Reason.UNSPECIFIED);
@@ -113,7 +129,7 @@ function Conversation(props: Props) {
         <div class="actions end">
           <DiffButton session={session} />
           {view && ![State.ENDED, State.DEAD].includes(view.state) && <ReplyButton sessionId={props.id} />}
-          {view?.hasLater && <Button label="Go to the end" onPress={() => go({ entry: undefined })} />}
+          {view?.hasLater && <Button label="Go to the end" onPress={() => props.toEnd(go)} />}
           <Button
             bare
             icon="close"
@@ -132,5 +148,13 @@ function Conversation(props: Props) {
 }
 
 export function LogPage(props: Props) {
-  return <Conversation key={`${props.id} ${props.entry}`} {...props} />;
+  const [reopenings, setReopenings] = useState(0);
+  const key = `${props.id} ${props.entry} ${reopenings}`;
+  // The address follows the reader, and is read back only when the conversation opens.
+  const from = useMemo(() => route.value.at ?? props.entry, [key]);
+  const toEnd = (navigate: typeof go) => {
+    navigate({ entry: undefined });
+    setReopenings(reopenings + 1);
+  };
+  return <Conversation key={key} {...props} from={from} toEnd={toEnd} />;
 }

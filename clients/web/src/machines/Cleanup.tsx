@@ -48,7 +48,7 @@ function Candidates({ view: { candidates, histories, actions } }: { view: Cleanu
       ))}
       {histories.length > 0 && (
         <li class="note">
-          Agent histories, never removed:{" "}
+          Agents' histories, which Driga never removes:{" "}
           {histories.map(({ agent, sizeBytes }) => `${agent} ${words.bytes(sizeBytes)}`).join(" · ")}
         </li>
       )}

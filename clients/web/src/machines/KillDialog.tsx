@@ -18,7 +18,7 @@ export function PlannedKill({ plan }: { plan: KillPlan }) {
           {displayInterruption && <p>{visible(displayInterruption)}</p>}
           {processes.length > 0 && (
             <>
-              <p>Send {plan.force ? "SIGTERM, then SIGKILL," : "SIGTERM"} to:</p>
+              <p>These processes are asked to exit (SIGTERM){plan.force && ", and killed if they do not (SIGKILL)"}:</p>
               <ProcessTable processes={processes} />
             </>
           )}
@@ -50,7 +50,7 @@ export function KillDialog({ title, verb, target }: Props) {
     const asking = new AbortController();
     setPlanned({});
     client(MachineService)
-      .planKill({ ...target, force }, { signal: asking.signal })
+      .planKill({ ...target, force, forceIfNeeded: true }, { signal: asking.signal })
       .then(
         ({ data }) => setPlanned({ plan: data }),
         (error) => asking.signal.aborted || setPlanned({ refusal: explain(error) }),
@@ -71,7 +71,7 @@ export function KillDialog({ title, verb, target }: Props) {
         subject={`${plan?.force}`}
         does={`${verb.toLowerCase()}s ${visible(plan?.targets.map(({ label }) => label).join(", ") ?? "")}`}
         tone="destroy"
-        label={verb}
+        label={plan?.warning ? `${verb} anyway` : verb}
         keys="y"
         disabled={!plan}
         onPress={() => plan && kill(plan)}
@@ -80,6 +80,7 @@ export function KillDialog({ title, verb, target }: Props) {
   );
   return (
     <Dialog title={title} footer={footer}>
+      {plan?.warning && <p class="callout caution">{visible(plan.warning)}</p>}
       {plan && <PlannedKill plan={plan} />}
       {refusal && (
         <p class="callout" role="alert">
@@ -87,15 +88,15 @@ export function KillDialog({ title, verb, target }: Props) {
         </p>
       )}
       {!plan && !refusal && <Loading what="its processes" />}
-      <label class="choice">
-        <input type="checkbox" checked={force} onChange={() => setForce(!force)} />
-        <span>
-          Force
-          <span class="note">
-            Send SIGKILL to what survives SIGTERM. Also needed to stop a session that is mid-turn.
+      {!refusal && !plan?.warning && (
+        <label class="choice">
+          <input type="checkbox" checked={force} onChange={() => setForce(!force)} />
+          <span>
+            Force
+            <span class="note">Kill any process that does not exit when asked.</span>
           </span>
-        </span>
-      </label>
+        </label>
+      )}
     </Dialog>
   );
 }

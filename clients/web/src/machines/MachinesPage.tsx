@@ -7,6 +7,7 @@ import { Chart } from "../ui/Chart";
 import { Link } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Age, Loaded, Meter, Panel, Stat, Tag } from "../ui/parts";
+import { Scrolls } from "../ui/Scrolls";
 import { Table } from "../ui/Table";
 import { visible } from "../ui/Visible";
 import { Cleanup } from "./Cleanup";
@@ -15,7 +16,7 @@ import { Orphans } from "./Orphans";
 const FEWEST_POINTS = 6;
 
 function Space({ label, used, total }: { label: string; used: bigint; total: bigint }) {
-  if (total === 0n) return <Stat label={label} value={words.MISSING} note="none" />;
+  if (total === 0n) return <Stat label={label} value={words.MISSING} note="not in use" />;
   const percent = (Number(used) * 100) / Number(total);
   return (
     <Stat
@@ -57,7 +58,7 @@ function History({ history }: { history: HealthPoint[] }) {
   if (first < 0) {
     return (
       <p class="callout">
-        No samples of the last 24 hours yet. A collector that runs as a service records them:{" "}
+        To chart the last 24 hours of CPU, memory and disk, keep Driga running in the background:{" "}
         <code>driga service install</code>
       </p>
     );
@@ -74,7 +75,7 @@ function History({ history }: { history: HealthPoint[] }) {
     values: points.map((point) => of(point) ?? null),
   });
   const chart = (title: string, series: ReturnType<typeof line>[]) => (
-    <Panel title={title} aside={<span class="note">{span}, half-hour means</span>}>
+    <Panel title={title} aside={<span class="note">{span}, half-hour averages</span>}>
       <Chart
         kind="lines"
         label={`${title} in the ${span}`}
@@ -160,8 +161,7 @@ function MachineSection({ machine: { name, local, reachable, health, warnings, h
 export function MachinesPage({ route: { machine } }: { route: Route }) {
   const watch = useWatch(MachineService.method.watchMachines, { query: { machine, withHistory: true } });
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
-    <div class="scrolls" data-pane="first" tabIndex={0}>
+    <Scrolls what="machines" data-pane="first" tabIndex={0}>
       <div class="page">
         <h1 class="unseen">Machines</h1>
         <Loaded watch={watch} what="machines">
@@ -186,6 +186,6 @@ export function MachinesPage({ route: { machine } }: { route: Route }) {
             ),
         )}
       </div>
-    </div>
+    </Scrolls>
   );
 }

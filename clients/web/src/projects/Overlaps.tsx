@@ -75,7 +75,7 @@ function File({ overlap: { path, reason, sides, hunks, hunkCount } }: { overlap:
         </div>
       )}
       {hunks.length > 0 && hunkCount > hunks.length && (
-        <p class="note">and {words.count(hunkCount - hunks.length, "more hunk")}</p>
+        <p class="note">and {words.count(hunkCount - hunks.length, "more conflict")}</p>
       )}
     </div>
   );

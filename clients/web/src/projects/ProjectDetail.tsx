@@ -12,7 +12,7 @@ import { Clamp } from "../ui/Clamp";
 import { Action, Button, Link } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Age, Loaded, Origin, Panel, SessionLink, Stat, Tag } from "../ui/parts";
-import { Visible, visible } from "../ui/Visible";
+import { inOneLine, Visible, visible } from "../ui/Visible";
 import { CostByDay, useUsage } from "../usage/days";
 import { Overlaps } from "./Overlaps";
 
@@ -23,7 +23,7 @@ function summarize({ name, path }: Repository) {
     const [outcome] = (await client(AskService).summarize({ projects: [path] })).data?.projects ?? [];
     if (!outcome?.summary) throw new Error(outcome?.failure ?? "no summary was written");
     // Said here too, since some capture policies do not keep it.
-    return `${name}: ${outcome.summary.text}`;
+    return `${name}: ${inOneLine(outcome.summary.text)}`;
   });
 }
 
@@ -153,24 +153,24 @@ export function ProjectDetail({
   const { summary, spend, checkouts } = project;
   return (
     <div class={`page ${project.staleSince ? "stale" : ""}`}>
-      <header class="page-heading">
+      <header class="page-heading project-heading">
         <div>
           <h2>
             {visible(project.displayName)} <Risks project={project} />
           </h2>
           <p class="path">{visible(words.phrases(project.machine, project.path))}</p>
         </div>
-        <span class="end">
+        <div class="actions">
           <MuteProjectButton project={project} />
-        </span>
-        {!project.remote && (
-          <Action
-            subject={project.path}
-            does={`summarizes ${visible(project.name)}`}
-            label="Summarize"
-            onPress={() => summarize(project)}
-          />
-        )}
+          {!project.remote && (
+            <Action
+              subject={project.path}
+              does={`summarizes ${visible(project.name)}`}
+              label="Summarize"
+              onPress={() => summarize(project)}
+            />
+          )}
+        </div>
         <span class="narrow-only">
           <Button bare icon="close" label="Back to the projects" onPress={() => go({ project: undefined })} />
         </span>

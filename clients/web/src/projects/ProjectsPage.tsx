@@ -8,7 +8,8 @@ import { adjust, go, type Route } from "../lib/route";
 import * as words from "../lib/words";
 import { Find } from "../ui/Find";
 import { Age, Command, Empty, Loaded, Tag } from "../ui/parts";
-import { visible } from "../ui/Visible";
+import { Scrolls } from "../ui/Scrolls";
+import { inOneLine, visible } from "../ui/Visible";
 import { ProjectDetail, Risks } from "./ProjectDetail";
 
 /** Two machines can have a project at the same path, so the address names both. */
@@ -77,7 +78,7 @@ export function ProjectsPage({ route }: { route: Route }) {
           </span>
           {summary && (
             <span class="note clip">
-              <Age at={summary.writtenAt} /> ago: {visible(summary.text)}
+              <Age at={summary.writtenAt} /> ago: {inOneLine(summary.text)}
             </span>
           )}
         </button>
@@ -90,13 +91,12 @@ export function ProjectsPage({ route }: { route: Route }) {
             <h2>{words.count(all.length, "project")}</h2>
             <Find what="projects" value={route.find} />
           </header>
-          <div class="scrolls" data-pane="first">
+          <Scrolls what="projects" data-pane="first">
             {shown.map(row)}
             {shown.length === 0 && <Empty icon="search" title="No project matches" />}
-          </div>
+          </Scrolls>
         </div>
-        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
-        <div class="scrolls project-detail" tabIndex={0}>
+        <Scrolls what={`project ${current && idOf(current)}`} class="project-detail" tabIndex={0}>
           {current && (
             <ProjectDetail
               key={idOf(current)}
@@ -105,7 +105,7 @@ export function ProjectsPage({ route }: { route: Route }) {
               machine={current.remote ? current.machine : "local"}
             />
           )}
-        </div>
+        </Scrolls>
       </div>
     );
   };

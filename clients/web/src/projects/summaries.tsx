@@ -6,7 +6,7 @@ import { ProjectService, type Repository } from "../gen/driga/v1/project_service
 import { memo } from "../lib/memo";
 import { Store, useStore } from "../lib/store";
 import { Age } from "../ui/parts";
-import { visible } from "../ui/Visible";
+import { inOneLine, visible } from "../ui/Visible";
 
 const summarized = new Store<Repository[]>([]);
 
@@ -34,8 +34,8 @@ export function Summary(place: Place) {
   const summary = useStore(summarized).find((it) => isAt(it, place))?.summary;
   if (!summary) return null;
   return (
-    <span class="note summary" title={visible(summary.text)}>
-      Summary, <Age at={summary.writtenAt} /> ago: {visible(summary.text)}
+    <span class="note summary" title={inOneLine(summary.text)}>
+      Summary, <Age at={summary.writtenAt} /> ago: {inOneLine(summary.text)}
     </span>
   );
 }

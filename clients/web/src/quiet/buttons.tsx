@@ -30,6 +30,7 @@ export function SnoozeButton({ item, what }: { item: InboxItem | undefined; what
       bare
       icon={isSnoozed ? "bell" : "snoozed"}
       label={isSnoozed ? "Bring back" : "Snooze for an hour"}
+      caption={isSnoozed ? "Bring back" : "Snooze"}
       keys="z"
       onPress={() => (isSnoozed ? change(unsnooze) : change(snooze, unsnooze))}
     />

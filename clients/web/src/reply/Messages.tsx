@@ -24,7 +24,7 @@ function Pending({ message, onTakeBack }: { message: OutboxMessage; onTakeBack: 
         <span class="clip">{visible((text ?? "").slice(0, LONGEST_SHOWN).replace(/\s+/g, " "))}</span>
         {onTakeBack && (delivery === Delivery.QUEUED || (isLost && text)) && (
           <span class="end">
-            <Button tone="quiet" label={isLost ? "Take its text" : "Withdraw"} onPress={() => onTakeBack(message)} />
+            <Button tone="quiet" label={isLost ? "Edit and resend" : "Withdraw"} onPress={() => onTakeBack(message)} />
           </span>
         )}
       </div>

@@ -17,9 +17,9 @@ import { Messages, unsettled } from "./Messages";
 export const REPLIED = "replied";
 
 /** By session. A draft outlasts its box. */
-const drafts = new Store<Record<string, string>>({});
-const setDraft = (id: string, text: string) => drafts.set({ ...drafts.value, [id]: text });
-const restore = (id: string, text = "") => setDraft(id, [text, drafts.value[id]].filter(Boolean).join("\n"));
+export const replyDrafts = new Store<Record<string, string>>({});
+const setDraft = (id: string, text: string) => replyDrafts.set({ ...replyDrafts.value, [id]: text });
+const restore = (id: string, text = "") => setDraft(id, [text, replyDrafts.value[id]].filter(Boolean).join("\n"));
 
 export function ReplyDialog({ sessionId }: { sessionId: string }) {
   const live = useContext(Live);
@@ -27,7 +27,7 @@ export function ReplyDialog({ sessionId }: { sessionId: string }) {
   const { messages = [], recipient } = response?.data ?? {};
   const inbox = useWatch(InboxService.method.watchInbox, { query: { withQuiet: true } });
   const asked = inbox.response?.data?.prompts.find((prompt) => prompt.sessionId === sessionId);
-  const draft = usePart(drafts, (all) => all[sessionId] ?? "");
+  const draft = usePart(replyDrafts, (all) => all[sessionId] ?? "");
   const [failure, setFailure] = useState<string>();
   const box = useRef<HTMLTextAreaElement>(null);
   const said = useRef<HTMLElement>(null);
@@ -47,7 +47,7 @@ export function ReplyDialog({ sessionId }: { sessionId: string }) {
 
   // The draft is emptied first, so a second press has nothing to send.
   const send = async () => {
-    const text = (drafts.value[sessionId] ?? "").trimEnd();
+    const text = (replyDrafts.value[sessionId] ?? "").trimEnd();
     if (!canSend || !text) return;
     setDraft(sessionId, "");
     closeDialog();

@@ -15,19 +15,22 @@ interface RowProps {
   /** Unset when there is nothing to choose between. */
   isChosen: boolean | undefined;
   skips: boolean;
+  hasTmux: boolean;
   showsCommand: boolean;
   onChoose: () => void;
   onSkip: () => void;
 }
 
-function Row({ session, isChosen, skips, showsCommand, onChoose, onSkip }: RowProps) {
+function Row({ session, isChosen, skips, hasTmux, showsCommand, onChoose, onSkip }: RowProps) {
   const { session: brief, problem, skippingOptions } = session;
   const command = skips ? session.skippingCommand : session.command;
   const name = (
     <span>
       <b>{visible(brief?.displayName ?? session.id)}</b>
       <span class="note">
-        {visible(words.phrases(brief?.agent, session.cwd, `tmux ${session.tmuxSession}:${session.tmuxWindow}`))}
+        {visible(
+          words.phrases(brief?.agent, session.cwd, hasTmux && `tmux ${session.tmuxSession}:${session.tmuxWindow}`),
+        )}
       </span>
       {!showsCommand && session.options && <code class="note">{visible(session.options)}</code>}
     </span>
@@ -131,6 +134,7 @@ export function ReopenDialog({ sessionId }: { sessionId?: string }) {
             session={session}
             isChosen={sessionId || !plan?.hasTmux ? undefined : ids.includes(session.id)}
             skips={skippingIds.includes(session.id)}
+            hasTmux={!!plan?.hasTmux}
             showsCommand={!!sessionId || !plan?.hasTmux}
             onChoose={() => setIds(toggled(ids, session.id))}
             onSkip={() => setSkippingIds(toggled(skippingIds, session.id))}
@@ -141,7 +145,8 @@ export function ReopenDialog({ sessionId }: { sessionId?: string }) {
   const lead = () => {
     if (open) return "It is open already.";
     if (all.length === 0) return "No sessions were cut off.";
-    if (!plan?.hasTmux) return "tmux is not installed. Run each command in a terminal of its own.";
+    if (!plan?.hasTmux)
+      return `Driga needs tmux to open a terminal. Run ${sessionId ? "this command" : "each command"} in one yourself.`;
     return `${sessionId ? "It opens in a new" : "Each opens in its old"} tmux window. No prompt is sent.`;
   };
   return (
@@ -154,7 +159,9 @@ export function ReopenDialog({ sessionId }: { sessionId?: string }) {
       {!plan && !refusal && <Loading what={sessionId ? "the session" : "the sessions"} />}
       {plan && <p>{lead()}</p>}
       {plan && !open && list(plan.sessions)}
-      {!!plan?.uncertain.length && <p class="caution">No collector saw whether you quit these.</p>}
+      {!!plan?.uncertain.length && (
+        <p class="caution">Driga was not running when these ended, so you may have quit them yourself.</p>
+      )}
       {plan && list(plan.uncertain)}
     </Dialog>
   );

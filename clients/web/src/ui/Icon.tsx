@@ -38,6 +38,7 @@ const PATHS = {
   log: "M3 3.5h10M3 6.5h7M3 9.5h10M3 12.5h5",
   lock: "M3.5 7h9v6.5h-9ZM5.5 7V5a2.5 2.5 0 0 1 5 0v2",
   reply: "M6.5 3.5 3 7l3.5 3.5M3 7h6.5A3.5 3.5 0 0 1 13 10.5v2",
+  down: "M8 3v9.5M4 8.75l4 4 4-4",
   send: "M8 13V3.5M4 7.25l4-4 4 4",
 } satisfies Record<Shape, string> & Record<string, string>;
 

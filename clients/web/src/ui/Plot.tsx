@@ -7,6 +7,7 @@ import { MISSING } from "../lib/words";
 import type { ChartProps } from "./Chart";
 
 const HEIGHT = 200;
+const ARROWS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 };
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 
 /** Bars are stacked by drawing the running totals, the tallest first. */
@@ -104,10 +105,32 @@ export function Plot(props: ChartProps) {
     if (width > 0) plot.current?.setSize({ width, height: HEIGHT });
   }, [width]);
 
+  // uPlot itself follows only a mouse.
+  const moveTo = (left: number) => plot.current?.setCursor({ left, top: left < 0 ? left : 1 });
+  const onTouch = ({ pointerType, clientX }: PointerEvent) =>
+    pointerType === "touch" && moveTo(clientX - (plot.current?.over.getBoundingClientRect().left ?? 0));
+  const onKeyDown = (event: KeyboardEvent) => {
+    const step = ARROWS[event.key];
+    if (!step || !plot.current) return;
+    event.preventDefault();
+    const next = times[cursor ? cursor.at + step : times.length - 1];
+    if (next !== undefined) moveTo(plot.current.valToPos(next, "x"));
+  };
+
   const time = cursor && times[cursor.at];
   return (
     <figure class="chart">
-      <div ref={ref} role="img" aria-label={label} />
+      <div
+        ref={ref}
+        role="img"
+        aria-label={label}
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the arrow keys read its values
+        tabIndex={0}
+        onKeyDown={onKeyDown}
+        onPointerDown={onTouch}
+        onPointerMove={onTouch}
+        onBlur={() => moveTo(-1)}
+      />
       {cursor && time !== undefined && (
         <div
           class={`tooltip ${cursor.left > width / 2 ? "leftward" : ""}`}

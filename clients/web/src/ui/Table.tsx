@@ -1,5 +1,5 @@
 import { type ComponentChildren, Fragment } from "preact";
-import { useState } from "preact/hooks";
+import { useRecalled } from "../lib/recall";
 import { count } from "../lib/words";
 import { Button } from "./controls";
 
@@ -18,7 +18,7 @@ interface Props<Row> {
 }
 
 export function Table<Row>({ class: look, columns, rows, keyOf, noun, under }: Props<Row>) {
-  const [showsAll, setShowsAll] = useState(false);
+  const [showsAll, setShowsAll] = useRecalled(`all of ${look} ${noun}`, false);
   const isLong = noun !== undefined && rows.length > ROWS_AT_FIRST;
   return (
     <>

@@ -15,3 +15,6 @@ export function Visible({ text }: { text: string }) {
 export function visible(text: string): string {
   return text.replace(EACH_UNSAFE, spell).replaceAll("\n", "\\n");
 }
+
+/** Prose on one line. Its line breaks become spaces, where in a name or a path they would be spelled out. */
+export const inOneLine = (prose: string) => visible(prose.trim().replace(/\s*\n\s*/g, " "));

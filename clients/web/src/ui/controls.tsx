@@ -14,6 +14,8 @@ export interface ButtonProps {
   icon?: IconName;
   /** Shows the icon alone. */
   bare?: boolean;
+  /** A shorter label, for where a touch screen shows one below a bare icon. */
+  caption?: string;
   tone?: "primary" | "attention" | "danger" | "destroy" | "quiet";
   /** As in `aria-keyshortcuts`. */
   keys?: string | undefined;
@@ -56,6 +58,7 @@ export function Button(props: ButtonProps) {
       aria-pressed={pressed}
       aria-disabled={held || undefined}
       disabled={disabled}
+      data-caption={bare ? (props.caption ?? label) : undefined}
       data-does={does}
       data-subject={subject}
       onClick={onClick}

@@ -6,6 +6,7 @@ import { QuotaStat } from "../quota/QuotaStat";
 import { Link } from "../ui/controls";
 import { GapList } from "../ui/GapList";
 import { Empty, Loaded, Panel, Stat, Tag } from "../ui/parts";
+import { Scrolls } from "../ui/Scrolls";
 import { Table } from "../ui/Table";
 import { visible } from "../ui/Visible";
 import { Export, queryOf, RangePicker } from "./Controls";
@@ -144,7 +145,7 @@ export function UsagePage({ route }: { route: Route }) {
             value={words.amount(words.total(total?.tokens))}
             note={`${words.amount(total?.tokens?.output)} output`}
           />
-          <Stat label="Requests" value={words.exact(total?.requests ?? 0)} note="each counted once" />
+          <Stat label="Requests" value={words.exact(total?.requests ?? 0)} note="sent to models" />
         </div>
         {quotas.length > 0 && (
           <div class="stats">
@@ -177,7 +178,7 @@ export function UsagePage({ route }: { route: Route }) {
     );
   };
   return (
-    <div class="scrolls">
+    <Scrolls what="usage">
       <div class="page">
         <header class="page-heading usage-heading">
           <div>
@@ -197,6 +198,6 @@ export function UsagePage({ route }: { route: Route }) {
           {draw}
         </Loaded>
       </div>
-    </div>
+    </Scrolls>
   );
 }

@@ -77,7 +77,7 @@ export class Claude {
   }
 
   edit(path: string) {
-    const id = this.#call("Write", { file_path: path, content: "" });
+    const id = this.call("Write", { file_path: path, content: "" });
     return this.#row("user", { content: [{ type: "tool_result", tool_use_id: id }] });
   }
 
@@ -85,7 +85,7 @@ export class Claude {
   async ask(tool_name: string, tool_input: object): Promise<Running> {
     const count = async () => (await this.home.data("prompts")).prompts.length;
     const before = await count();
-    this.#call(tool_name, tool_input);
+    this.call(tool_name, tool_input);
     const hook = this.offer(tool_name, tool_input);
     await expect.poll(count).toBe(before + 1);
     this.status("waiting", "permission prompt");
@@ -99,7 +99,7 @@ export class Claude {
     return hook;
   }
 
-  #call(name: string, input: object): string {
+  call(name: string, input: object): string {
     const id = randomUUID();
     this.#reply({ type: "tool_use", id, name, input }, "tool_use");
     return id;

@@ -1,5 +1,5 @@
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
-import { Home } from "./home";
+import { DRIGA, Home } from "./home";
 
 export { expect };
 
@@ -38,6 +38,8 @@ export const test = base.extend<Fixtures>({
 
 export const connection = (page: Page) => page.getByRole("contentinfo").getByRole("status");
 export const shelf = (page: Page) => page.getByRole("region", { name: "Needs you" });
+export const sessions = (page: Page) => page.getByRole("region", { name: "Live sessions" });
+export const detail = (page: Page) => page.getByRole("region", { name: "Session detail" });
 export const dock = (page: Page) => page.getByRole("complementary", { name: "Chat" });
 export const button = (within: Pick<Page, "getByRole">, name: string) =>
   within.getByRole("button", { name, exact: true });
@@ -50,6 +52,12 @@ export async function open(page: Page, url: string): Promise<string> {
 
 /** Logs in to the shared collector, and returns the page's origin. */
 export const logIn = async (page: Page, home: Home) => open(page, await home.driga("web"));
+
+/** Opens the demo, and returns the page's origin. */
+export const openDemo = async (page: Page, home: Home, ...options: string[]) =>
+  open(page, await home.start(DRIGA, ["demo", "--web", ...options]).firstLine());
+
+export const loaded = (page: Page) => expect(page.locator(".loading")).toHaveCount(0);
 
 /** Clicks a decision, again if its guard took the click for one meant for something else. */
 export async function approve(control: Locator) {
