@@ -35,7 +35,7 @@ const face = (props: NodeProps) => (
     <span class="name clip">{visible(props.name)}</span>
     <Spark path={props.activity} />
     <span class="meta clip">
-      <b>{props.state}</b> <Age at={props.since} /> ·{" "}
+      <b>{props.state}</b> {props.since !== undefined && <Age at={props.since} />} ·{" "}
       {visible(
         words.phrases(
           props.staleSince !== undefined && "stale",

@@ -45,7 +45,7 @@ export const useRoute = () => useStore(route);
 const dockCoversPage = matchMedia("(width < 760px)");
 
 /** How a page is set up, which it still is when the user comes back to it. */
-const SETTINGS = ["view", "project", "find", "sort", "range", "from", "to", "history"] as const;
+const SETTINGS = ["view", "session", "project", "find", "sort", "range", "from", "to", "history"] as const;
 const partOf = (names: readonly Parameter[]) => Object.fromEntries(names.map((name) => [name, route.value[name]]));
 /** The history's last query is kept in memory only. */
 let lastSearch: Partial<Route> = {};

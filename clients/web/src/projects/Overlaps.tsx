@@ -26,9 +26,15 @@ function Lines({ lines, from }: { lines: string[]; from?: number }) {
   );
 }
 
-function Contested({ side: { line, lines, omittedLines } }: { side: ConflictLines }) {
+function Contested({
+  side: { line, lines, omittedLines },
+  name = "",
+}: {
+  side: ConflictLines;
+  name: string | undefined;
+}) {
   return (
-    <div>
+    <div data-side={visible(name)}>
       <Lines lines={lines} from={line} />
       {lines.length === 0 && <Lines lines={["(no lines)"]} />}
       {omittedLines > 0 && <Lines lines={[`(${words.count(omittedLines, "more line")})`]} />}
@@ -36,7 +42,7 @@ function Contested({ side: { line, lines, omittedLines } }: { side: ConflictLine
   );
 }
 
-function Hunk({ hunk: { before, sides, after } }: { hunk: ConflictHunk }) {
+function Hunk({ hunk: { before, sides, after }, names }: { hunk: ConflictHunk; names: string[] }) {
   const context = (lines: string[]) =>
     sides.map((_, index) => (
       <div key={index}>
@@ -47,7 +53,7 @@ function Hunk({ hunk: { before, sides, after } }: { hunk: ConflictHunk }) {
     <div class="conflict-columns">
       {context(before)}
       {sides.map((side, index) => (
-        <Contested key={index} side={side} />
+        <Contested key={index} side={side} name={names[index]} />
       ))}
       {context(after)}
     </div>
@@ -70,7 +76,7 @@ function File({ overlap: { path, reason, sides, hunks, hunkCount } }: { overlap:
             ))}
           </div>
           {hunks.map((hunk, index) => (
-            <Hunk key={index} hunk={hunk} />
+            <Hunk key={index} hunk={hunk} names={sides.map(({ name }) => name)} />
           ))}
         </div>
       )}
