@@ -70,7 +70,7 @@ test("prose typed anywhere on Flow decides nothing, while prompts come and go", 
     "in the dialog that stops a session": async () => {
       await select();
       await button(page, "Stop").click();
-      await expect(page.getByRole("dialog")).toContainText("SIGTERM to");
+      await expect(page.getByRole("dialog")).toContainText("asked to exit");
     },
   };
   await typeEverywhere(page, states, comeOrGo);
