@@ -1,2 +1,0 @@
-import{b as t,n as e}from"./chunk-YO4XHBDJ.js";var s=/((?![\t\n])[\p{Cc}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}])/u,o=new RegExp(s,"gu"),i=n=>n==="\r"?"\\r":`\\u{${n.codePointAt(0)?.toString(16)}}`;function c({text:n}){let u=n.split(s);return u.length===1?e(t,{children:n}):e(t,{children:u.map((r,l)=>l%2?e("mark",{class:"unsafe",children:i(r)}):r)})}function f(n){return n.replace(o,i).replaceAll(`
-`,"\\n")}export{c as a,f as b};
