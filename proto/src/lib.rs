@@ -26,7 +26,7 @@ pub const SCHEMA: u32 = 2;
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The fix for a gap that exists because no shared collector is running.
-pub const START_A_COLLECTOR: &str = "Run `driga service install` or `driga collect`";
+pub const START_A_COLLECTOR: &str = "Run `driga setup`, which starts a collector";
 
 pub fn gap(source: &str, message: impl Into<String>, fix: impl Into<String>) -> v1::Gap {
     v1::Gap { source: source.into(), message: message.into(), fix: fix.into() }

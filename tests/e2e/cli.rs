@@ -181,7 +181,7 @@ fn status_says_that_it_is_a_snapshot_only_on_a_terminal() {
         assert!(command.env("NO_COLOR", "1").stdout(terminal).status().unwrap().success());
         BufReader::new(screen).lines().next().unwrap().unwrap()
     };
-    assert_eq!(on_a_terminal(), "no agents · snapshot · no history");
+    assert_eq!(on_a_terminal(), "no agents · snapshot · no history · run `driga setup`");
     assert_eq!(home.driga("status").stdout, "no agents\n");
     let _collector = home.collect();
     assert_eq!(on_a_terminal(), "no agents");

@@ -212,6 +212,13 @@ impl SetupService for OtherRelease {
     async fn apply_hooks(&self, _: Request<v1::ApplyHooksRequest>) -> Result<Response<v1::ApplyHooksResponse>, Status> {
         Err(Status::unimplemented(""))
     }
+
+    async fn send_test_alert(
+        &self,
+        _: Request<v1::SendTestAlertRequest>,
+    ) -> Result<Response<v1::SendTestAlertResponse>, Status> {
+        Err(Status::unimplemented(""))
+    }
 }
 
 #[tokio::test]

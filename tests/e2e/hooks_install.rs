@@ -76,7 +76,7 @@ fn each_agent_gets_its_events_in_its_own_format() {
             "+++ ~/.claude/settings.json",
             "Restart running sessions of codex, copilot, gemini",
             "review the hooks",
-            "`driga collect`",
+            "`driga setup`",
         ],
     );
 
@@ -402,7 +402,7 @@ fn doctor_names_each_problem_with_its_fix() {
                 "ok claude: hooks are installed in ~/.claude/settings.json",
                 "warning claude: no hook runs while disableAllHooks is true in ~/.claude/settings.json → Remove",
                 "warning gemini: no hook runs while hooksConfig.enabled is false",
-                "note copilot: no hooks in ~/.copilot/hooks/driga.json → Run `driga hooks install copilot`",
+                "note copilot: no hooks in ~/.copilot/hooks/driga.json → Run `driga setup`, or for this agent alone `driga hooks install copilot`",
                 "untrusted, so Codex skips SessionStart, UserPromptSubmit, PermissionRequest, Stop, SessionEnd → Start",
             ],
         );

@@ -7,6 +7,32 @@ use regex::Regex;
 
 use crate::support::{Home, assert_contains};
 
+/// The names that are listed under any heading but those of the arguments and options.
+fn commands_in(help: &str) -> Vec<&str> {
+    let is_list = |heading: &str| heading.ends_with(':') && !["Arguments:", "Options:"].contains(&heading);
+    let lists = help.split("\n\n").filter(|block| block.lines().next().is_some_and(is_list));
+    let names = lists.flat_map(str::lines).filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    names.filter(|name| !matches!(*name, "" | "help")).collect()
+}
+
+#[test]
+fn the_help_has_every_command_in_exactly_one_group_and_fits_the_terminal() {
+    let mut home = Home::new();
+    let reference = home.driga("manual").stdout;
+    let mut all: Vec<_> = reference.lines().filter_map(|line| line.strip_prefix("## ")).collect();
+    all.sort();
+    for (arguments, columns) in [("--help", 80), ("-h", 50), ("help", 200)] {
+        home.set("COLUMNS", columns);
+        let help = home.driga(arguments).stdout;
+        let mut grouped = commands_in(&help);
+        assert_eq!(grouped[..3], ["top", "web", "setup"]);
+        grouped.sort();
+        assert_eq!(grouped, all, "each command belongs in one of the groups in clients/cli/src/help.rs");
+        assert!(help.lines().all(|line| line.chars().count() <= columns), "{help}");
+    }
+    assert_contains(&home.driga("completions bash").stdout, &["setup", "--undo", "--self-test"]);
+}
+
 #[test]
 fn the_manual_names_every_command() {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -33,9 +59,7 @@ fn every_command_and_option_in_the_help_is_in_the_reference_and_has_a_man_page()
             assert_contains(&reference, &[&format!("--{option}")]);
             assert_contains(&page, &[&option.replace('-', r"\-")]);
         }
-        let listed = help.lines().skip_while(|line| *line != "Commands:").take_while(|line| !line.is_empty());
-        let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-        for name in names.filter(|name| !matches!(*name, "" | "help")) {
+        for name in commands_in(&help) {
             assert_contains(&reference, &[&format!("`driga{command} {name}")]);
             pending.push(format!("{command} {name}"));
             seen += 1;

@@ -8,10 +8,10 @@ use serde_json::json;
 
 use crate::support::{Home, Output, assert_contains};
 
-const UNIT: &str = ".config/systemd/user/driga.service";
+pub const UNIT: &str = ".config/systemd/user/driga.service";
 
 /// A home whose PATH holds only the stand-ins.
-fn with_fake_systemd() -> Home {
+pub fn with_fake_systemd() -> Home {
     let mut home = Home::new();
     fs::create_dir(home.join("bin")).unwrap();
     for program in ["systemctl", "journalctl"] {
@@ -24,7 +24,7 @@ fn with_fake_systemd() -> Home {
 }
 
 /// Leaves no collector behind, even when a test fails.
-struct StopsService<'a>(&'a Home);
+pub struct StopsService<'a>(pub &'a Home);
 
 impl Drop for StopsService<'_> {
     fn drop(&mut self) {
@@ -32,12 +32,12 @@ impl Drop for StopsService<'_> {
     }
 }
 
-fn main_pid(home: &Home) -> Option<u32> {
+pub fn main_pid(home: &Home) -> Option<u32> {
     fs::read_to_string(home.join("pid")).unwrap().trim().parse().ok().filter(|&pid| pid != 0)
 }
 
 /// What systemd was told to do since the last look.
-fn calls(home: &Home) -> Vec<String> {
+pub fn calls(home: &Home) -> Vec<String> {
     let calls = fs::read_to_string(home.join("calls")).unwrap_or_default();
     home.write("calls", "");
     calls.lines().map(String::from).collect()

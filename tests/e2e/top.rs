@@ -21,7 +21,7 @@ fn keys(lab: &Lab, terminal: &Terminal, keys: &[&str]) {
 
 /// Presses a key with consequences until it arms, which it does not just after a prompt has appeared.
 #[track_caller]
-fn arm<'a, 'b>(terminal: &'a Terminal<'b>, key: &str) -> &'a Terminal<'b> {
+pub fn arm<'a, 'b>(terminal: &'a Terminal<'b>, key: &str) -> &'a Terminal<'b> {
     eventually(|| {
         terminal.press(key);
         let answered = |screen: &String| screen.contains("Esc cancels") || screen.contains("only just appeared");

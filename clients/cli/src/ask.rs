@@ -8,6 +8,7 @@ use driga_connect::Connection;
 use driga_proto::time::{now, timestamp};
 use driga_proto::v1::{Envelope, GetCollectorRequest, Mode};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
 use tonic::{Response, Status};
 
 use crate::ui::Ui;
@@ -41,6 +42,17 @@ pub fn own_envelope() -> Envelope {
         collector_version: driga_proto::VERSION.into(),
         ..Envelope::default()
     }
+}
+
+/// The JSON of a command that puts its own answer together.
+pub fn own_answer(data: impl Serialize) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Answer<T> {
+        #[serde(flatten)]
+        envelope: Envelope,
+        data: T,
+    }
+    Answer { envelope: own_envelope(), data }
 }
 
 async fn show_progress(connection: &Connection) -> std::convert::Infallible {

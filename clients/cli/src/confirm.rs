@@ -16,16 +16,29 @@ pub fn ensure_possible(ui: &Ui) -> Result<()> {
 
 /// Shows what has been printed so far, and fails unless the answer is yes.
 pub fn confirm(ui: &mut Ui, question: &str) -> Result<()> {
-    ensure!(agrees(ui, question)?, "cancelled; nothing was changed");
+    ensure_agreed(agrees(ui, question)?)
+}
+
+pub fn ensure_agreed(has_agreed: bool) -> Result<()> {
+    ensure!(has_agreed, "cancelled; nothing was changed");
     Ok(())
 }
 
 /// For a question to which no is also a way forward.
 pub fn agrees(ui: &mut Ui, question: &str) -> Result<bool> {
+    Ok(is_yes(&answer(ui, question, "[y/N]")?))
+}
+
+pub fn is_yes(answer: &str) -> bool {
+    matches!(answer, "y" | "yes")
+}
+
+/// The line that is typed, trimmed and in lower case.
+pub fn answer(ui: &mut Ui, question: &str, choices: &str) -> Result<String> {
     ensure_possible(ui)?;
     ui.flush()?;
-    write!(io::stderr(), "{} [y/N] ", visible(question))?;
+    write!(io::stderr(), "{} {choices} ", visible(question))?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    Ok(answer.trim().to_lowercase())
 }

@@ -4,6 +4,7 @@ mod ask;
 mod browser;
 mod commands;
 mod confirm;
+mod help;
 mod process_tree;
 mod prompt_card;
 mod service;
@@ -15,6 +16,7 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
@@ -23,11 +25,13 @@ use self::commands::{
 };
 use self::ui::Ui;
 
+const HELP_COLUMNS: usize = 100;
+
 /// Shows which of your coding agents needs you.
 ///
-/// With no command, opens `top` on a terminal and otherwise prints the summary. Nothing needs setting up first.
+/// With no command, opens `top` on a terminal and otherwise prints the summary. Watching needs no set-up.
 #[derive(Parser)]
-#[command(name = "driga", version, max_term_width = 100)]
+#[command(name = "driga", version, max_term_width = HELP_COLUMNS)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -43,31 +47,33 @@ struct Cli {
 enum Command {
     /// Watch and answer your sessions in a terminal UI
     Top(Scope),
+    /// Turn on answers, alerts, quota and history in one step
+    Setup(commands::setup::Args),
     /// Who needs you, what else is running, and today's spend
     Summary(summary::Args),
     /// The counts on one line, for tmux or a shell prompt
     Status(status::Args),
-    /// List sessions by family, show one, go to its terminal, or end it
+    /// List sessions, show one, go to its terminal, or end it
     Agents(agents::Args),
-    /// What needs you: waits and failed, dead or stuck sessions. Then what is unread
+    /// What needs you or is unread: waits, failures, finished turns
     Inbox(inbox::Args),
-    /// Go to the terminal of the next session that needs you, the oldest wait first
+    /// Jump to the next session that needs you, the oldest wait first
     Next,
     /// Read and answer the agents' pending prompts
     Prompts(prompts::Args),
     /// Read a session's conversation, follow it, or export it
     Log(commands::log::Args),
-    /// Find past sessions by what was said in them, or by a file that they changed
+    /// Find past sessions by what was said or by a file they changed
     Search(commands::search::Args),
-    /// Send a session its next message. One that is working gets it when its turn ends
+    /// Send a session its next message, now or when its turn ends
     Send(commands::send::Args),
-    /// List the messages that you have sent, or withdraw one that is queued
+    /// List the messages that you sent, or withdraw a queued one
     Outbox(commands::outbox::Args),
     /// What has changed in a session's checkout since it began
     Diff(commands::diff::Args),
-    /// Reopen a past session, with its directory, model and permission mode
+    /// Reopen a past session with its directory, model and permissions
     Resume(commands::resume::Args),
-    /// Reopen in tmux the sessions that a reboot, a logout or the end of tmux cut off
+    /// Reopen in tmux the sessions that a reboot or a logout cut off
     Restore(commands::restore::Args),
     /// Block until sessions reach a state, or finish their next turn
     Wait(wait::Args),
@@ -75,7 +81,7 @@ enum Command {
     Watch(agents::Selection),
     /// Tokens, estimated cost and quota
     Usage(usage::Args),
-    /// Conflicts between worktrees, with their hunks, and files that several sessions changed
+    /// Conflicts between worktrees, and files that sessions share
     Overlaps(Scope),
     /// CPU, memory and disk, and what each session's processes cost
     Machines(commands::machines::Args),
@@ -85,9 +91,9 @@ enum Command {
     Projects(commands::projects::Args),
     /// List worktrees that were left behind, or remove them
     Cleanup(commands::cleanup::Args),
-    /// Ask your `claude` or `codex` one question about your sessions. It can only read
+    /// Ask your `claude` or `codex` about your sessions; it only reads
     Ask(commands::question::Args),
-    /// Serve the views as read-only MCP tools on standard input and output
+    /// Serve the views to an agent, as read-only MCP tools on stdio
     Mcp,
     /// Print a login link for the browser client, and open it
     Web(commands::web::Args),
@@ -104,7 +110,7 @@ enum Command {
     /// Find, show or edit the configuration
     Config(config::Args),
     /// Check what Driga can see, and how to fix what it cannot
-    Doctor,
+    Doctor(doctor::Args),
     /// Print a completion script for a shell
     Completions { shell: Shell },
     /// Print the reference for every command, as Markdown
@@ -115,7 +121,12 @@ pub fn main() -> ExitCode {
     if let Some(status) = driga_demo::play_if_cast() {
         return status;
     }
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        // The groups are laid out only when help is asked for, so that other runs do not pay for them.
+        let is_help = error.kind() == ErrorKind::DisplayHelp;
+        let grouped = || help::with_groups(Cli::command(), ui::columns().min(HELP_COLUMNS)).try_get_matches().err();
+        is_help.then(grouped).flatten().unwrap_or(error).exit()
+    });
     let run = || {
         let mut ui = Ui::new(cli.json)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -170,7 +181,8 @@ async fn run(command: Option<Command>, ui: &mut Ui) -> Result<ExitCode> {
         Command::Service(args) => commands::service::run(args, ui).await?,
         Command::Hooks(args) => return commands::hooks::run(args, ui).await,
         Command::Config(args) => config::run(args, ui).await?,
-        Command::Doctor => return doctor::run(ui).await,
+        Command::Setup(args) => return commands::setup::run(args, ui).await,
+        Command::Doctor(args) => return doctor::run(args, ui).await,
         Command::Manual(args) => commands::manual::run(args, Cli::command(), ui)?,
         Command::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "driga", ui.raw()),
     }

@@ -57,7 +57,6 @@ pub fn span(style: Style, text: impl AsRef<str>) -> Span {
 pub struct Ui {
     pub paths: Paths,
     pub json: bool,
-    /// Unlimited when the output is not a terminal and `COLUMNS` is not set.
     pub columns: usize,
     has_color: bool,
     out: Vec<u8>,
@@ -65,12 +64,10 @@ pub struct Ui {
 
 impl Ui {
     pub fn new(json: bool) -> Result<Self> {
-        let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-        let measured = || rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| usize::from(size.ws_col));
         Ok(Self {
             paths: Paths::from_env()?,
             json,
-            columns: asked.or_else(measured).filter(|&columns| columns > 0).unwrap_or(usize::MAX),
+            columns: columns(),
             has_color: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
             out: Vec::new(),
         })
@@ -194,6 +191,13 @@ impl Ui {
         let mut stdout = io::stdout().lock();
         Ok(stdout.write_all(&std::mem::take(&mut self.out)).and_then(|()| stdout.flush())?)
     }
+}
+
+/// Unlimited when the output is not a terminal and `COLUMNS` is not set.
+pub fn columns() -> usize {
+    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let measured = || rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| usize::from(size.ws_col));
+    asked.or_else(measured).filter(|&columns| columns > 0).unwrap_or(usize::MAX)
 }
 
 pub fn complain(message: &str) {

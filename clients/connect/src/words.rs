@@ -9,8 +9,9 @@ use crate::quota_words::{join, outlook};
 /// Stands for a number that is not known.
 pub const MISSING: &str = "-";
 
+/// Which kind of collector answered. A snapshot's label goes on to say how to get the history.
 pub fn mode(mode: Mode) -> &'static str {
-    if mode == Mode::Collector { "collector · live" } else { "snapshot · no history" }
+    if mode == Mode::Collector { "collector · live" } else { "snapshot · no history · run `driga setup`" }
 }
 
 pub fn shape(session: &Session) -> &'static str {

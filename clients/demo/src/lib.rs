@@ -13,6 +13,7 @@ mod formats;
 mod history;
 mod inbox;
 mod past_jobs;
+mod probe;
 mod repositories;
 mod sources;
 mod stage;
@@ -27,6 +28,7 @@ use std::{fs, thread};
 use anyhow::{Context, Result, bail, ensure};
 use driga_proto::paths::Paths;
 
+pub use self::probe::{Probe, ProbeAgent};
 use self::stage::Stage;
 pub use self::stand_in::play_if_cast;
 use self::stand_in::{READY, Role};
@@ -91,6 +93,17 @@ impl Demo {
     }
 }
 
+impl Probe {
+    pub fn start() -> Result<Self> {
+        let mut stage = Stage::new().context("cannot make a scratch directory")?;
+        formats::write(&stage.paths.config, CONFIG)?;
+        // The collector watches only the directories that exist, and looks for new ones every few seconds.
+        fs::create_dir_all(stage.paths.home.join(formats::codex::LOCKS))?;
+        start_collector(&mut stage)?;
+        Ok(Self { stage, agent_command: |stage| Role::Probe.command(stage) })
+    }
+}
+
 fn start_collector(stage: &mut Stage) -> Result<()> {
     let (log, socket) = (stage.paths.home.join("collector.log"), stage.paths.socket());
     let mut command = stage.command(driga_proto::programs::find(driga_connect::drigad()).unwrap_or("drigad".into()))?;
@@ -99,7 +112,7 @@ fn start_collector(stage: &mut Stage) -> Result<()> {
     let deadline = Instant::now() + COLLECTOR_PATIENCE;
     while UnixStream::connect(&socket).is_err() {
         if collector.try_wait()?.is_some() || Instant::now() > deadline {
-            bail!("the demo's collector did not start: {}", fs::read_to_string(log)?.trim());
+            bail!("the collector did not start: {}", fs::read_to_string(log)?.trim());
         }
         thread::sleep(Duration::from_millis(5));
     }

@@ -13,22 +13,21 @@ use serde_json::{Value, json};
 use crate::actor::Actor;
 use crate::cast::{self, Agent, Ask, Part, Scene};
 use crate::clock::Clock;
-use crate::formats::PROGRAMS;
 use crate::formats::claude::Claude;
 use crate::formats::codex::Codex;
 use crate::formats::gemini::Gemini;
-use crate::formats::{Format, Header, create_parent, uuid};
+use crate::formats::{Format, Header, PROGRAMS, ROLE_VARIABLE, create_parent, uuid};
 use crate::stage::Stage;
-use crate::{codex_approvals, codex_daemon, inbox};
+use crate::{codex_approvals, codex_daemon, inbox, probe};
 
 pub const READY: &str = "ready";
-const ROLE: &str = "DRIGA_DEMO_ROLE";
 /// A larger crowd is slowed down to write no more than this many would.
 const BRISK_CROWD: usize = 50;
 
 pub enum Role {
     Session { index: usize, of: usize },
     CodexDaemon,
+    Probe,
     Orphan { session: String },
 }
 
@@ -38,7 +37,7 @@ impl Role {
         alias(home, "driga")?;
         let named = |name, role: String| {
             let mut command = stage.command(alias(home, name)?)?;
-            command.env(ROLE, role);
+            command.env(ROLE_VARIABLE, role);
             io::Result::Ok(command)
         };
         let mut command;
@@ -53,6 +52,7 @@ impl Role {
                 }
             }
             Self::CodexDaemon => command = named("codex-daemon", "daemon".into())?,
+            Self::Probe => command = named(Agent::Codex.program(), probe::ROLE.into())?,
             Self::Orphan { session } => {
                 command = named("vite", "orphan".into())?;
                 command.env("CLAUDE_CODE_SESSION_ID", session).current_dir(cast::LOST.checkout.path(home));
@@ -78,11 +78,12 @@ fn alias(home: &Path, name: &str) -> io::Result<std::path::PathBuf> {
 
 /// None unless a demo started this process as a stand-in.
 pub fn play_if_cast() -> Option<ExitCode> {
-    let role = env::var(ROLE).ok()?;
+    let role = env::var(ROLE_VARIABLE).ok()?;
     // A variable that has strayed from a demo must not put sample files in anyone's home.
     let home = env::home_dir().filter(|home| home.join(PROGRAMS).join("driga").exists())?;
     let outcome = match role.split(' ').collect::<Vec<_>>()[..] {
         ["session", index, of, id] => play_session(&home, index.parse().ok()?, of.parse().ok()?, id),
+        [probe::ROLE] => probe::play(&home),
         ["daemon"] => {
             codex_daemon::listen(&home).and_then(|it| report_ready().map(|()| codex_daemon::serve(&it, &home)))
         }

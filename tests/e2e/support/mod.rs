@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub use self::home::{DRIGA, Home, Output, driga};
-pub use self::process::{Running, StandIn, Watch, terminal};
+pub use self::process::{Running, StandIn, Watch, offer, terminal};
 
 /// Generous, because it only matters when a test is failing.
 pub const PATIENCE: Duration = Duration::from_secs(40);

@@ -96,6 +96,22 @@ impl StandIn {
     }
 }
 
+/// Puts a shell script in `~/bin`.
+pub fn offer(home: &Home, name: &str, script: &str) {
+    std::fs::create_dir_all(home.join("bin")).unwrap();
+    // In a child, since a file that this process has open for writing cannot be run by another test's fork.
+    let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && /bin/chmod +x "$0""#;
+    assert!(
+        home.command("/bin/sh")
+            .args(["-c", write])
+            .arg(home.join("bin").join(name))
+            .arg(script)
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
 /// `driga watch`.
 pub struct Watch {
     pub process: Running,

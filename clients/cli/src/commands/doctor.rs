@@ -2,12 +2,51 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use driga_connect::Connection;
-use driga_proto::v1::{CheckChatRequest, DiagnoseRequest, DiagnoseResponse, Diagnosis, Finding, Level};
+use driga_proto::v1::{
+    CheckChatRequest, DiagnoseRequest, DiagnoseResponse, Diagnosis, Finding, Level, SendTestAlertRequest,
+};
 
+use super::self_test;
 use crate::ask::{ask, own_envelope};
 use crate::ui::{CAUTION, DANGER, DIM, GOOD, PLAIN, Ui, span};
 
-pub async fn run(ui: &mut Ui) -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Prove that Driga works on this machine, with a stand-in agent in a scratch directory, and send a test alert
+    #[arg(long)]
+    self_test: bool,
+}
+
+pub async fn run(args: Args, ui: &mut Ui) -> Result<ExitCode> {
+    let response = if args.self_test { test(ui).await } else { diagnose(ui).await };
+    let findings = response.data.as_ref().map_or(&[][..], |data| &data.findings);
+    if ui.json {
+        ui.json_line(&response);
+    } else {
+        findings.iter().for_each(|finding| print(ui, finding));
+        response.envelope.iter().filter(|_| !args.self_test).for_each(|envelope| ui.footer(envelope, []));
+    }
+    let has_errors = findings.iter().any(|finding| finding.level() == Level::Error);
+    Ok(if has_errors { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+async fn test(ui: &Ui) -> DiagnoseResponse {
+    let findings = [self_test::run().await, send_test_alert(ui).await].concat();
+    DiagnoseResponse { envelope: Some(own_envelope()), data: Some(Diagnosis { findings, ..Diagnosis::default() }) }
+}
+
+/// The running collector sends it, if there is one, because real alerts depend on that collector's environment.
+pub async fn send_test_alert(ui: &Ui) -> Vec<Finding> {
+    match ask(ui, async |connection| connection.setup().send_test_alert(SendTestAlertRequest {}).await).await {
+        Ok(sent) => sent.findings,
+        Err(error) => {
+            let fix = "Run this in your own terminal. If you did, `driga doctor` says what is wrong";
+            vec![finding(Level::Error, "alerts", format!("no test alert was sent: {error:#}"), fix)]
+        }
+    }
+}
+
+async fn diagnose(ui: &Ui) -> DiagnoseResponse {
     let asked = ask(ui, async |connection| connection.setup().diagnose(DiagnoseRequest {}).await).await;
     let chat = if asked.is_ok() { check_chat(ui).await } else { Vec::new() };
     let mut response = asked.unwrap_or_else(|error| unanswered(ui, format!("{error:#}")));
@@ -17,15 +56,7 @@ pub async fn run(ui: &mut Ui) -> Result<ExitCode> {
     findings.extend(
         mismatch.map(|message| finding(Level::Warning, "collector", message, "Stop the collector and start it again")),
     );
-    let has_errors = findings.iter().any(|finding| finding.level() == Level::Error);
-
-    if ui.json {
-        ui.json_line(&response);
-    } else {
-        findings.iter().for_each(|finding| print(ui, finding));
-        ui.footer(&response.envelope.unwrap_or_default(), []);
-    }
-    Ok(if has_errors { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    response
 }
 
 async fn check_chat(ui: &Ui) -> Vec<Finding> {

@@ -86,7 +86,7 @@ async fn change(
         confirm::ensure_possible(ui)?;
     }
     let Selection { agent, otlp } = args.selection;
-    let request = PlanHooksRequest { action: action.into(), agent, otlp, traces };
+    let request = PlanHooksRequest { action: action.into(), agent, otlp, traces, discover: false };
     let planned = connection.outcome(connection.setup().plan_hooks(request.clone()).await).await?;
     let plan = planned.data.clone().unwrap_or_default();
     let pending = plan.changes.iter().filter(|change| change.diff.is_some()).count();
@@ -109,7 +109,7 @@ async fn change(
     Ok(exit_code(&applied.data.unwrap_or_default()))
 }
 
-fn exit_code(plan: &HookPlan) -> ExitCode {
+pub fn exit_code(plan: &HookPlan) -> ExitCode {
     if plan.changes.iter().any(|change| change.error.is_some()) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
 
@@ -154,7 +154,7 @@ fn print_plan(ui: &mut Ui, action: HookAction, otlp: bool, plan: &HookPlan) -> R
     Ok(())
 }
 
-fn print_diff(ui: &mut Ui, diff: &str) {
+pub fn print_diff(ui: &mut Ui, diff: &str) {
     for (index, line) in diff.lines().enumerate() {
         let style = match line.chars().next() {
             _ if index < 2 => BOLD,

@@ -1,18 +1,12 @@
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use driga_connect::Connection;
-use driga_proto::v1::{Envelope, GetCollectorRequest};
 use serde::Serialize;
 
-use crate::ask::own_envelope;
-use crate::service::{self, Activity, Definition, Manager};
+use crate::ask::own_answer;
+use crate::service::{self, Activity, Definition, Manager, await_start, collector_pid};
 use crate::ui::{PLAIN, Ui, span};
-
-const START_PATIENCE: Duration = Duration::from_secs(10);
-const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,13 +48,6 @@ enum Command {
 }
 
 #[derive(Serialize)]
-struct Answer<T> {
-    #[serde(flatten)]
-    envelope: Envelope,
-    data: T,
-}
-
-#[derive(Serialize)]
 struct Preview<'a> {
     manager: &'a str,
     path: &'a Path,
@@ -78,9 +65,12 @@ struct Report<'a> {
 }
 
 pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
-    let (manager, command) = (&*service::manager(&ui.paths), args.command.unwrap_or(Command::Status));
+    let command = args.command.unwrap_or(Command::Status);
+    let choose = if matches!(command, Command::Install { .. }) { service::system_manager } else { service::manager };
+    let manager = &*choose(&ui.paths);
     let reached = manager.probe().map_err(|error| {
-        anyhow!("no user service manager answers, so run `driga collect` in a terminal instead ({error:#})")
+        let advice = "`driga setup` runs a collector in the background, and `driga collect` in a terminal";
+        anyhow!("no user service manager answers ({error:#}); {advice}")
     });
     if let Command::Install { dry_run: true } = command {
         reached.unwrap_or_else(|error| ui.warn(&error.to_string()));
@@ -90,7 +80,7 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
 
     let is_installed = manager.file().exists();
     match command {
-        Command::Install { .. } => manager.install(&Definition::from_env()?)?,
+        Command::Install { .. } => service::install(manager, &ui.paths)?,
         Command::Uninstall if is_installed => manager.remove()?,
         Command::Uninstall | Command::Status => {}
         Command::Logs { lines, follow } => {
@@ -98,37 +88,24 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
             let mut reader = manager.logs(lines, follow);
             return Err(reader.exec()).with_context(|| format!("cannot run {}", reader.get_program().display()));
         }
-        _ if !is_installed => anyhow::bail!("the service is not installed; run `driga service install`"),
+        _ if !is_installed => {
+            anyhow::bail!("the service is not installed; run `driga setup` or `driga service install`")
+        }
         Command::Start => manager.start()?,
         Command::Stop => manager.stop()?,
         Command::Restart => manager.restart()?,
     }
     let has_started = match command {
-        Command::Install { .. } | Command::Start | Command::Restart => await_start(manager, ui).await,
+        Command::Install { .. } | Command::Start | Command::Restart => await_start(manager, &ui.paths).await,
         _ => Ok(()),
     };
     report(manager, ui).await.and(has_started)
 }
 
-/// A manager calls a service running as soon as it has forked. Another collector's answer will do: the service takes over.
-async fn await_start(manager: &dyn Manager, ui: &Ui) -> Result<()> {
-    let began = Instant::now();
-    while collector_pid(ui).await.is_none() {
-        ensure!(manager.activity()? != Activity::Failed, "the collector did not start");
-        let waited = START_PATIENCE.as_secs();
-        ensure!(
-            began.elapsed() < START_PATIENCE,
-            "no collector answered in {waited} seconds; see `driga service logs`"
-        );
-        tokio::time::sleep(LOOK_EVERY).await;
-    }
-    Ok(())
-}
-
 fn preview(manager: &dyn Manager, ui: &mut Ui) -> Result<()> {
     let content = manager.render(&Definition::from_env()?)?;
     if ui.json {
-        ui.json_line(&answer(Preview { manager: manager.name(), path: manager.file(), content: &content }));
+        ui.json_line(&own_answer(Preview { manager: manager.name(), path: manager.file(), content: &content }));
     } else {
         // A tab in a property list is indentation.
         content.lines().for_each(|line| ui.line(&[span(PLAIN, line.trim_start_matches('\t'))]));
@@ -138,7 +115,7 @@ fn preview(manager: &dyn Manager, ui: &mut Ui) -> Result<()> {
 
 async fn report(manager: &dyn Manager, ui: &mut Ui) -> Result<()> {
     // The collector is asked first, so that a service that starts in between is not taken for another.
-    let holder = collector_pid(ui).await;
+    let holder = collector_pid(&ui.paths).await;
     let activity = manager.file().exists().then(|| manager.activity()).transpose()?;
     let (state, pid, words) = match activity {
         None => ("not_installed", None, "is not installed".into()),
@@ -148,7 +125,7 @@ async fn report(manager: &dyn Manager, ui: &mut Ui) -> Result<()> {
     };
     let other_collector_pid = holder.filter(|_| holder != pid);
     if ui.json {
-        ui.json_line(&answer(Report {
+        ui.json_line(&own_answer(Report {
             manager: manager.name(),
             path: manager.file(),
             state,
@@ -167,13 +144,4 @@ async fn report(manager: &dyn Manager, ui: &mut Ui) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-async fn collector_pid(ui: &Ui) -> Option<u32> {
-    let connection = Connection::shared(&ui.paths).await?;
-    Some(connection.setup().get_collector(GetCollectorRequest {}).await.ok()?.into_inner().data?.pid)
-}
-
-fn answer<T>(data: T) -> Answer<T> {
-    Answer { envelope: own_envelope(), data }
 }

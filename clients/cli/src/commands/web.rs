@@ -106,6 +106,7 @@ fn explain(link: &LoginLink, stays: bool, is_demo: bool, ui: &Ui) {
     }
     if stays && !is_demo {
         ui.note("No collector is running, so the page keeps no history and lasts as long as this command.");
+        ui.note("`driga setup` starts one.");
     }
     if stays {
         ui.note(if has_keyboard() { "Enter gives a new link, and Ctrl-C stops." } else { "Ctrl-C stops." });

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use plist::{Dictionary, Value};
 
-use super::{Activity, Control, Definition, Manager, remove_file, text};
+use super::{Activity, Control, Definition, Manager, remove_file, tail, text};
 
 const LABEL: &str = "dev.driga.collector";
 /// launchd kills a job that takes 20 seconds to stop.
@@ -116,9 +116,7 @@ impl Manager for Launchd {
     }
 
     fn logs(&self, lines: u32, follow: bool) -> Command {
-        let mut command = Command::new("tail");
-        command.args(["-n", &lines.to_string()]).args(follow.then_some("-F")).arg(&self.log);
-        command
+        tail(&self.log, lines, follow)
     }
 }
 

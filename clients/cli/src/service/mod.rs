@@ -1,21 +1,28 @@
 //! Runs the collector under the system's manager of user services. See `docs/configuration.md`.
 
+mod background;
 mod launchd;
 mod systemd;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use driga_connect::Connection;
 use driga_proto::paths::{Paths, variable};
+use driga_proto::v1::GetCollectorRequest;
 
+pub use self::background::Background;
 use self::launchd::Launchd;
 use self::systemd::Systemd;
 
 /// With PATH and the agents' directory variables, all that the service is given. Any other could hold a secret.
 const DIRECTORY_VARIABLES: [&str; 5] =
     ["DRIGA_DATA_DIR", "DRIGA_CONFIG", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "TMUX_TMPDIR"];
+const START_PATIENCE: Duration = Duration::from_secs(10);
+const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 pub trait Manager {
     fn name(&self) -> &'static str;
@@ -43,13 +50,49 @@ pub trait Manager {
     }
 }
 
+/// The collector in the background if `driga setup` has started one, and otherwise the system's manager.
 pub fn manager(paths: &Paths) -> Box<dyn Manager> {
+    let background = Background::new(paths);
+    if background.file().exists() { Box::new(background) } else { system_manager(paths) }
+}
+
+pub fn system_manager(paths: &Paths) -> Box<dyn Manager> {
     if cfg!(target_os = "macos") {
         Box::new(Launchd::new(&paths.home, rustix::process::getuid().as_raw(), control("launchctl")))
     } else {
         let config_home = variable("XDG_CONFIG_HOME").unwrap_or_else(|| paths.home.join(".config"));
         Box::new(Systemd::new(&config_home, control("systemctl")))
     }
+}
+
+/// Installs and starts the service. It takes the place of a collector in the background.
+pub fn install(manager: &dyn Manager, paths: &Paths) -> Result<()> {
+    let (definition, background) = (Definition::from_env()?, Background::new(paths));
+    if background.file().exists() {
+        background.remove()?;
+    }
+    manager.install(&definition)
+}
+
+/// A manager calls a service running as soon as it has forked. Another collector's answer will do: the service takes over.
+pub async fn await_start(manager: &dyn Manager, paths: &Paths) -> Result<()> {
+    let began = Instant::now();
+    while collector_pid(paths).await.is_none() {
+        ensure!(manager.activity()? != Activity::Failed, "the collector did not start; see `driga service logs`");
+        let waited = START_PATIENCE.as_secs();
+        ensure!(
+            began.elapsed() < START_PATIENCE,
+            "no collector answered in {waited} seconds; see `driga service logs`"
+        );
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+    Ok(())
+}
+
+/// The shared collector that answers, however it was started.
+pub async fn collector_pid(paths: &Paths) -> Option<u32> {
+    let connection = Connection::shared(paths).await?;
+    Some(connection.setup().get_collector(GetCollectorRequest {}).await.ok()?.into_inner().data?.pid)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,6 +142,12 @@ fn control(program: &'static str) -> Control {
         ensure!(output.status.success(), "`{program} {}` failed: {cause}", arguments.join(" "));
         Ok(String::from_utf8_lossy(&output.stdout).into())
     })
+}
+
+fn tail(log: &Path, lines: u32, follow: bool) -> Command {
+    let mut command = Command::new("tail");
+    command.args(["-n", &lines.to_string()]).args(follow.then_some("-F")).arg(log);
+    command
 }
 
 fn remove_file(file: &Path) -> Result<()> {

@@ -16,6 +16,8 @@ use crate::clock::Clock;
 
 /// A directory below the demo's home that holds this program under each agent's name.
 pub const PROGRAMS: &str = ".stand-ins";
+/// The environment variable that tells this program which stand-in to play.
+pub const ROLE_VARIABLE: &str = "DRIGA_DEMO_ROLE";
 
 /// A tool call that every agent has a form of. Paths are relative to the checkout.
 #[derive(Clone, Copy)]
@@ -65,11 +67,23 @@ pub trait Format {
 pub struct Log {
     pub path: PathBuf,
     unsaved: String,
+    held: Option<File>,
 }
 
 impl Log {
     pub fn at(path: PathBuf) -> Self {
-        Self { path, unsaved: String::new() }
+        Self { path, unsaved: String::new(), held: None }
+    }
+
+    /// From now on the file is not closed between writes.
+    pub fn hold_open(&mut self) -> io::Result<()> {
+        self.held = Some(self.open()?);
+        Ok(())
+    }
+
+    fn open(&self) -> io::Result<File> {
+        create_parent(&self.path)?;
+        File::options().append(true).create(true).open(&self.path)
     }
 
     pub fn add(&mut self, row: &Value) {
@@ -81,10 +95,13 @@ impl Log {
         if self.unsaved.is_empty() {
             return Ok(());
         }
-        create_parent(&self.path)?;
-        let mut file = File::options().append(true).create(true).open(&self.path)?;
+        let mut opened = None;
+        let mut file = match &self.held {
+            Some(held) => held,
+            None => opened.insert(self.open()?),
+        };
         file.write_all(std::mem::take(&mut self.unsaved).as_bytes())?;
-        if clock.is_live() { Ok(()) } else { backdate(&file, clock.at) }
+        if clock.is_live() { Ok(()) } else { backdate(file, clock.at) }
     }
 }
 

@@ -146,6 +146,8 @@ pub struct Known {
     pub heard_at: Option<Millis>,
     /// Why the collector is gone, while it is.
     pub lost: Option<String>,
+    /// The pointer to `driga setup` has come and gone, and is not shown again.
+    pub is_setup_hint_spent: bool,
 }
 
 pub struct Notice {

@@ -9,6 +9,10 @@ use crate::keys::Action;
 use crate::link::{Data, Request, Update, Watch};
 
 impl Known {
+    pub fn setup_hint(&self) -> Option<&str> {
+        Some(self.flow.as_ref()?.display_setup_hint.as_str()).filter(|it| !it.is_empty() && !self.is_setup_hint_spent)
+    }
+
     pub(super) fn forget(&mut self, watch: &Watch) {
         // Flow's envelope is kept, because it also says which collector this is.
         self.envelopes.retain(|it, _| it != watch || *it == Watch::Flow);
@@ -100,6 +104,7 @@ impl App {
         let mut changed: &[Pane] = &[];
         match data {
             Data::Flow(view) => {
+                known.is_setup_hint_spent |= known.setup_hint().is_some() && view.display_setup_hint.is_empty();
                 (known.flow, changed) = (Some(view), &[Pane::Sessions]);
                 self.follow_live_sessions();
             }

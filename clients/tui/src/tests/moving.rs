@@ -19,6 +19,16 @@ fn order(screen: &Screen) -> Vec<&str> {
 }
 
 #[test]
+fn the_pointer_to_setup_shows_while_it_first_applies_and_never_again() {
+    const HINT: &str = "To answer Claude's prompts here, run `driga setup` in a terminal.";
+    let mut screen = Screen::new(Sample::busy(), (80, 24));
+    for (hint, is_shown) in [("", false), (HINT, true), (HINT, true), ("", false), (HINT, false)] {
+        screen.sample.flow.display_setup_hint = hint.into();
+        _ = if is_shown { screen.answer().shows(HINT) } else { screen.answer().lacks(HINT) };
+    }
+}
+
+#[test]
 fn the_selection_follows_its_session_across_changes_and_views() {
     let mut screen = busy();
     screen.press("j").sample.flow.groups.swap(0, 1);

@@ -3,7 +3,6 @@
 use driga_connect::words;
 use driga_proto::text::count;
 use driga_proto::time::{SECOND, timestamp};
-use driga_proto::v1::Mode;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -77,6 +76,10 @@ pub fn banner(app: &App, canvas: &mut Canvas, area: Rect) {
     let mut line = clip(cell(CAUTION.reversed(), text), area.width.into());
     line.push(span(CAUTION.reversed(), " ".repeat(usize::from(area.width).saturating_sub(columns(&line)))));
     canvas.line(area, 0, &line);
+}
+
+pub fn setup_hint(hint: &str, canvas: &mut Canvas, area: Rect) {
+    canvas.line(area.inner(Margin::new(1, 0)), 0, &cell(FOCUS, hint));
 }
 
 pub fn status(app: &App, canvas: &mut Canvas, area: Rect) {
@@ -164,8 +167,7 @@ fn facts(app: &App) -> Vec<(Span<'static>, Option<Target>)> {
         _ if app.known.lost.is_some() => span(CAUTION, "disconnected · stale"),
         (None, _) => span(DIM, "connecting"),
         (_, Some(_)) => span(CAUTION, format!("stale · last heard {} ago", app.clock.age(silent_since))),
-        (Some(mode @ Mode::Collector), None) => span(DIM, words::mode(mode)),
-        (Some(mode), None) => span(DIM, format!("{} · live", words::mode(mode))),
+        (Some(mode), None) => span(DIM, words::mode(mode)),
     };
     let gaps = app.gaps().len();
     let machine = app.scope.machine.as_deref().or(app.has_peers().then_some("all"));

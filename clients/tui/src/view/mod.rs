@@ -49,7 +49,9 @@ pub fn draw(app: &App, area: Rect) -> (Buffer, Marks) {
         canvas.message(area, "Too small", &format!("Driga needs {}×{}.", SMALLEST.0, SMALLEST.1));
         return canvas.finish();
     }
-    let lengths = [1 + quota::height(app), u16::from(app.known.lost.is_some())].map(Constraint::Length);
+    let hint = app.known.setup_hint();
+    let lengths =
+        [1 + quota::height(app), u16::from(app.known.lost.is_some() || hint.is_some())].map(Constraint::Length);
     let [header, banner, body, status] =
         area.layout(&Layout::vertical([lengths[0], lengths[1], Constraint::Fill(1), Constraint::Length(1)]));
     app.has_room_beside_chat.set(area.width >= COLUMNS_BESIDE_CHAT);
@@ -80,6 +82,8 @@ pub fn draw(app: &App, area: Rect) -> (Buffer, Marks) {
     if app.known.lost.is_some() {
         canvas.fade(body);
         chrome::banner(app, &mut canvas, banner);
+    } else if let Some(hint) = hint {
+        chrome::setup_hint(hint, &mut canvas, banner);
     }
     chrome::status(app, &mut canvas, status);
     dialog::draw(app, &mut canvas, body);

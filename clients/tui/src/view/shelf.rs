@@ -139,7 +139,7 @@ fn emptiness(app: &App) -> Spans {
         (Some(why), ..) => cell(CAUTION, why),
         (_, None, _) => cell(DIM, "Reading…"),
         (.., Some(Mode::Snapshot)) => {
-            vec![span(PLAIN, "Nobody needs you."), span(DIM, " Prompts and completions need `driga service install`.")]
+            vec![span(PLAIN, "Nobody needs you."), span(DIM, " A snapshot does not list finished turns.")]
         }
         _ => cell(PLAIN, "Nobody needs you."),
     }

@@ -20,6 +20,7 @@ import { Age } from "../ui/parts";
 import { useBadge } from "./badge";
 import { Gate } from "./Gate";
 import { later } from "./later";
+import { SetupHint } from "./SetupHint";
 import { StatusBar } from "./StatusBar";
 import { Toast } from "./Toast";
 import { TopBar } from "./TopBar";
@@ -117,6 +118,7 @@ function Viewer({ connection }: { connection: Connection }) {
       />
       <QuotaBar quotas={flow.response?.data?.quotas ?? []} live={flow.live} />
       {isLost && <Disconnected />}
+      <SetupHint hint={flow.response?.data?.displaySetupHint ?? ""} />
       <div class={`workspace on-${page} ${route.chat ? "with-chat" : ""}`}>
         <main>
           <h1 class="unseen when-covered">Chat</h1>

@@ -31,7 +31,8 @@ interface Props {
 
 export function StatusBar({ connection: { state, demo }, envelope, conversations, waiting }: Props) {
   const live = state === "live";
-  const mode = envelope?.mode === Mode.SNAPSHOT ? "snapshot · no history" : "collector · live";
+  const isSnapshot = envelope?.mode === Mode.SNAPSHOT;
+  const mode = isSnapshot ? "snapshot · no history" : "collector · live";
   const gaps = useStore(shownGaps);
   return (
     <footer class="status-bar">
@@ -39,6 +40,11 @@ export function StatusBar({ connection: { state, demo }, envelope, conversations
         <i class={`dot ${live && envelope ? "live" : ""}`} />
         {state === "reconnecting" ? "disconnected · stale" : live && envelope ? mode : "connecting"}
       </span>
+      {live && isSnapshot && (
+        <span class="note">
+          Run <code>driga setup</code> for history and alerts
+        </span>
+      )}
       {demo && <Tag>demo · sample sessions</Tag>}
       {gaps.length > 0 && (
         <Button

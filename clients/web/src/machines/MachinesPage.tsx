@@ -59,7 +59,7 @@ function History({ history }: { history: HealthPoint[] }) {
     return (
       <p class="callout">
         To chart the last 24 hours of CPU, memory and disk, keep Driga running in the background:{" "}
-        <code>driga service install</code>
+        <code>driga setup</code>
       </p>
     );
   }

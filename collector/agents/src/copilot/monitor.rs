@@ -118,10 +118,7 @@ fn unheard(scan: &mut Scan, process: &AgentProcess, held: Option<String>) -> Pre
         Some(true) => presence.guessed = true,
         installed => {
             let (message, fix) = match installed {
-                None => (
-                    "no hooks installed, so its state is unknown",
-                    "Run `driga hooks install copilot`, then restart it",
-                ),
+                None => ("no hooks installed, so its state is unknown", "Run `driga setup`, then restart it"),
                 Some(_) => ("a session is older than the hooks, so its state is unknown", "Restart it"),
             };
             scan.gap(message.into(), fix);

@@ -181,7 +181,7 @@ fn returnable(context: &Context, prefixes: &[String]) -> Result<Vec<Item>> {
 }
 
 fn require_collector(context: &Context) -> Result<(), Status> {
-    let message = "acknowledging needs a collector to remember it; run `driga service install` or `driga collect`";
+    let message = "acknowledging needs a collector to remember it; run `driga setup`";
     if context.mode() == Mode::Snapshot { Err(Status::failed_precondition(message)) } else { Ok(()) }
 }
 

@@ -94,7 +94,7 @@ async fn pass_on(
 fn require_answerer(context: &Context, caller: Caller) -> Result<()> {
     caller.require_user(context, "answer a prompt")?;
     if context.mode() == Mode::Snapshot {
-        let message = "answering a prompt needs a collector; run `driga service install` or `driga collect`";
+        let message = "answering a prompt needs a collector; run `driga setup`";
         return Err(Refusal::precondition(message).into());
     }
     Ok(())

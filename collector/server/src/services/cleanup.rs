@@ -62,7 +62,7 @@ impl CleanupService for Services {
         }
         if envelope.mode() == Mode::Snapshot && !request.dry_run {
             let message = "no collector is running, so this is not recorded";
-            envelope.gaps.push(gap("cleanup", message, "Run `driga service install`"));
+            envelope.gaps.push(gap("cleanup", message, driga_proto::START_A_COLLECTOR));
         }
         Ok(Response::new(RemoveWorktreesResponse { envelope: Some(envelope), data: self.worded(Removals { actions }) }))
     }

@@ -5,15 +5,19 @@ use driga_engine::Reach;
 use driga_proto::time::{self, DAY};
 use driga_proto::v1::setup_service_server::SetupService;
 use driga_proto::v1::*;
+use driga_words::AddWords;
 use tonic::{Request, Response, Status};
 
 use super::{Answer, Services, caller};
+use crate::alerts::send_test_alert;
 use crate::caller::Caller;
 use crate::context::Context;
 use crate::errors::blocking;
 use crate::records::Need;
-use crate::setup::{Part, Plan, Setup, VERSIONS_LOOK_BACK};
+use crate::records::naming::brief;
+use crate::setup::{Part, Plan, Setup, VERSIONS_LOOK_BACK, sessions_to_restart};
 use crate::views::envelope;
+use crate::views::session::resume_command;
 
 #[tonic::async_trait]
 impl SetupService for Services {
@@ -49,7 +53,7 @@ impl SetupService for Services {
 
     async fn get_hooks(&self, request: Request<GetHooksRequest>) -> Answer<GetHooksResponse> {
         let GetHooksRequest { agent, otlp } = request.into_inner();
-        let (envelope, setup) = self.setup(agent, otlp).await?;
+        let (envelope, setup) = self.setup(agent, otlp, false).await?;
         let data = blocking(move || if otlp { setup.export_status() } else { setup.status() }).await?;
         Ok(Response::new(GetHooksResponse { envelope: Some(envelope), data: Some(data) }))
     }
@@ -61,18 +65,36 @@ impl SetupService for Services {
 
     async fn apply_hooks(&self, request: Request<ApplyHooksRequest>) -> Answer<ApplyHooksResponse> {
         let (caller, request) = (caller(&request), request.into_inner());
-        let (envelope, plan) = self.plan(caller, request.plan.unwrap_or_default()).await?;
+        let asked = request.plan.unwrap_or_default();
+        let lists_restarts = asked.discover && asked.action() == HookAction::Install;
+        let (envelope, plan) = self.plan(caller, asked).await?;
         if plan.fingerprint() != request.fingerprint {
             return Err(Status::aborted("a file changed after the diff was made, so nothing was written; try again"));
         }
-        let data = blocking(move || plan.apply()).await?;
+        let mut data = blocking(move || plan.apply()).await?;
+        if lists_restarts {
+            (_, data.restarts) = self.act(None, move |context| restarts(context, caller)).await?;
+        }
         Ok(Response::new(ApplyHooksResponse { envelope: Some(envelope), data: Some(data) }))
     }
+
+    async fn send_test_alert(&self, request: Request<SendTestAlertRequest>) -> Answer<SendTestAlertResponse> {
+        let (envelope, config) = self.admit_user(caller(&request), "send a test alert").await?;
+        Ok(Response::new(SendTestAlertResponse { envelope: Some(envelope), findings: send_test_alert(&config).await }))
+    }
+}
+
+fn restarts(context: &Context, caller: Caller) -> anyhow::Result<Vec<Restart>> {
+    let described = sessions_to_restart(context).into_iter().map(|session| {
+        let named = brief(context, session.key, session.agent())?.with_words();
+        Ok(Restart { session: Some(named), resume_command: resume_command(context, caller, session) })
+    });
+    described.collect()
 }
 
 impl Services {
     /// Reads no more history than it takes to learn which events the installed agents know.
-    async fn setup(&self, agent: Option<String>, otlp: bool) -> Result<(Envelope, Setup), Status> {
+    async fn setup(&self, agent: Option<String>, otlp: bool, discovers: bool) -> Result<(Envelope, Setup), Status> {
         let exporter = driga_agents::exporter().map_or("", |(agent, _)| agent);
         let agent = agent.or(otlp.then(|| exporter.into()));
         if otlp && agent.as_deref() != Some(exporter) {
@@ -81,7 +103,7 @@ impl Services {
         let look = async |back: Option<time::Millis>| {
             let history = back.map(|back| Reach { since: time::now() - back, depth: Depth::Full });
             let agent = agent.clone();
-            self.act(history, move |context| Setup::of(context, agent.as_deref())).await
+            self.act(history, move |context| Setup::covering(context, agent.as_deref(), discovers)).await
         };
         for back in [None, Some(DAY)] {
             let (envelope, setup) = look(back).await?;
@@ -101,8 +123,13 @@ impl Services {
         if action == HookAction::Unspecified {
             return Err(Status::invalid_argument("the action must be install or uninstall"));
         }
+        if request.discover && (request.otlp || request.agent.is_some()) {
+            return Err(Status::invalid_argument(
+                "`discover` covers every agent's hooks, so it takes no `agent` or `otlp`",
+            ));
+        }
         let part = if request.otlp { Part::Export { traces: request.traces } } else { Part::Hooks };
-        let (envelope, setup) = self.setup(request.agent, request.otlp).await?;
+        let (envelope, setup) = self.setup(request.agent, request.otlp, request.discover).await?;
         Ok((envelope, blocking(move || setup.plan(action, part)).await?))
     }
 }

@@ -1,12 +1,16 @@
 //! Installs, removes and checks Driga's hooks in the agents' settings. See `docs/configuration.md`.
 
+mod advice;
 mod backup;
+mod config_roots;
 mod diff;
+mod discovery;
 mod export;
 mod export_status;
 mod original;
 mod plan;
 mod plugins;
+mod record;
 mod replace;
 mod status;
 mod status_line;
@@ -31,8 +35,10 @@ use driga_proto::v1::{Gap, Mode};
 use driga_store::Files;
 use tonic::Status;
 
+pub use self::advice::{hint, sessions_to_restart};
 pub use self::plan::{Part, Plan};
 use self::plugins::PluginFile;
+use self::record::Record;
 pub use self::timeouts::short_timeout_gaps;
 use crate::records::{RecordSource, Records};
 
@@ -45,6 +51,11 @@ pub struct Setup {
     launcher: Launcher,
     intake: Intake,
     answerable_for: Millis,
+    /// Whether this is for `driga setup`, which looks further than the directories that Driga reads.
+    discovers: bool,
+    /// Each agent's name with each of its directories that is covered.
+    profiles: Vec<(String, PathBuf)>,
+    unread_profiles: Vec<(&'static dyn Agent, PathBuf)>,
     targets: Vec<Target>,
     plugins: Vec<PluginFile>,
     /// The newest release seen of each agent whose hooks depend on its release.
@@ -66,6 +77,11 @@ struct Target {
 impl Setup {
     /// Covers the roots that exist, and a named agent's own directory even if it does not.
     pub fn of(records: &Records, named: Option<&str>) -> Result<Self> {
+        Self::covering(records, named, false)
+    }
+
+    /// With `discovers`, also covers the agents that have never run and the profiles that Driga does not read yet.
+    pub fn covering(records: &Records, named: Option<&str>, discovers: bool) -> Result<Self> {
         let with_hooks = AGENTS.iter().copied().filter(|agent| agent.hooks().is_some() || agent.plugin().is_some());
         let agents: Vec<_> = with_hooks.filter(|agent| named.is_none_or(|name| name == agent.name())).collect();
         if let Some(name) = named.filter(|_| agents.is_empty()) {
@@ -76,6 +92,9 @@ impl Setup {
             launcher: Launcher::new(records.paths()).context("cannot write a command that runs driga")?,
             intake: records.config.intake,
             answerable_for: records.config.prompts.answerable_for(),
+            discovers,
+            profiles: Vec::new(),
+            unread_profiles: if discovers { discovery::unread_profiles(records) } else { Vec::new() },
             targets: Vec::new(),
             plugins: Vec::new(),
             newest_versions: BTreeMap::new(),
@@ -85,10 +104,20 @@ impl Setup {
         // A private collector runs in the directory where the user typed the command.
         let here = std::env::current_dir().ok().filter(|_| records.mode() == Mode::Snapshot);
         let here = here.and_then(|here| here.into_os_string().into_string().ok());
+        let recorded = Record::read(records.paths()).profiles;
         for agent in agents {
+            let may_create = named.is_some() || (discovers && discovery::is_on_path(agent));
             let roots = roots(records, agent).into_iter().enumerate();
-            let covered = roots.filter(|(index, root)| root.is_dir() || (named.is_some() && *index == 0));
-            let covered: Vec<_> = covered.map(|(_, root)| root).collect();
+            let covered = roots.filter(|(index, root)| root.is_dir() || (may_create && *index == 0));
+            let mut covered: Vec<_> = covered.map(|(_, root)| root).collect();
+            let unread = setup.unread_profiles.iter().filter(|(it, _)| it.name() == agent.name()).map(|(_, it)| it);
+            let earlier = recorded.iter().filter(|(name, _)| name == agent.name()).map(|(_, root)| root);
+            for root in unread.chain(earlier.filter(|root| has_hook_file(agent, root, records.paths()))) {
+                if !covered.contains(root) {
+                    covered.push(root.clone());
+                }
+            }
+            setup.profiles.extend(covered.iter().map(|root| (agent.name().into(), root.clone())));
             setup.plugins.extend(PluginFile::all(agent, &covered, records.paths())?);
             let Some(hooks) = agent.hooks() else { continue };
             let (name, format) = (agent.name(), hooks.format());
@@ -167,6 +196,11 @@ fn with_running<T>(records: &Records, work: impl FnOnce(&Running) -> T) -> T {
         records.directories.look(directory.as_ref(), |_| job());
     };
     work(&Running { sessions: &records.sessions, processes: &records.processes, paths: records.paths(), run_in })
+}
+
+fn has_hook_file(agent: &dyn Agent, root: &Path, paths: &Paths) -> bool {
+    let settings = agent.hooks().map(|hooks| root.join(hooks.format().file));
+    settings.or_else(|| Some(agent.plugin()?.file(root, paths))).is_some_and(|file| file.exists())
 }
 
 /// The directories that hold an agent's settings. A spooled agent's root is the spool, which holds none.

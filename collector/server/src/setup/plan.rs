@@ -6,14 +6,18 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 
 use anyhow::Result;
+use driga_agents::hooks::status_line::Standing;
 use driga_agents::hooks::{Format, Hooks};
 use driga_host::private_files as files;
+use driga_proto::time;
 use driga_proto::v1::{HookAction, HookChange, HookPlan};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::backup::Saved;
+use super::config_roots::RootsEdit;
 use super::original::{Original, strip};
 use super::plugins::{PluginEdit, PluginFile};
+use super::record::Record;
 use super::replace::replace;
 use super::{Setup, Target, diff};
 
@@ -30,6 +34,7 @@ pub struct Plan {
     part: Part,
     edits: Vec<(Target, Result<Edit>)>,
     plugins: Vec<(PluginFile, Result<PluginEdit>)>,
+    roots: Option<RootsEdit>,
 }
 
 /// None stands for no file.
@@ -43,6 +48,8 @@ struct Edit {
     /// Where `after` has the agent export to, if that is Driga.
     endpoint: Option<String>,
     changes_export: bool,
+    /// Driga's part of the status line is being added, or was there.
+    has_quota: bool,
     warnings: Vec<String>,
 }
 
@@ -51,10 +58,15 @@ impl Setup {
         // Roots may share one file through links.
         let mut seen = BTreeSet::new();
         let distinct = self.targets.iter().filter(|it| seen.insert((it.agent.name(), files::destination(&it.path))));
-        let edits = distinct.map(|target| (target.clone(), self.edit(target, action, part))).collect();
+        let mut edits: Vec<_> = distinct.map(|target| (target.clone(), self.edit(target, action, part))).collect();
+        if self.discovers && action == HookAction::Uninstall {
+            // A broken file that never had the hooks does not keep `driga setup --undo` from succeeding.
+            edits.retain(|(target, edit)| edit.is_ok() || target.may_hold_hooks());
+        }
         let plugins = self.plugins.iter().filter(|_| part == Part::Hooks);
         let plugins = plugins.map(|file| (file.clone(), file.edit(action))).collect();
-        Plan { setup: self, action, part, edits, plugins }
+        let roots = self.discovers.then(|| self.roots_edit(action)).flatten();
+        Plan { setup: self, action, part, edits, plugins, roots }
     }
 
     fn edit(&self, target: &Target, action: HookAction, part: Part) -> Result<Edit> {
@@ -65,6 +77,8 @@ impl Setup {
         let (entries, is_backed_up) = (hooks.entries(), original.is_some());
 
         let had_export = export.installed_endpoint(&hooks.document).is_some();
+        let reads_quota = |hooks: &Hooks| line.iter().any(|it| it.standing(&hooks.document) == Standing::Installed);
+        let had_quota = reads_quota(&hooks);
         let is_install = action == HookAction::Install;
         let has_changed = match part {
             Part::Hooks if is_install => hooks.install(&wanted) | line.iter().any(|it| it.install(&hooks.document)),
@@ -97,7 +111,17 @@ impl Setup {
         };
         let mut warnings: Vec<_> = limits.into_iter().map(|limit| limit.message).collect();
         warnings.extend(target.hooks.warning_for_edit(&entries, &hooks.entries()).map(Into::into));
-        Ok(Edit { before, after, is_backed_up, is_clean, endpoint, changes_export, warnings })
+        let has_quota = had_quota || reads_quota(&hooks);
+        Ok(Edit { before, after, is_backed_up, is_clean, endpoint, changes_export, has_quota, warnings })
+    }
+}
+
+impl Target {
+    /// Judged from the text alone, for a file that does not parse.
+    fn may_hold_hooks(&self) -> bool {
+        let command = format!(" hook {} ", self.agent.name());
+        std::fs::metadata(&self.path).is_ok_and(|it| it.is_file())
+            && files::read(&self.path).map_or(true, |text| text.is_some_and(|it| it.contains(&command)))
     }
 }
 
@@ -108,6 +132,7 @@ impl Plan {
             (&target.path, edit.as_ref().ok().map(|edit| (&edit.before, &edit.after))).hash(&mut hasher);
         }
         self.plugins.iter().for_each(|(file, edit)| (&file.path, edit.as_ref().ok()).hash(&mut hasher));
+        self.roots.hash(&mut hasher);
         format!("{:016x}", hasher.finish())
     }
 
@@ -119,13 +144,15 @@ impl Plan {
                 Ok(edit) => HookChange {
                     diff: diff::scrubbed(target.format, &shown, edit.before.as_deref(), edit.after.as_deref()),
                     warnings: edit.warnings.clone(),
+                    display_subject: if edit.has_quota { "hooks and quota" } else { "hooks" }.into(),
                     ..change
                 },
                 Err(error) => HookChange { error: Some(format!("{shown} is left alone: {error:#}")), ..change },
             }
         };
         let plugins = self.plugins.iter().map(|(file, edit)| file.describe(&self.setup, edit));
-        let changes = self.edits.iter().map(describe).chain(plugins).collect();
+        let roots = self.roots.iter().map(|edit| edit.describe(&self.setup));
+        let changes = self.edits.iter().map(describe).chain(plugins).chain(roots).collect();
         HookPlan { changes, fingerprint: self.fingerprint(), ..HookPlan::default() }
     }
 
@@ -134,6 +161,7 @@ impl Plan {
         let (mut outcome, mut installed) = (self.describe(), BTreeMap::new());
         let mut to_restart = BTreeSet::new();
         let mut next_steps = self.setup.move_strays();
+        Record::update(&self.setup.paths, |record| self.note_intent(record, &outcome));
         for ((target, edit), change) in self.edits.iter().zip(&mut outcome.changes) {
             let Some(edit) = edit.as_ref().ok().filter(|edit| edit.before != edit.after) else { continue };
             match self.setup.lock().and_then(|_lock| edit.write(target)) {
@@ -166,7 +194,16 @@ impl Plan {
                 Err(error) => change.error = Some(self.cannot_write(&file.path, &error)),
             }
         }
-        if !to_restart.is_empty() {
+        if let Some((edit, change)) = self.roots.as_ref().zip(outcome.changes.last_mut())
+            && change.diff.is_some()
+            && let Err(error) = self.setup.lock().and_then(|_lock| edit.write(&self.setup))
+        {
+            change.error = Some(self.cannot_write(&self.setup.paths.config, &error));
+        }
+        Record::update(&self.setup.paths, |record| self.note_outcome(record, &outcome, &to_restart));
+        // `driga setup` lists the sessions themselves, and goes on to start a collector.
+        let is_guided = self.setup.discovers;
+        if !to_restart.is_empty() && !is_guided {
             let agents = Vec::from_iter(to_restart).join(", ");
             next_steps.push(format!("Restart running sessions of {agents}, so that they pick up the change."));
         }
@@ -177,11 +214,35 @@ impl Plan {
             Part::Export { .. } => ("Receiving OTLP", has_export),
         };
         if (has_answering_plugin || installed.values().any(|hooks| uses_collector(hooks.format())))
+            && !is_guided
             && UnixStream::connect(self.setup.paths.socket()).is_err()
         {
-            next_steps.push(format!("{feature} needs a collector: `driga collect` or `driga service install`."));
+            next_steps.push(format!("{feature} needs a collector, which `driga setup` starts."));
         }
         HookPlan { applied: true, next_steps, ..outcome }
+    }
+
+    /// Comes before the writes, so that an installation that is interrupted can be undone too.
+    fn note_intent(&self, record: &mut Record, plan: &HookPlan) {
+        if self.action != HookAction::Install {
+            return;
+        }
+        let hook_files = plan.changes.iter().take(self.edits.len() + self.plugins.len());
+        hook_files.filter(|it| it.diff.is_some()).for_each(|it| record.note_missing_directories(it.path.as_ref()));
+        if self.setup.discovers {
+            record.profiles.extend(self.setup.profiles.iter().cloned());
+        }
+    }
+
+    fn note_outcome(&self, record: &mut Record, outcome: &HookPlan, to_restart: &BTreeSet<&str>) {
+        record.remove_empty_directories();
+        if self.action == HookAction::Install && self.setup.discovers {
+            record.changed_at.extend(to_restart.iter().map(|&agent| (agent.into(), time::now())));
+        } else if self.action == HookAction::Uninstall && self.part == Part::Hooks {
+            let has_failed = |agent: &String| outcome.changes.iter().any(|it| it.agent == *agent && it.error.is_some());
+            let agents = self.setup.profiles.iter().map(|(agent, _)| agent);
+            agents.filter(|agent| !has_failed(agent)).for_each(|agent| record.forget(agent));
+        }
     }
 
     fn cannot_write(&self, path: &Path, error: &anyhow::Error) -> String {

@@ -11,6 +11,7 @@ use driga_proto::paths::Paths;
 use driga_proto::v1::{Finding, HookAction, HookChange, HookFile, HookState, Level};
 
 use super::replace::replace;
+use super::status::fix_for_missing;
 use super::{Setup, backup, diff};
 
 /// The place of one agent's plugin.
@@ -54,6 +55,7 @@ impl PluginFile {
         let change = HookChange {
             agent: self.agent.name().into(),
             path: self.path.to_string_lossy().into(),
+            display_subject: format!("Driga's {}", self.plugin.noun()),
             ..HookChange::default()
         };
         let edit = match edit {
@@ -85,7 +87,9 @@ impl PluginFile {
         let (agent, noun, shown) = (self.agent.name(), self.plugin.noun(), setup.shown(&self.path));
         let install = Some(format!("Run `driga hooks install {agent}`"));
         let (state, level, message, fix) = match files::read(&self.path) {
-            Ok(None) => (HookState::Missing, Level::Note, format!("no {noun} in {shown}"), install),
+            Ok(None) => {
+                (HookState::Missing, Level::Note, format!("no {noun} in {shown}"), Some(fix_for_missing(agent)))
+            }
             Ok(Some(text)) if text == self.wanted => {
                 (HookState::Installed, Level::Ok, format!("the {noun} is installed in {shown}"), None)
             }

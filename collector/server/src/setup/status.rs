@@ -28,7 +28,7 @@ impl Setup {
         let own = hooks.own();
         let install = Some(format!("Run `driga hooks install {}`", agent.name()));
         let (state, level, message, fix) = if own.is_empty() {
-            (HookState::Missing, Level::Note, format!("no hooks in {shown}"), install)
+            (HookState::Missing, Level::Note, format!("no hooks in {shown}"), Some(fix_for_missing(agent.name())))
         } else if hooks.install(&self.wanted(target)) {
             let message =
                 format!("the hooks in {shown} are stale: their binary, data directory, events or timeouts differ");
@@ -71,6 +71,10 @@ impl Setup {
         let switches = self.inspection(target).into_iter().flat_map(|it| it.switches(&target.path));
         off.into_iter().chain(switches).chain(too_old).chain(self.status_line_findings(target, hooks)).collect()
     }
+}
+
+pub(super) fn fix_for_missing(agent: &str) -> String {
+    format!("Run `driga setup`, or for this agent alone `driga hooks install {agent}`")
 }
 
 impl Target {

@@ -18,7 +18,7 @@ pub fn omission_gaps(records: &Records, period: &Period) -> Result<impl Iterator
 /// The command line prints only a gap's message, so the message names the fix too.
 fn unread_database(records: &Records) -> Option<Gap> {
     let message = "no collector is running, so the stored totals of sessions whose transcripts were deleted are \
-        left out; run `driga service install` or `driga collect`";
+        left out; run `driga setup`";
     let is_unread = records.mode() == Mode::Snapshot && records.paths().data_dir.join(DATABASE).exists();
     is_unread.then(|| gap("history", message, "Start the collector, and ask again"))
 }

@@ -13,9 +13,22 @@ use crate::records::Records;
 /// As often as the process table is sampled while a viewer is open.
 const SAMPLE_KEEPS_FOR: Millis = 5 * SECOND;
 
-/// A profile is known if a running agent uses it, if its status line has reported, or if it is the default one and a
-/// variable has replaced it.
 pub fn unread_profile_gaps(records: &Records) -> Vec<Gap> {
+    let paths = records.paths();
+    let describe = |(agent, root): (&dyn Agent, PathBuf)| {
+        let (name, root, config) = (agent.name(), paths.abbreviate(&root), paths.abbreviate(&paths.config));
+        let message = format!("the usage in {root} is left out, because Driga does not read that profile");
+        gap(name, message, format!("Add `{name} = [{root:?}]` under [roots] in {config}"))
+    };
+    unread_profiles(records, |_| Vec::new()).into_iter().map(describe).collect()
+}
+
+/// A profile is known if a running agent uses it, if its status line has reported, if it is the default one and a
+/// variable has replaced it, or if it is among the `candidates`. It must hold a transcript.
+pub fn unread_profiles(
+    records: &Records,
+    candidates: impl Fn(&dyn Agent) -> Vec<PathBuf>,
+) -> Vec<(&'static dyn Agent, PathBuf)> {
     let (paths, mut processes) = (records.paths(), records.processes.clone());
     if processes.sampled_at.is_none_or(|at| time::now() - at > SAMPLE_KEEPS_FOR) {
         processes.sample();
@@ -24,6 +37,7 @@ pub fn unread_profile_gaps(records: &Records) -> Vec<Gap> {
         let variables = processes.of(agent.name()).map(|process| process.root_variable.clone()).chain([None]);
         let mut known: BTreeSet<PathBuf> = variables.map(|it| agent.home().directory_for(it, &paths.home)).collect();
         known.extend(quota::reporting_roots(paths, agent.name()));
+        known.extend(candidates(agent));
         let read: Vec<_> = records.history_roots_of(agent.name()).collect();
         known.retain(|root| {
             !read.contains(&root)
@@ -31,11 +45,7 @@ pub fn unread_profile_gaps(records: &Records) -> Vec<Gap> {
                 && root.canonicalize().is_ok_and(|root| !read.contains(&&root))
                 && walk::has_transcript(agent, root)
         });
-        known.into_iter().map(move |root| {
-            let (name, root, config) = (agent.name(), paths.abbreviate(&root), paths.abbreviate(&paths.config));
-            let message = format!("the usage in {root} is left out, because Driga does not read that profile");
-            gap(name, message, format!("Add `{name} = [{root:?}]` under [roots] in {config}"))
-        })
+        known.into_iter().map(move |root| (agent, root))
     };
     AGENTS.iter().copied().filter(|agent| !agent.is_spooled()).flat_map(unread).collect()
 }

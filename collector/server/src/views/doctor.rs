@@ -76,7 +76,7 @@ fn collector(context: &Context) -> Finding {
         return Finding::new(Level::Ok, "collector", message, None);
     }
     let message = "none is running, so each command takes a snapshot and no history is kept";
-    let fix = "Run `driga collect` to keep totals after agents delete their transcripts";
+    let fix = "Run `driga setup` to get alerts, answer prompts and keep history";
     Finding::new(Level::Note, "collector", message, Some(fix))
 }
 
@@ -96,8 +96,8 @@ fn root(context: &Context, source: &dyn Agent, path: &Path, is_default: bool, tr
         return Finding::new(Level::Ok, agent, message, None);
     }
     if source.is_spooled() {
-        let fix = format!("If you use it, run `driga hooks install {agent}`");
-        return Finding::new(Level::Note, agent, "no hook has reported a session", Some(&fix));
+        let fix = "If you use it, run `driga setup`";
+        return Finding::new(Level::Note, agent, "no hook has reported a session", Some(fix));
     }
     let (level, fix) = if is_default {
         (Level::Note, format!("If you use it, set {} or add its directory under [roots]", source.home().variable))

@@ -100,6 +100,7 @@ impl View for Flow {
             quotas: super::quota::current(context),
             today: if is_read { usage.build(context, caller, gaps)?.total } else { None },
             machines: vec![MachineBrief { name: context.machine().into(), local: true, reachable: true }],
+            display_setup_hint: setup::hint(context, arranged.iter().map(|(it, _)| *it)).unwrap_or_default(),
             cut_off: context.terminals.cut_off.len() as u32,
             ..FlowView::default()
         })

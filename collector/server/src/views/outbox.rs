@@ -19,7 +19,7 @@ use crate::records::Need;
 use crate::wire;
 
 pub const QUEUE_NEEDS_COLLECTOR: &str =
-    "it is in the middle of a turn, and queueing needs a collector; run `driga service install` or `driga collect`";
+    "it is in the middle of a turn, and queueing needs a collector; run `driga setup`";
 const OUT_OF_SIGHT: &str = "Driga knows of no terminal that shows this session, so read its reply with `driga log`";
 
 impl View for OutboxQuery {

@@ -49,7 +49,7 @@ pub fn findings(context: &Context, setup: &Setup) -> Vec<Finding> {
     let (is_on, mut findings) = (context.config.intake.otlp, Vec::new());
     if is_on && context.mode() != Mode::Collector {
         let message = "only a running collector receives OTLP".into();
-        findings.push(finding(Level::Warning, message, Some("Run `driga collect` or `driga service install`")));
+        findings.push(finding(Level::Warning, message, Some(driga_proto::START_A_COLLECTOR)));
     }
     if let Some(address) = context.collector.otlp.listening_on() {
         let OtlpCounters { batches, refused, accepted, duplicates, ignored, rejected, last_refusal } =

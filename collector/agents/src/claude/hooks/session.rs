@@ -119,7 +119,7 @@ impl ClaudeSession {
 
     /// The cause, and its fix if it needs one.
     fn explain(&self, obstacle: &Obstacle) -> (String, Option<String>) {
-        let install = || Some("To answer from Driga, run `driga hooks install claude`".into());
+        let install = || Some("To answer from Driga, run `driga setup`".into());
         match obstacle {
             Obstacle::NotInstalled => ("Driga's hooks are not installed".into(), install()),
             Obstacle::Stale => ("the hooks name another binary or data directory".into(), install()),
