@@ -7,7 +7,7 @@ test("a wait that cannot be answered points to `driga setup`, once", async ({ ho
   const claude = new Claude(home, "Fix the parser");
   await open(page, await home.start(DRIGA, ["web"]).firstLine());
   const hint = page.getByRole("complementary", { name: "Set-up" });
-  await expect(page.getByRole("contentinfo")).toContainText("Run driga setup for history and alerts");
+  await expect(page.getByRole("contentinfo")).toContainText("For history, run driga setup, then driga web");
   await expect(page.getByRole("main")).toContainText("Fix the parser");
   await expect(hint).toBeHidden();
 

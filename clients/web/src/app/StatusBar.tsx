@@ -42,7 +42,7 @@ export function StatusBar({ connection: { state, demo }, envelope, conversations
       </span>
       {live && isSnapshot && (
         <span class="note">
-          Run <code>driga setup</code> for history and alerts
+          For history, run <code>driga setup</code>, then <code>driga web</code>
         </span>
       )}
       {demo && <Tag>demo · sample sessions</Tag>}
