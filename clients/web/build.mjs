@@ -1,5 +1,6 @@
 // Bundles src/ into dist/, or into the directory given. The same sources give the same bytes.
-import { rmSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "esbuild";
 
@@ -31,13 +32,38 @@ const outputOf = (entry) => Object.keys(outputs).find((path) => outputs[path].en
 const { cssBundle, imports } = outputs[outputOf(page)];
 const preloads = imports.filter(({ kind }) => kind === "import-statement").map(({ path }) => path);
 
+/** Copies an icon under a name that changes with it, since assets are cached for good. */
+function icon(size) {
+  const bytes = readFileSync(`icons/${size}.png`);
+  const src = `/assets/icon-${size}-${createHash("sha256").update(bytes).digest("hex").slice(0, 8)}.png`;
+  writeFileSync(directory + src, bytes);
+  return { src, sizes: `${size}x${size}`, type: "image/png" };
+}
+
+// There is no service worker, so an installed page stores nothing of the sessions and is never shown out of date.
+const [small, large] = [icon(192), icon(512)];
+const manifest = {
+  id: "/",
+  name: "Driga",
+  description: "Shows which of your coding agents needs you",
+  start_url: "/",
+  display: "standalone",
+  background_color: "#23262d",
+  icons: [small, large, { ...large, purpose: "maskable" }],
+};
+writeFileSync(`${directory}/manifest.webmanifest`, `${JSON.stringify(manifest, null, 2)}\n`);
+
 const head = [
   '<meta charset="utf-8">',
-  '<meta name="viewport" content="width=device-width, initial-scale=1">',
+  '<meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content">',
   '<meta name="color-scheme" content="light dark">',
+  '<meta name="theme-color" content="#ffffff" media="(prefers-color-scheme: light)">',
+  '<meta name="theme-color" content="#16181d" media="(prefers-color-scheme: dark)">',
   `<meta name="worker" content="${address(outputOf(worker))}">`,
   "<title>Driga</title>",
   '<link rel="icon" href="data:,">',
+  `<link rel="apple-touch-icon" href="${small.src}">`,
+  '<link rel="manifest" href="/manifest.webmanifest">',
   ...(cssBundle ? [`<link rel="stylesheet" href="${address(cssBundle)}">`] : []),
   ...preloads.map((path) => `<link rel="modulepreload" href="${address(path)}">`),
   `<script type="module" src="${address(outputOf(page))}"></script>`,

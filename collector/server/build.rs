@@ -14,7 +14,7 @@ const BUNDLE: &str = "../../clients/web/dist";
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={BUNDLE}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let mut addresses = vec!["index.html".to_owned()];
+    let mut addresses = vec!["index.html".to_owned(), "manifest.webmanifest".to_owned()];
     for entry in fs::read_dir(Path::new(BUNDLE).join("assets"))? {
         addresses.push(format!("assets/{}", entry?.file_name().display()));
     }

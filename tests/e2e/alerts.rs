@@ -44,6 +44,20 @@ fn a_wait_alerts_twice_with_no_text_and_a_completion_follows_the_policy() {
 }
 
 #[test]
+fn an_alert_links_to_its_item_once_the_page_is_served() {
+    let home = Home::new();
+    home.configure(NOTIFY);
+    let (sessions, _collector) = ([1, 2].map(|number| Claude::live(&home, number)), home.collect());
+    sessions[0].prompt("go").say("done").status("idle", None);
+    assert_eq!(alerts(&home, 1)[0]["url"], Value::Null);
+
+    let port = home.json("web")["data"]["port"].clone();
+    sessions[1].prompt("go").say("done").status("idle", None);
+    let alert = &alerts(&home, 2)[1];
+    assert_eq!(alert["url"], format!("http://127.0.0.1:{port}/?item={}", text(&alert["id"])));
+}
+
+#[test]
 fn a_burst_is_joined_and_loses_nothing() {
     let home = Home::new();
     home.configure(NOTIFY);

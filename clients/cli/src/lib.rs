@@ -7,6 +7,7 @@ mod confirm;
 mod help;
 mod process_tree;
 mod prompt_card;
+mod qr;
 mod service;
 mod session_table;
 mod table;
@@ -95,7 +96,7 @@ enum Command {
     Ask(commands::question::Args),
     /// Serve the views to an agent, as read-only MCP tools on stdio
     Mcp,
-    /// Print a login link for the browser client, and open it
+    /// Log a browser or a phone in, or list and revoke their logins
     Web(commands::web::Args),
     /// Try Driga on sample sessions, in a temporary home
     Demo(commands::demo::Args),

@@ -18,6 +18,7 @@ import "./styles/diff.css";
 import "./styles/chat.css";
 import "./styles/reply.css";
 import "./styles/resume.css";
+import "./styles/item.css";
 import "./styles/touch.css";
 import { render } from "preact";
 import { App } from "./app/App";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
-import { approve, button, connection, expect, logIn, open, shelf, test } from "./support";
+import { approve, button, connection, expect, logIn, open, setHidden, shelf, test } from "./support";
 import { Claude, decisionOf } from "./support/claude";
-import { type Home, ROOT } from "./support/home";
+import { DRIGA, type Home, ROOT } from "./support/home";
 
 /** How many watches make the collector sample faster. */
 async function viewers(home: Home): Promise<number> {
@@ -11,13 +11,6 @@ async function viewers(home: Home): Promise<number> {
   const { stdout } = await home.run(join(ROOT, "clients/web/node_modules/.bin/buf"), words);
   return JSON.parse(stdout).data.viewers ?? 0;
 }
-
-/** Under automation every tab is visible, so the page is told otherwise. */
-const setHidden = (page: Page, value: boolean) =>
-  page.evaluate((value) => {
-    Object.defineProperty(document, "hidden", { value, configurable: true });
-    document.dispatchEvent(new Event("visibilitychange"));
-  }, value);
 
 async function expectStale(page: Page) {
   await expect(connection(page)).toHaveText("disconnected · stale");
@@ -107,4 +100,55 @@ test("a hidden tab keeps its badge, and is nobody looking", async ({ home, page 
   await setHidden(page, false);
   await expect(button(shelf(page), "Allow")).toBeEnabled();
   expect(await viewers(home)).toBeGreaterThan(0);
+});
+
+for (const command of ["collect", "web", "demo --web"]) {
+  test(`once \`driga ${command}\` has stopped, the banner's advice reconnects the tab`, async ({ home, page }) => {
+    const isShared = command === "collect";
+    const first = isShared ? await home.collect() : home.start(DRIGA, command.split(" "));
+    await open(page, isShared ? await home.driga("web") : await first.firstLine());
+    await first.stop("SIGINT");
+
+    const advice = await page.getByRole("alert").locator("code").last().innerText();
+    expect(advice).toContain(`driga ${command}`);
+    const second = home.start(DRIGA, advice.split(" ").slice(1));
+    if (!isShared) await open(await page.context().newPage(), await second.firstLine());
+    await expect(connection(page)).toHaveText(/live|snapshot/);
+    await expect(page.getByRole("alert")).toHaveCount(0);
+  });
+}
+
+test("when the chosen machine is removed, the page shows all machines and says why", async ({ newHome, page }) => {
+  const [desk, attic] = [newHome(), newHome()];
+  new Claude(desk, "Work at the desk");
+  new Claude(attic, "Work in the attic").status("waiting", "permission prompt");
+  await Promise.all([desk.collect(), attic.collect()]);
+  const invite = await attic.driga(`fleet enroll --listen 127.0.0.1:0`);
+  await desk.driga(`fleet add ${invite} --name attic`);
+  const origin = await logIn(page, desk);
+  await expect(shelf(page)).toContainText("Work in the attic");
+  await open(page, `${origin}/?item=${(await desk.data("inbox")).items[0].id}`);
+  await expect(page.getByRole("region", { name: "Alert" })).toContainText(/Work in the attic.*Answer it on attic/s);
+  await open(page, `${origin}/?machine=attic`);
+  await expect(page.getByRole("main")).toContainText("Work in the attic");
+
+  const expectAllMachines = async () => {
+    await expect(page.getByText("No machine named attic is paired now")).toBeVisible();
+    await expect(page.getByRole("main")).toContainText("Work at the desk");
+    await expect(connection(page)).toHaveText(/live/);
+    await expect(page).toHaveURL(`${origin}/`);
+  };
+  await desk.driga("fleet remove attic");
+  await expectAllMachines();
+  await page.goto(`${origin}/?machine=attic`);
+  await expectAllMachines();
+});
+
+test("a browser with no shared workers connects too", async ({ home, page }) => {
+  await page.addInitScript(() => Reflect.deleteProperty(window, "SharedWorker"));
+  await home.collect();
+  await logIn(page, home);
+  const hook = await new Claude(home, "Asking").ask("Bash", { command: "make" });
+  await approve(button(shelf(page), "Allow"));
+  expect([await decisionOf(hook), page.workers().length]).toEqual([{ behavior: "allow" }, 1]);
 });

@@ -1,10 +1,13 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { Code, createClient } from "@connectrpc/connect";
+import { createGrpcWebTransport } from "@connectrpc/connect-web";
+import { InboxService } from "../src/gen/driga/v1/inbox_service_pb";
 import { connection, expect, logIn, open, test } from "./support";
 import { Claude } from "./support/claude";
 import { DRIGA } from "./support/home";
-import { credentials, devServer, forward, isListening } from "./support/wire";
+import { call, credentials, devServer, forward, isListening } from "./support/wire";
 
 const HOW_TO_LOG_IN = "driga web";
 
@@ -112,21 +115,56 @@ test("a port that is taken is named, and a restart that finds it taken ends the 
 
   await collector.stop();
   await devServer(home, Number(port));
-  expect((await home.collect()).stderr).toContain("every browser is logged out");
+  expect((await home.collect()).stderr).toContain("every browser that used it is logged out");
   expect(existsSync(join(home.path, "data/web.json"))).toBe(false);
   const taken = await home.run(DRIGA, ["web", "--port", port]);
   expect(taken).toMatchObject({ status: 1, stderr: expect.stringContaining(`cannot listen on 127.0.0.1:${port}`) });
 });
 
-test("an agent gets no link, with or without a collector", async ({ home }) => {
+test("an agent gets no link, and can neither list nor end logins, with or without a collector", async ({ home }) => {
+  home.write(".config/driga/config.toml", "web.origins = ['https://driga.test']");
   const { process: agent } = new Claude(home, "Curious");
-  const refusals = () => agent.stdout.match(/only the user may get a web login.*\nexit 1/g)?.length;
-  agent.child.stdin.write(`'${DRIGA}' web 2>&1; echo exit $?\n`);
-  await expect.poll(refusals).toBe(1);
+  const commands = ["web", "web --qr", "web logins", "web revoke a", "web --logout"];
+  const refusals = () => agent.stdout.match(/only the user may .* web login.*\nexit 1/g)?.length;
+  const tryAll = () => agent.child.stdin.write(commands.map((it) => `'${DRIGA}' ${it} 2>&1; echo exit $?\n`).join(""));
+  tryAll();
+  await expect.poll(refusals).toBe(commands.length);
   await home.collect();
-  agent.child.stdin.write(`'${DRIGA}' web 2>&1; echo exit $?\n`);
-  await expect.poll(refusals).toBe(2);
+  tryAll();
+  await expect.poll(refusals).toBe(2 * commands.length);
   expect(agent.stdout).not.toContain("http");
+});
+
+test("one login is revoked, with every stream that it has, and the others stay", async ({ home, page, browser }) => {
+  new Claude(home, "A private matter");
+  const collector = await home.collect();
+  const origin = await logIn(page, home);
+  const other = await browser.newPage();
+  home.atEnd(() => other.close());
+  await logIn(other, home);
+  const [kept, revoked] = (await home.data("web logins")).logins;
+  expect(revoked).toMatchObject({ origin, connected: true, device: expect.stringContaining("Chrome on") });
+  expect(await home.driga("web logins")).toMatch(new RegExp(`${kept.id} +Chrome on \\w+ +${origin} +connected`));
+  for (const id of ["zz", ""]) {
+    expect((await home.run(DRIGA, ["web", "revoke", id])).stderr).toContain(`no login has the id "${id}"`);
+  }
+
+  // A watch need not go through a channel.
+  const headers = await credentials(page);
+  const inbox = createClient(InboxService, createGrpcWebTransport({ baseUrl: `${origin}/rpc` }));
+  const watch = inbox.watchInbox({}, { headers })[Symbol.asyncIterator]();
+  await watch.next();
+  expect(await home.driga(`web revoke ${revoked.id.slice(0, 7)}`)).toContain(`Logged out ${revoked.id}`);
+  await expect(watch.next()).rejects.toMatchObject({ code: Code.Unauthenticated });
+  await expect(page.getByRole("main")).toContainText("You are logged out");
+  expect(await page.content()).not.toContain("A private matter");
+
+  await collector.stop("SIGKILL");
+  expect((await home.run(DRIGA, ["web", "logins"])).stderr).toContain("no collector is running");
+  await home.collect();
+  expect((await call(origin, InboxService.method.getInbox, headers)).status).toBe(401);
+  expect((await home.data("web logins")).logins).toMatchObject([{ id: kept.id }]);
+  await open(other, origin);
 });
 
 test("the browser gets the link in a private file, never in its arguments", async ({ home, page }) => {

@@ -23,6 +23,7 @@ use crate::overlaps::Overlaps;
 use crate::quiet::{Quiet, Rules};
 use crate::records::{Need, RecordSource, Records};
 use crate::repositories::{Interest, Repositories, Samples, UNWATCHED, WATCHED};
+use crate::web_status::WebStatus;
 
 /// How often the background looks for samples that are due.
 const REPOSITORIES_TICK: Duration = Duration::from_secs(5);
@@ -44,6 +45,7 @@ pub struct Collector {
     pub otlp: Arc<Receiver>,
     pub outbox: Arc<Outbox>,
     pub quiet: Arc<Quiet>,
+    pub web_status: WebStatus,
     /// Of the configuration that the parts were last given.
     config_revision: Mutex<u64>,
 }
@@ -80,6 +82,7 @@ impl Collector {
             otlp: Receiver::new(source.clone()),
             outbox: Outbox::new(source.engine.clone(), installation),
             quiet: Quiet::new(&installation.paths, source.engine.clone()).into(),
+            web_status: WebStatus::default(),
             config_revision: Mutex::new(snapshot.config_revision),
             source,
         })

@@ -30,6 +30,7 @@ mod upgrade;
 mod usage;
 mod views;
 mod web;
+mod web_status;
 
 use std::io::{
     Write, {self},
@@ -116,6 +117,7 @@ async fn run_shared() -> Result<Option<Successor>> {
     let tools = Tools::new(services.clone());
     let web = Web::new(tools.clone(), Some(paths.data_dir.join("web.json")));
     web.resume();
+    tokio::spawn(web.clone().follow_origins());
     let (rebound, replacements) = tokio::sync::mpsc::channel(1);
     let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, replacements, tools, web));
     tokio::task::spawn_blocking(tools::remove_leftovers);

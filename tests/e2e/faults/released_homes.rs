@@ -159,6 +159,8 @@ fn what_format_7_stored_opens_whole() {
         assert_inbox(&desk);
         assert_conversation(&desk);
         assert_eq!([TOKEN, "another"].map(|token| call_from_browser(web, token)), ["200", "401"]);
+        let logins = desk.json("web logins")["data"]["logins"].clone();
+        assert_eq!(json!([logins[0]["origin"], logins[0]["device"]]), json!([format!("http://{web}"), null]));
         let far = items(&desk, "inbox --machine attic").remove(0);
         assert_eq!((text(&far["id"]), &far["ack_pending"]), ("w3sxq0yt@attic", &json!(true)));
         stop(collector);

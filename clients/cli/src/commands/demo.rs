@@ -3,6 +3,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, ensure};
 use driga_connect::{Connection, told_to_end};
 use driga_demo::{Demo, MOST_SESSIONS};
+use driga_proto::v1::CreateLinkRequest;
 
 use super::web;
 use crate::ui::Ui;
@@ -35,7 +36,8 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
     }
     if args.in_browser {
         let connection = Connection::shared(demo.paths()).await.context("the demo's collector does not answer")?;
-        return web::serve(&connection, &args.browser, true, ui).await;
+        let request = CreateLinkRequest { demo: true, ..CreateLinkRequest::default() };
+        return web::serve(&connection, &args.browser, request, ui).await;
     }
     driga_tui::run(demo.paths().clone(), driga_tui::Options { demo: true, ..Default::default() }).await
 }

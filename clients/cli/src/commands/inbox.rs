@@ -100,7 +100,7 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
 
 async fn list(Selection { all, snoozed, since, scope }: Selection, ui: &mut Ui) -> Result<()> {
     let Scope { project, machine } = scope;
-    let query = InboxQuery { all, with_quiet: snoozed, since: since.map(timestamp), project, machine };
+    let query = InboxQuery { all, with_quiet: snoozed, since: since.map(timestamp), project, machine, id: None };
     let request = GetInboxRequest { query: Some(query) };
     let response = ask(ui, async |connection| connection.inbox().get_inbox(request.clone()).await).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {

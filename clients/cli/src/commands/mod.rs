@@ -40,6 +40,7 @@ pub mod usage;
 pub mod wait;
 pub mod watch;
 pub mod web;
+mod web_logins;
 
 use driga_connect::queries;
 

@@ -5,25 +5,48 @@ use anyhow::{Context, Result};
 use driga_connect::{Connection, told_to_end};
 use driga_proto::text::count;
 use driga_proto::time::{self, MINUTE, SECOND};
-use driga_proto::v1::{CreateLinkRequest, EndLoginsRequest, GetCollectorRequest, LoginLink, Mode};
+use driga_proto::v1::{CreateLinkRequest, GetCollectorRequest, LoginLink, Mode, RevokeLoginRequest};
 use tokio::time::{sleep, timeout};
 
-use crate::ask::ask;
-use crate::browser;
+use super::web_logins;
 use crate::ui::{PLAIN, Ui, span};
+use crate::{browser, qr};
 
 /// How long a browser has to start and read the file that holds the link.
 const BROWSER_PATIENCE: Duration = Duration::from_secs(20);
 const CHECK_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+
     #[command(flatten)]
     options: Options,
 
+    /// Show a QR code that logs a phone in, through the proxy that `web.origins` names
+    #[arg(long, conflicts_with = "port")]
+    qr: bool,
+
+    /// Make the link for this one of `web.origins` [default with --qr: the first]
+    #[arg(long, value_name = "URL", conflicts_with = "port")]
+    origin: Option<String>,
+
     /// Log every browser out, and close the port
-    #[arg(long, conflicts_with_all = ["port", "no_open"])]
+    #[arg(long, conflicts_with_all = ["port", "no_open", "qr", "origin"])]
     logout: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the browsers that are logged in
+    Logins,
+    /// Log one browser out, at once
+    Revoke {
+        /// Its id in `driga web logins`, or the start of that
+        id: String,
+    },
 }
 
 #[derive(clap::Args, Default)]
@@ -38,24 +61,25 @@ pub struct Options {
     pub no_open: bool,
 }
 
-pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
-    if !args.logout {
-        return serve(&Connection::open(&ui.paths).await?, &args.options, false, ui).await;
+pub async fn run(Args { command, options, qr, origin, logout }: Args, ui: &mut Ui) -> Result<()> {
+    match command {
+        Some(Command::Logins) => web_logins::list(ui).await,
+        Some(Command::Revoke { id }) => web_logins::revoke(RevokeLoginRequest { id }, ui).await,
+        None if logout => web_logins::end_all(ui).await,
+        None => {
+            let request = CreateLinkRequest { through_proxy: qr, origin, ..CreateLinkRequest::default() };
+            serve(&Connection::open(&ui.paths).await?, &options, request, ui).await
+        }
     }
-    let response = ask(ui, async |connection| connection.web().end_logins(EndLoginsRequest {}).await).await?;
-    let is_private = response.envelope.as_ref().is_some_and(|envelope| envelope.mode() == Mode::Snapshot);
-    anyhow::ensure!(!is_private, "no collector is running; start it to end the logins that it has kept");
-    ui.answer(&response, (&response.envelope, &response.data), |ui, _, ended| {
-        ui.line(&[span(PLAIN, format!("Ended {}. The port is closed.", count(ended.logins, "login")))]);
-    })
 }
 
 /// Prints a link and opens it. For a demo or a private collector, it then lasts until it is interrupted.
-pub async fn serve(connection: &Connection, options: &Options, demo: bool, ui: &mut Ui) -> Result<()> {
-    let request = CreateLinkRequest { port: options.port.map(Into::into), demo };
+pub async fn serve(connection: &Connection, options: &Options, request: CreateLinkRequest, ui: &mut Ui) -> Result<()> {
+    let request = CreateLinkRequest { port: options.port.map(Into::into), ..request };
+    let opens = !options.no_open && !ui.json && !request.through_proxy;
     let ending = told_to_end()?;
     let work = async {
-        while give_link(connection, request, !options.no_open && !ui.json, ui).await? {
+        while give_link(connection, &request, opens, ui).await? {
             tokio::select! {
                 () = enter() => {}
                 error = lost(connection) => return Err(error),
@@ -72,16 +96,21 @@ pub async fn serve(connection: &Connection, options: &Options, demo: bool, ui: &
 }
 
 /// Returns whether the page lasts only as long as this command.
-async fn give_link(connection: &Connection, request: CreateLinkRequest, opens: bool, ui: &mut Ui) -> Result<bool> {
+async fn give_link(connection: &Connection, request: &CreateLinkRequest, opens: bool, ui: &mut Ui) -> Result<bool> {
     let first = async {
-        let mut answers = connection.web().create_link(request).await?.into_inner();
+        let mut answers = connection.web().create_link(request.clone()).await?.into_inner();
         Ok((answers.message().await?.unwrap_or_default(), answers))
     };
     let (response, mut answers) = match first.await {
         Ok(first) => first,
         Err(status) => return Err(connection.explain(status).await),
     };
-    ui.answer(&response, (&response.envelope, &response.data), |ui, _, link| ui.line(&[span(PLAIN, &link.url)]))?;
+    ui.answer(&response, (&response.envelope, &response.data), |ui, _, link| {
+        if request.through_proxy {
+            qr::draw(ui, &link.url).unwrap_or_else(|error| ui.warn(&error.to_string()));
+        }
+        ui.line(&[span(PLAIN, &link.url)]);
+    })?;
     let (envelope, link) = response.envelope.zip(response.data).context("the collector's answer is empty")?;
     let stays = request.demo || envelope.mode() == Mode::Snapshot;
     if !ui.json {
@@ -101,7 +130,10 @@ fn explain(link: &LoginLink, stays: bool, is_demo: bool, ui: &Ui) {
     let (unit, name) = if left > 90 * SECOND { (MINUTE, "minute") } else { (SECOND, "second") };
     let left = count((left + unit / 2) / unit, name);
     ui.note(&format!("The link works once, within {left}."));
-    if browser::is_over_ssh() {
+    if let Some(code) = &link.code {
+        ui.note(&format!("In a page on your home screen, type this code instead: {code}"));
+        ui.note(&format!("Your proxy must forward to 127.0.0.1:{}", link.port));
+    } else if browser::is_over_ssh() {
         ui.note(&format!("Forward the port from your own machine first: ssh -L {0}:127.0.0.1:{0} HOST", link.port));
     }
     if stays && !is_demo {

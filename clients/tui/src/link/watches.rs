@@ -152,7 +152,7 @@ impl Follower {
             Watch::Inbox | Watch::History => {
                 let all = self.watch == Watch::History;
                 let since = queries::since(HISTORY).ok().filter(|_| all).map(timestamp);
-                let query = Some(InboxQuery { all, since, project, machine, with_quiet: true });
+                let query = Some(InboxQuery { all, since, project, machine, with_quiet: true, id: None });
                 let stream = collector.inbox().watch_inbox(WatchInboxRequest { query }).await?;
                 self.pass_on(stream, |it| (it.envelope, it.data.map(Data::Inbox))).await
             }

@@ -8,6 +8,7 @@ import { FlowPage, rowOf } from "../flow/FlowPage";
 import { ChatService } from "../gen/driga/v1/chat_service_pb";
 import { FlowService, type MachineBrief } from "../gen/driga/v1/flow_service_pb";
 import { InboxService } from "../gen/driga/v1/inbox_service_pb";
+import { ItemPage } from "../item/ItemPage";
 import { timeZone } from "../lib/clock";
 import { memo } from "../lib/memo";
 import { useRoute } from "../lib/route";
@@ -15,9 +16,9 @@ import { useStore } from "../lib/store";
 import { QuotaBar } from "../quota/QuotaBar";
 import { Live } from "../ui/controls";
 import { closeDialog, dialog } from "../ui/Dialog";
-import { Icon } from "../ui/Icon";
-import { Age } from "../ui/parts";
 import { useBadge } from "./badge";
+import { useMachineDroppedIfGone } from "./chosenMachine";
+import { Disconnected } from "./Disconnected";
 import { Gate } from "./Gate";
 import { later } from "./later";
 import { SetupHint } from "./SetupHint";
@@ -36,23 +37,6 @@ const DiffPage = memo(later("the diff", (it) => it.DiffPage));
 const LogPage = memo(later("the conversation", (it) => it.LogPage));
 const HistoryPage = memo(later("the history", (it) => it.HistoryPage));
 const StillDock = memo(Dock);
-
-function Disconnected() {
-  const since = useMemo(Date.now, []);
-  return (
-    <p class="banner" role="alert">
-      <Icon name="warning" />
-      <span>
-        <b>Disconnected from the collector</b>{" "}
-        <span aria-hidden="true">
-          for <Age at={since} />
-        </span>
-        . What you see is stale, and cannot be acted on. Driga reconnects by itself; if the collector has stopped, run{" "}
-        <code>driga web</code>
-      </span>
-    </p>
-  );
-}
 
 function Viewer({ connection }: { connection: Connection }) {
   const route = useRoute();
@@ -73,6 +57,7 @@ function Viewer({ connection }: { connection: Connection }) {
   // The switch must outlast a choice that the collector refuses.
   const machines = useRef<MachineBrief[]>([]);
   machines.current = flow.response?.data?.machines ?? machines.current;
+  useMachineDroppedIfGone(machine, flow.error);
   const counts = status.response?.data?.counts;
   const conversations = chats.response?.data?.conversations ?? [];
   const isLost = connection.state === "reconnecting";
@@ -95,6 +80,7 @@ function Viewer({ connection }: { connection: Connection }) {
   const content = () => {
     if (route.diff) return <DiffPage key={route.diff} id={route.diff} scope={route.scope} />;
     if (route.log) return <LogPage id={route.log} entry={route.entry} />;
+    if (route.item) return <ItemPage key={route.item} id={route.item} needsYou={needsYou} />;
     if (page === "flow") return <FlowPage route={route} flow={flow} />;
     if (page === "chat") return <ChatPage route={route} chats={chats} />;
     if (page === "history") {
@@ -117,7 +103,7 @@ function Viewer({ connection }: { connection: Connection }) {
         onAsk={() => openChatIn(selection.project, conversations)}
       />
       <QuotaBar quotas={flow.response?.data?.quotas ?? []} live={flow.live} />
-      {isLost && <Disconnected />}
+      {isLost && <Disconnected restartCommand={connection.restartCommand} />}
       <SetupHint hint={flow.response?.data?.displaySetupHint ?? ""} />
       <div class={`workspace on-${page} ${route.chat ? "with-chat" : ""}`}>
         <main>
@@ -129,6 +115,7 @@ function Viewer({ connection }: { connection: Connection }) {
       <StatusBar
         connection={connection}
         envelope={flow.live ? flow.response?.envelope : undefined}
+        isRefused={flow.error !== undefined}
         conversations={conversations}
         waiting={conversations.find(({ pendingCards }) => pendingCards > 0)}
       />

@@ -1,9 +1,55 @@
+import { useEffect, useState } from "preact/hooks";
+import { logIn } from "../connection";
+import { rememberItem } from "../item/afterLogin";
+import { explain } from "../lib/act";
 import { Command, Empty } from "../ui/parts";
 import { useBadge } from "./badge";
+
+const isBehindProxy = location.protocol === "https:";
+
+/** An installed page and another app's browser have storage of their own, and a scanned link does not open in them. */
+function CodeForm() {
+  const [code, setCode] = useState("");
+  const [isSending, setSending] = useState(false);
+  const [failure, setFailure] = useState<string>();
+  const submit = async (event: Event) => {
+    event.preventDefault();
+    setSending(true);
+    setFailure(await logIn(code).then(() => undefined, explain));
+    setSending(false);
+  };
+  return (
+    <>
+      <p>Then scan the QR code, or type the code here:</p>
+      <form onSubmit={submit}>
+        <input
+          type="text"
+          aria-label="Code or link"
+          placeholder="xxxx-xxxx-xxxx-xxxx"
+          autocomplete="off"
+          autocapitalize="none"
+          autocorrect="off"
+          spellcheck={false}
+          value={code}
+          onInput={({ currentTarget }) => setCode(currentTarget.value)}
+        />
+        <button type="submit" class="button primary" disabled={isSending || !code.trim()}>
+          Log in
+        </button>
+      </form>
+      {failure && (
+        <p class="caution" role="alert">
+          {failure}
+        </p>
+      )}
+    </>
+  );
+}
 
 /** All that is shown without a login. */
 export function Gate({ expired }: { expired: boolean }) {
   useBadge("flow", 0, "Logged out");
+  useEffect(rememberItem, []);
   return (
     <main class="gate">
       <h1 class="unseen">Driga</h1>
@@ -12,7 +58,8 @@ export function Gate({ expired }: { expired: boolean }) {
           ? "A link works once, and a login lasts until it expires or is ended. "
           : "This page can approve commands, so it opens only from a link. "}
         For a new link, run this in a terminal on the machine that Driga watches:
-        <Command text="driga web" />
+        <Command text={isBehindProxy ? "driga web --qr" : "driga web"} />
+        {isBehindProxy && <CodeForm />}
       </Empty>
     </main>
   );

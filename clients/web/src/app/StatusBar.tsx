@@ -24,21 +24,24 @@ function Gaps({ gaps }: { gaps: Gap[] }) {
 interface Props {
   connection: Connection;
   envelope: Envelope | undefined;
+  /** The collector answers, but not with the sessions. */
+  isRefused: boolean;
   conversations: Conversation[];
   /** The first in which a card waits. */
   waiting: Conversation | undefined;
 }
 
-export function StatusBar({ connection: { state, demo }, envelope, conversations, waiting }: Props) {
+export function StatusBar({ connection: { state, demo }, envelope, isRefused, conversations, waiting }: Props) {
   const live = state === "live";
   const isSnapshot = envelope?.mode === Mode.SNAPSHOT;
   const mode = isSnapshot ? "snapshot · no history" : "collector · live";
+  const withoutData = live && isRefused ? "connected · cannot read the sessions" : "connecting";
   const gaps = useStore(shownGaps);
   return (
     <footer class="status-bar">
       <span class="meta" role="status">
         <i class={`dot ${live && envelope ? "live" : ""}`} />
-        {state === "reconnecting" ? "disconnected · stale" : live && envelope ? mode : "connecting"}
+        {state === "reconnecting" ? "disconnected · stale" : live && envelope ? mode : withoutData}
       </span>
       {live && isSnapshot && (
         <span class="note">

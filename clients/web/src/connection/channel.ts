@@ -6,11 +6,14 @@ import { transport } from "./transport";
 
 /** Over two missed heartbeats. A hung collector or a dead SSH forward closes nothing. */
 const PATIENCE_MS = 12_000;
+/** One missed heartbeat. */
+const PATIENCE_ON_WAKING_MS = 6000;
 
 export class Channel {
   readonly #client;
   readonly #abort = new AbortController();
   #id = "";
+  #heardAt = Date.now();
   #start: MessageInitShape<typeof ChannelWatchSchema>[] = [];
   #stop: number[] = [];
   #changes: Promise<unknown> = Promise.resolve();
@@ -30,6 +33,7 @@ export class Channel {
       for await (const response of this.#client.openChannel({}, { signal: this.#abort.signal })) {
         clearTimeout(watchdog);
         watchdog = giveUpLater();
+        this.#heardAt = Date.now();
         if (response.event.case === "opened") this.#id = response.event.value.channelId;
         if (!this.#abort.signal.aborted) onEvent(response);
       }
@@ -41,6 +45,11 @@ export class Channel {
 
   close() {
     this.#abort.abort();
+  }
+
+  /** A sleeping phone stops the watchdog's timer, and can lose the stream with no error. The wall clock runs on. */
+  closeIfSilent() {
+    if (Date.now() - this.#heardAt > PATIENCE_ON_WAKING_MS) this.close();
   }
 
   start(watch: MessageInitShape<typeof ChannelWatchSchema>) {

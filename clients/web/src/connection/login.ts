@@ -16,23 +16,32 @@ export function storedLogin(): Login | undefined {
   }
 }
 
-/** Calls back when another tab logs in. */
+const listeners: (() => void)[] = [];
+
+/** Calls back when this tab or another logs in. */
 export function onLogin(listener: () => void) {
+  listeners.push(listener);
   addEventListener("storage", (event) => event.key === KEY && listener());
 }
 
+/** Takes a whole link, its secret or its code. */
+export async function logIn(given: string): Promise<void> {
+  const secret = given.split(LINK).at(-1)?.trim();
+  const installed = matchMedia("(display-mode: standalone)").matches;
+  const anonymous = transport(async () => undefined);
+  const { token, expiresAt } = await createClient(BrowserService, anonymous).logIn({ secret, installed });
+  localStorage.setItem(KEY, JSON.stringify({ token, expiresAt: expiresAt ? timestampMs(expiresAt) : 0 }));
+  for (const listener of listeners) listener();
+}
+
 async function exchangeLink(): Promise<"none" | "accepted" | "refused"> {
-  if (!location.hash.startsWith(LINK)) return "none";
-  const secret = location.hash.slice(LINK.length);
+  const { hash } = location;
+  if (!hash.startsWith(LINK)) return "none";
   history.replaceState(null, "", location.pathname + location.search);
-  try {
-    const anonymous = transport(async () => undefined);
-    const { token, expiresAt } = await createClient(BrowserService, anonymous).logIn({ secret });
-    localStorage.setItem(KEY, JSON.stringify({ token, expiresAt: expiresAt ? timestampMs(expiresAt) : 0 }));
-    return "accepted";
-  } catch {
-    return "refused";
-  }
+  return logIn(hash).then(
+    () => "accepted",
+    () => "refused",
+  );
 }
 
 /** What became of the link that opened this page. */

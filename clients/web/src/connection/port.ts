@@ -1,4 +1,4 @@
-// A tab's line to the shared worker, which holds the one stream that carries every tab's watches.
+// A tab's line to the worker, which holds the one stream that carries every tab's watches.
 import { ConnectError } from "@connectrpc/connect";
 import { afterFirstAnswers } from "./firstAnswer";
 import { link, onLogin, storedLogin } from "./login";
@@ -12,8 +12,12 @@ interface Listener {
 
 const ownScript = document.querySelector("script")?.getAttribute("src");
 const workerScript = document.querySelector("meta[name=worker]")?.getAttribute("content") ?? "";
+// Some phones have no shared workers, and a phone that suspends its tabs may end one without telling them.
+const isPhone = location.protocol === "https:" && matchMedia("(pointer: coarse)").matches;
 const line = afterFirstAnswers.then(() => {
-  const { port } = new SharedWorker(workerScript, { type: "module" });
+  const isShared = "SharedWorker" in window && !isPhone;
+  const options = { type: "module" } as const;
+  const port = isShared ? new SharedWorker(workerScript, options).port : new Worker(workerScript, options);
   port.onmessage = hear;
   return port;
 });
@@ -26,11 +30,11 @@ function hear({ data }: MessageEvent<ToTab>) {
     listeners.get(data.id)?.message(data.message);
   } else if (data.kind === "ended") {
     listeners.get(data.id)?.ended(new ConnectError(data.message, data.code));
-  } else if (data.script && data.script !== ownScript) {
+  } else if (data.collector && data.collector.script !== ownScript) {
     // The collector was upgraded, and no longer has this page's chunks.
     location.reload();
   } else {
-    setConnection(data.state, data.demo);
+    setConnection(data.state, data.collector);
   }
 }
 
@@ -38,6 +42,10 @@ function hear({ data }: MessageEvent<ToTab>) {
 const lock = crypto.randomUUID();
 navigator.locks.request(lock, () => new Promise(() => send({ kind: "hello", lock })));
 addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+const wake = () => document.hidden || send({ kind: "wake" });
+for (const event of ["visibilitychange", "resume"]) document.addEventListener(event, wake);
+addEventListener("online", wake);
 
 async function shareLogin() {
   const outcome = await link;

@@ -1,10 +1,10 @@
 import { useEffect, useState } from "preact/hooks";
-import type { State } from "./messages";
+import type { Collector, State } from "./messages";
 
-export interface Connection {
+/** Also describes the last collector that answered. */
+export interface Connection extends Collector {
   /** `expired` is also the state after a link that was used before or too late. */
   state: State;
-  demo: boolean;
 }
 
 let current: Connection = { state: "connecting", demo: false };
@@ -16,8 +16,8 @@ let hasSettled = false;
 export const isStarting = () => !hasSettled;
 export const isLive = () => current.state === "live";
 
-export function setConnection(state: State, demo = current.demo) {
-  current = { state, demo };
+export function setConnection(state: State, collector?: Collector) {
+  current = { ...current, ...collector, state };
   hasSettled ||= state !== "connecting";
   for (const listener of [...listeners]) listener();
 }

@@ -1,4 +1,4 @@
-// The shared worker. All tabs' watches go through its one stream, which leaves five connections for calls.
+// The worker. All its tabs' watches go through its one stream, which leaves five connections for calls.
 import { Code, ConnectError } from "@connectrpc/connect";
 import type { OpenChannelResponse } from "../gen/driga/v1/browser_service_pb";
 import { Channel } from "./channel";
@@ -7,8 +7,11 @@ import type { Call, Login, ToTab, ToWorker } from "./messages";
 const RETRY_MS = [100, 250, 500, 1000];
 const SLOWEST_RETRY_MS = 2000;
 
+/** A port of the shared worker, or the whole scope of a tab's own worker. */
+type Tab = Pick<MessagePort, "onmessage"> & { postMessage(message: ToTab): void };
+
 interface Reader {
-  tab: MessagePort;
+  tab: Tab;
   id: number;
 }
 
@@ -19,14 +22,15 @@ interface Watch {
   last?: Uint8Array;
 }
 
-const tabs = new Set<MessagePort>();
+const tabs = new Set<Tab>();
 const watches = new Map<number, Watch>();
 let status: ToTab & { kind: "state" } = { kind: "state", state: "connecting" };
 let login: Login | undefined;
 let channel: Channel | undefined;
 let lastId = 0;
+let retryNow = () => {};
 
-const send = (tab: MessagePort, message: ToTab) => tab.postMessage(message);
+const send = (tab: Tab, message: ToTab) => tab.postMessage(message);
 
 function announce(next: Omit<typeof status, "kind">) {
   watches.clear();
@@ -36,7 +40,10 @@ function announce(next: Omit<typeof status, "kind">) {
 }
 
 function deliver({ watchId, event }: OpenChannelResponse) {
-  if (event.case === "opened") announce({ state: "live", demo: event.value.demo, script: event.value.script });
+  if (event.case === "opened") {
+    const { demo, script, restartCommand } = event.value;
+    announce({ state: "live", collector: { demo, script, restartCommand } });
+  }
   const watch = watches.get(watchId);
   if (watch && event.case === "message") {
     // A copy, since a view would take the whole of the stream's buffer to each tab.
@@ -57,10 +64,15 @@ async function stayConnected(own: Login) {
     channel = new Channel(own.token);
     const code = await channel.run(deliver).catch((error) => ConnectError.from(error).code);
     if (login !== own) return;
-    if (code === Code.Unauthenticated || Date.now() >= own.expiresAt) return announce({ state: "expired" });
+    // The collector denies permission to an origin that has been removed from `web.origins`.
+    const isRefused = code === Code.Unauthenticated || code === Code.PermissionDenied;
+    if (isRefused || Date.now() >= own.expiresAt) return announce({ state: "expired" });
     if (status.state === "live") failures = 0;
     announce({ state: "reconnecting" });
-    await new Promise((resume) => setTimeout(resume, RETRY_MS[failures] ?? SLOWEST_RETRY_MS));
+    await new Promise<void>((resume) => {
+      retryNow = resume;
+      setTimeout(resume, RETRY_MS[failures] ?? SLOWEST_RETRY_MS);
+    });
   }
 }
 
@@ -86,7 +98,7 @@ function stop(isLeaving: (reader: Reader) => boolean) {
   }
 }
 
-function hear(tab: MessagePort, message: ToWorker) {
+function hear(tab: Tab, message: ToWorker) {
   switch (message.kind) {
     case "hello":
       navigator.locks.request(message.lock, () => {
@@ -99,6 +111,10 @@ function hear(tab: MessagePort, message: ToWorker) {
       if (!tabs.has(tab)) send(tab, status);
       tabs.add(tab);
       break;
+    case "wake":
+      channel?.closeIfSilent();
+      retryNow();
+      break;
     case "start":
       start({ tab, id: message.id }, message.call);
       break;
@@ -107,6 +123,9 @@ function hear(tab: MessagePort, message: ToWorker) {
   }
 }
 
-addEventListener("connect", (event) => {
-  for (const tab of (event as MessageEvent).ports) tab.onmessage = ({ data }) => hear(tab, data);
-});
+function listenTo(tab: Tab) {
+  tab.onmessage = ({ data }) => hear(tab, data);
+}
+
+if ("onconnect" in self) addEventListener("connect", (event) => (event as MessageEvent).ports.forEach(listenTo));
+else listenTo(self as unknown as Tab);

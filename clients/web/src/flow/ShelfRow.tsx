@@ -107,7 +107,7 @@ function MuteKey({ session, isMuted }: { session: SessionBrief | undefined; isMu
 interface PromptRowProps extends PromptProps {
   /** The item that the prompt stands for. */
   wait: InboxItem | undefined;
-  onOpen: () => void;
+  onOpen?: () => void;
 }
 
 export function PromptRow({ onOpen, wait, ...body }: PromptRowProps) {
@@ -115,7 +115,7 @@ export function PromptRow({ onOpen, wait, ...body }: PromptRowProps) {
   const { id, session, askedAt } = prompt;
   const tools = (
     <>
-      <Button bare icon="expand" label="Open in full" keys="Enter" onPress={onOpen} />
+      {onOpen && <Button bare icon="expand" label="Open in full" keys="Enter" onPress={onOpen} />}
       <DiffButton bare session={session} />
       <SnoozeButton item={wait} what={`“${visible(prompt.displayTopic)}” for ${visible(prompt.displayAsker)}`} />
       <MuteKey session={session} isMuted={prompt.muted} />

@@ -22,6 +22,7 @@ const PARAMETERS = [
   "at",
   "log",
   "entry",
+  "item",
 ] as const;
 /** The history's query is in the fragment, which a browser sends to no server. */
 const IN_FRAGMENT = ["q", "regex", "tools", "file", "in", "agent", "days"] as const;
@@ -75,7 +76,7 @@ function changed(change: Partial<Route>): Route {
   // An entry belongs to one session, and choosing a page or a session closes a conversation.
   const closed = {
     ...("session" in change && { entry: undefined }),
-    ...((change.page || change.session) && { log: undefined }),
+    ...((change.page || change.session) && { log: undefined, item: undefined }),
   };
   return {
     ...kept,

@@ -74,3 +74,10 @@ export async function say(page: Page, text: string) {
   await button(dock(page), "Send").click();
   await expect(box).toHaveValue("");
 }
+
+/** Under automation every tab is visible, so the page is told otherwise. */
+export const setHidden = (page: Page, value: boolean) =>
+  page.evaluate((value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+  }, value);

@@ -35,7 +35,7 @@ export async function call<Input extends DescMessage>(
 /** The headers with which a logged-in page makes its calls. */
 export async function credentials(page: Page) {
   const { origin, port } = new URL(page.url());
-  const cookie = (await page.context().cookies()).find(({ name }) => name === `driga-${port}`);
+  const cookie = (await page.context().cookies()).find(({ name }) => name.endsWith(`driga-${port}`));
   const token: string = await page.evaluate(() => JSON.parse(localStorage["driga.login"]).token);
   return { origin, cookie: `${cookie?.name}=${cookie?.value}`, "driga-token": token };
 }
@@ -58,15 +58,30 @@ export async function devServer(home: Home, port?: number) {
   return { origin: await listen(home, server, port), requests, server };
 }
 
+export async function freePort(): Promise<number> {
+  const server = net.createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address() as net.AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
+/** Passes connections on to a port. `loseConnections` silences the open ones and closes none, as a lost signal does. */
+export async function relay(home: Home, port: number) {
+  const ends: net.Socket[] = [];
+  const server = net.createServer((near) => {
+    const far = net.connect(port, "127.0.0.1");
+    near.on("error", () => far.destroy()).pipe(far);
+    far.on("error", () => near.destroy()).pipe(near);
+    ends.push(near, far);
+  });
+  return { origin: await listen(home, server), loseConnections: () => ends.splice(0).map((end) => end.unpipe()) };
+}
+
 /** Does what `ssh -L` does, from a port of its own. Returns the link as it then reads. */
 export async function forward(home: Home, link: string): Promise<string> {
   const { origin, port } = new URL(link);
-  const server = net.createServer((near) => {
-    const far = net.connect(Number(port), "127.0.0.1");
-    near.on("error", () => far.destroy()).pipe(far);
-    far.on("error", () => near.destroy()).pipe(near);
-  });
-  return link.replace(origin, await listen(home, server));
+  return link.replace(origin, (await relay(home, Number(port))).origin);
 }
 
 export const isListening = (origin: string) =>

@@ -7,6 +7,7 @@ pub mod machine;
 mod prompts;
 mod roots;
 mod values;
+mod web;
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ pub use self::intake::Intake;
 pub use self::prompts::Prompts;
 pub use self::roots::Roots;
 pub use self::values::{Dollars, Duration, UserCommand, UserPath};
+pub use self::web::{Origin, Web};
 use crate::capture::Policy;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -152,19 +154,6 @@ impl Default for Cleanup {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table with `link_lasts` or `login_lasts`")]
-pub struct Web {
-    pub link_lasts: Duration,
-    pub login_lasts: Duration,
-}
-
-impl Default for Web {
-    fn default() -> Self {
-        Self { link_lasts: Duration::of("5m"), login_lasts: Duration::of("7d") }
-    }
-}
-
 /// Tells Driga that a program is a coding agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `agent`, `programs` and optionally `ignore_args`")]
@@ -218,6 +207,8 @@ mod tests {
             ("[prices.gpt-5.4]", &["needs quotes"]),
             ("[chat]\nfull_auto = '31m'", &["`chat.full_auto`", r#""30m" or less"#]),
             ("[prompts]\nanswerable_for = '25h'", &["`prompts.answerable_for`", r#""1d" or less"#]),
+            ("[web]\norigins = ['https://a.test/x']", &["line 2", "`web.origins[0]`", "a path"]),
+            ("[web]\nproxy_port = 0", &["`web.proxy_port`", "1 to 65535"]),
             ("notify_command = []", &["`notify_command`", "a program and its arguments"]),
             ("[[signatures]]\nagent = 'aider'", &["`signatures[0]`", "`programs`"]),
         ] {
@@ -235,7 +226,7 @@ mod tests {
 
     #[test]
     fn printed_settings_read_back_the_same() {
-        let text = "[prices.'a.b']\ninput = 1\noutput = 2.5\n[[signatures]]\nagent = 'x'\nprograms = ['y']";
+        let text = "web.origins = ['https://a.test']\n[prices.'a.b']\ninput = 1\noutput = 2.5\n[[signatures]]\nagent = 'x'\nprograms = ['y']";
         let config = parse(text).unwrap();
         assert_eq!(parse(&toml::to_string(&config).unwrap()).unwrap(), config);
     }

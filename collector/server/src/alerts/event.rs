@@ -23,6 +23,8 @@ pub struct Event {
 #[derive(Serialize)]
 struct Subject {
     id: String,
+    /// Opens the item in a browser that is logged in.
+    url: Option<String>,
     session_id: String,
     kind: ItemKind,
     at: Option<String>,
@@ -61,7 +63,7 @@ impl Event {
         let quota = described.quota.clone().map(AddWords::with_words);
         let machine =
             if described.remote && has_session { format!(" on {}", described.machine) } else { String::new() };
-        let mut more: Vec<_> = items.into_iter().map(|(item, it, reply)| subject(&item, it, reply)).collect();
+        let mut more: Vec<_> = items.into_iter().map(|(item, it, reply)| subject(context, &item, it, reply)).collect();
         let first = more.remove(0);
         let place = match (&first.project, &first.worktree) {
             (Some(project), Some(worktree)) => format!(" in {project} ({worktree})"),
@@ -105,10 +107,11 @@ fn happening(item: &InboxItem, is_repeat: bool) -> &'static str {
     }
 }
 
-fn subject(item: &Item, described: InboxItem, last_reply: Option<String>) -> Subject {
+fn subject(context: &Context, item: &Item, described: InboxItem, last_reply: Option<String>) -> Subject {
     let kind = described.kind();
     let session = described.session.unwrap_or_default();
     Subject {
+        url: context.collector.web_status.item_url(&context.config.web, &described.id),
         id: described.id,
         session_id: described.session_id,
         kind,

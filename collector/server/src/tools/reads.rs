@@ -67,7 +67,7 @@ pub async fn read(
         "inbox" => get!(
             get_inbox,
             GetInboxRequest,
-            InboxQuery { all: arguments.flag("all"), since, project, machine, with_quiet: false }
+            InboxQuery { all: arguments.flag("all"), since, project, machine, ..InboxQuery::default() }
         ),
         "prompts" => get!(get_prompts, GetPromptsRequest, PromptsQuery { project, machine, id: None }),
         "usage" => {

@@ -30,6 +30,7 @@ pub fn envelope(context: &Context, view_gaps: Vec<Gap>) -> Envelope {
     for gap in named
         .chain(rest)
         .chain(context.collector.otlp.gap())
+        .chain(context.collector.web_status.gap())
         .chain(context.collector.fleet.damage_gap())
         .chain(context.collector.quiet.gap())
         .chain(view_gaps)

@@ -35,12 +35,15 @@ impl View for InboxQuery {
         gaps.extend(live_gaps(context));
         let filter = Filter::new(context, self.project.as_deref(), self.machine.as_deref())?;
         let mut items: Vec<_> = context.inbox.unread().cloned().collect();
-        if self.all {
+        let is_wanted = |item: &Item| self.id.as_ref().is_none_or(|id| *id == item.key.to_string());
+        let is_found = self.id.is_some() && items.iter().any(is_wanted);
+        if self.all && !is_found {
             let mut history = context.history.read(|reader| reader.items(Items::ALL))?;
             history.retain(|item| !item.is_unread() && items.iter().all(|unread: &Item| unread.key != item.key));
             history.sort_by_key(|item| Reverse((item.at, item.key)));
             items.extend(history);
         }
+        items.retain(is_wanted);
         items.retain(|item| (item.is_wait() && item.is_unread()) || Some(item.at) >= self.since.map(millis));
 
         let with_input = items.iter().any(Item::is_wait) && caller.is_user(context);
@@ -67,6 +70,10 @@ impl View for InboxQuery {
 
 /// Counts what is snoozed or muted in one machine's view, and then moves it down or leaves it out, as the query says.
 pub fn finish(query: &InboxQuery, mut view: InboxView) -> InboxView {
+    if let Some(id) = &query.id {
+        view.items.retain(|item| item.id == *id);
+        view.prompts.retain(|prompt| view.items.iter().any(|item| item.prompt_ids.contains(&prompt.id)));
+    }
     view.quiet = quiet::counts(&view.items, &view.mutes);
     if query.all || query.with_quiet {
         view.items.sort_by_key(depth);

@@ -11,10 +11,10 @@ use rustc_hash::FxHashMap;
 use tokio::sync::mpsc;
 use tonic::{Request, Response, Status};
 
+use super::address::Address;
 use super::channel::{self, Sources};
-use super::gate::{Host, LOGGED_OUT};
-use super::logins::Login;
-use super::{Web, bundle};
+use super::logins::{LOGGED_OUT, Login};
+use super::{Web, bundle, device};
 use crate::routes;
 use crate::services::{Answer, Services, Snapshots};
 
@@ -38,6 +38,13 @@ impl Browser {
         Self { web: web.clone(), sources, channels: Mutex::default() }
     }
 
+    /// None for the user's shared collector, which opens the same port again by itself.
+    fn restart_command(&self) -> Option<String> {
+        let state = self.web.state();
+        let command = if state.is_demo { "driga demo --web" } else { "driga web" };
+        (state.is_demo || !self.web.is_shared()).then(|| format!("{command} --port {}", state.logins.port))
+    }
+
     fn channels(&self) -> MutexGuard<'_, Channels> {
         let mut channels = self.channels.lock().unwrap_or_else(PoisonError::into_inner);
         channels.retain(|_, changes| !changes.is_closed());
@@ -55,11 +62,13 @@ impl BrowserService for Browser {
     type OpenChannelStream = Snapshots<OpenChannelResponse>;
 
     async fn log_in(&self, request: Request<LogInRequest>) -> Answer<LogInResponse> {
-        let (host, now) = (admitted::<Host>(&request)?, time::now());
-        let grant = self.web.redeem(&request.get_ref().secret, &host.0, now).ok_or_else(|| {
-            Status::unauthenticated("this link has been used or has expired; run `driga web` for a new one")
+        let (address, now) = (admitted::<Address>(&request)?, time::now());
+        let user_agent = request.metadata().get("user-agent").and_then(|value| value.to_str().ok());
+        let device = device::name(user_agent.unwrap_or_default(), request.get_ref().installed);
+        let grant = self.web.redeem(&request.get_ref().secret, address.clone(), device, now).ok_or_else(|| {
+            Status::unauthenticated("this link or code is wrong, has been used or has expired; get a new one")
         })?;
-        let cookie = host.set_cookie(&grant.cookie, grant.expires_at - now);
+        let cookie = address.set_cookie(&grant.cookie, grant.expires_at - now);
         let expires_at = Some(time::timestamp(grant.expires_at));
         let mut response = Response::new(LogInResponse { token: grant.token, expires_at });
         response.metadata_mut().insert("set-cookie", cookie.parse().expect("names and secrets are ASCII"));
@@ -70,11 +79,11 @@ impl BrowserService for Browser {
         let (login, channel_id) = (admitted::<Login>(&request)?, driga_host::random::secret());
         let (sender, changes) = mpsc::channel(1);
         self.channels().insert((login.token_hash.clone(), channel_id.clone()), sender);
-        let opened = ChannelOpened { channel_id, demo: self.web.state().is_demo, script: bundle::main_script().into() };
+        let restart_command = self.restart_command();
+        let demo = self.web.state().is_demo;
+        let opened = ChannelOpened { channel_id, demo, script: bundle::main_script().into(), restart_command };
         let opened = OpenChannelResponse { watch_id: 0, event: Some(Event::Opened(opened)) };
-        Ok(Response::new(
-            stream::iter([Ok(opened)]).chain(channel::events(login, self.sources.clone(), changes)).boxed(),
-        ))
+        Ok(Response::new(stream::iter([Ok(opened)]).chain(channel::events(self.sources.clone(), changes)).boxed()))
     }
 
     async fn change_channel(&self, request: Request<ChangeChannelRequest>) -> Answer<ChangeChannelResponse> {

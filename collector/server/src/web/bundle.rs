@@ -11,21 +11,24 @@ use super::gate::body;
 
 /// Each file's address, and its gzipped bytes.
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundle.rs"));
+const MANIFEST: &str = "/manifest.webmanifest";
 
 pub fn main_script() -> &'static str {
     let mut addresses = FILES.iter().map(|(address, _)| *address);
     addresses.find(|address| address.starts_with("/assets/main-") && address.ends_with(".js")).unwrap_or_default()
 }
 
-/// Any address outside `/assets` is the page, which has its own router.
+/// Any address but an asset's or the manifest's is the page, which has its own router.
 pub fn get(path: &str, headers: &HeaderMap) -> Option<Response<Body>> {
     let is_asset = path.starts_with("/assets/");
-    let wanted = if is_asset { path } else { "/index.html" };
+    let wanted = if is_asset || path == MANIFEST { path } else { "/index.html" };
     let &(address, gzipped) = FILES.iter().find(|(address, _)| *address == wanted)?;
     let content_type = match address.rsplit('.').next()? {
         "html" => "text/html; charset=utf-8",
         "css" => "text/css; charset=utf-8",
         "js" => "text/javascript; charset=utf-8",
+        "png" => "image/png",
+        "webmanifest" => "application/manifest+json",
         _ => "application/octet-stream",
     };
     // An asset's name holds a hash of its content.

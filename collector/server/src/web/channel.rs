@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use driga_proto::time;
 use driga_proto::v1::open_channel_response::Event;
 use driga_proto::v1::{ChangeChannelRequest, OpenChannelResponse, WatchEnded};
 use futures_util::{Stream, StreamExt, stream};
@@ -12,8 +11,6 @@ use tokio_stream::StreamMap;
 use tonic::service::Routes;
 use tonic::{Code, Status};
 
-use super::gate::LOGGED_OUT;
-use super::logins::Login;
 use super::relay;
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -28,7 +25,6 @@ pub struct Sources {
 }
 
 struct Channel {
-    login: Login,
     sources: Sources,
     changes: mpsc::Receiver<ChangeChannelRequest>,
     watches: StreamMap<u32, stream::BoxStream<'static, Event>>,
@@ -36,30 +32,25 @@ struct Channel {
 
 /// A watch is read only when the browser is ready for more, so a slow one skips snapshots.
 pub fn events(
-    login: Login,
     sources: Sources,
     changes: mpsc::Receiver<ChangeChannelRequest>,
 ) -> impl Stream<Item = Result<OpenChannelResponse, Status>> + Send {
-    let channel = Channel { login, sources, changes, watches: StreamMap::new() };
+    let channel = Channel { sources, changes, watches: StreamMap::new() };
     stream::try_unfold(channel, async |mut channel| Ok(Some((channel.next().await?, channel))))
 }
 
 impl Channel {
     async fn next(&mut self) -> Result<OpenChannelResponse, Status> {
         let heartbeat_at = Instant::now() + HEARTBEAT;
-        let response = loop {
+        loop {
             tokio::select! {
-                () = self.login.ended.cancelled() => break OpenChannelResponse::default(),
-                () = sleep_until(heartbeat_at) => break OpenChannelResponse::default(),
+                () = sleep_until(heartbeat_at) => return Ok(OpenChannelResponse::default()),
                 Some(change) = self.changes.recv() => self.change(change)?,
                 Some((watch_id, event)) = self.watches.next() => {
-                    break OpenChannelResponse { watch_id, event: Some(event) };
+                    return Ok(OpenChannelResponse { watch_id, event: Some(event) });
                 }
             }
-        };
-        // Goes by the wall clock, which unlike a timer runs on while the machine sleeps.
-        let has_ended = self.login.ended.is_cancelled() || time::now() >= self.login.expires_at;
-        if has_ended { Err(Status::unauthenticated(LOGGED_OUT)) } else { Ok(response) }
+        }
     }
 
     fn change(&mut self, change: ChangeChannelRequest) -> Result<(), Status> {

@@ -1,6 +1,5 @@
-//! The loopback port, and what is mounted on it.
+//! A loopback port, and what is mounted on it.
 
-use std::io;
 use std::net::Ipv4Addr;
 use std::pin::pin;
 use std::sync::Arc;
@@ -13,9 +12,10 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::service::Routes;
 
+use super::address::Entrance;
 use super::browser::Browser;
 use super::{Web, gate};
 use crate::routes;
@@ -27,12 +27,22 @@ const MOST_CONNECTIONS: usize = 96;
 const HEAD_PATIENCE: Duration = Duration::from_secs(30);
 const LARGEST_REQUEST: usize = 256 * 1024;
 
-/// Serves until `closing` is cancelled, and returns the port. Port 0 is any.
-pub fn open(port: u16, web: &Web, closing: CancellationToken) -> io::Result<u16> {
-    let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-    listener.set_nonblocking(true)?;
-    let listener = TcpListener::from_std(listener)?;
-    let port = listener.local_addr()?.port();
+/// An open port, which closes when this is dropped.
+pub struct Listening {
+    pub port: u16,
+    _closing: DropGuard,
+}
+
+/// Port 0 is any.
+pub fn open(port: u16, entrance: Entrance, web: &Web) -> Result<Listening, String> {
+    let bind = || {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+        listener.set_nonblocking(true)?;
+        std::io::Result::Ok((listener.local_addr()?.port(), TcpListener::from_std(listener)?))
+    };
+    let (port, listener) = bind().map_err(|error| format!("cannot listen on 127.0.0.1:{port}: {error}"))?;
+    let closing = web.tools.services.stopping.child_token();
+    let listening = Listening { port, _closing: closing.clone().drop_guard() };
 
     let browser = BrowserServiceServer::new(Browser::new(web)).max_decoding_message_size(LARGEST_REQUEST);
     let (web, routes) = (web.clone(), routes::for_viewers(&web.tools).routes.add_service(browser).prepare());
@@ -43,19 +53,19 @@ pub fn open(port: u16, web: &Web, closing: CancellationToken) -> io::Result<u16>
                 sleep(ACCEPT_RETRY).await;
                 continue;
             };
-            let served = serve(stream, web.clone(), routes.clone(), closing.clone());
+            let served = serve(stream, entrance, web.clone(), routes.clone(), closing.clone());
             tokio::spawn(async move {
                 let _slot = slot;
                 served.await
             });
         }
     }));
-    Ok(port)
+    Ok(listening)
 }
 
-async fn serve(stream: TcpStream, web: Web, routes: Routes, closing: CancellationToken) {
+async fn serve(stream: TcpStream, entrance: Entrance, web: Web, routes: Routes, closing: CancellationToken) {
     let _ = stream.set_nodelay(true);
-    let service = service_fn(|request| gate::answer(request, web.clone(), routes.clone()));
+    let service = service_fn(|request| gate::answer(request, entrance, web.clone(), routes.clone()));
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));

@@ -1,15 +1,24 @@
 //! Links and logins. Only hashes of their secrets are kept, and the time is passed in.
 
+use std::sync::Arc;
+
 use driga_host::random::{digest, secret};
-use driga_proto::time::Millis;
+use driga_proto::time::{Millis, timestamp};
+use driga_proto::v1::WebLogin;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::address::{Address, Entrance};
+use super::code;
+
+pub const LOGGED_OUT: &str = "this browser is not logged in; run `driga web` for a new link";
 /// How many links, and how many logins, may exist at once. Adding another revokes the oldest.
 const MOST: usize = 100;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Logins {
+    /// The local port.
     pub port: u16,
     logins: Vec<Login>,
     #[serde(skip)]
@@ -18,16 +27,24 @@ pub struct Logins {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Login {
-    /// The host and port as the browser sees them, which behind a forward are not the listener's.
-    host: String,
+    /// As the browser sees it, which behind a forward or a proxy is not the listener's.
+    #[serde(rename = "host")]
+    pub address: Address,
     cookie_hash: String,
     pub token_hash: String,
     pub expires_at: Millis,
+    /// Release 0.2.0 stored neither this nor the device.
+    created_at: Option<Millis>,
+    device: Option<String>,
     #[serde(skip)]
     pub ended: CancellationToken,
+    /// Each open call holds a clone of its login, and so of this.
+    #[serde(skip)]
+    holders: Arc<()>,
 }
 
 struct Link {
+    entrance: Entrance,
     hash: String,
     expires_at: Millis,
     login_lasts: Millis,
@@ -41,49 +58,91 @@ pub struct Grant {
     pub expires_at: Millis,
 }
 
+impl Login {
+    /// It is derived, so that the logins of release 0.2.0 have one too.
+    pub fn id(&self) -> String {
+        format!("{:08x}", xxh3_64(self.token_hash.as_bytes()) >> 32)
+    }
+
+    pub fn describe(&self) -> WebLogin {
+        WebLogin {
+            id: self.id(),
+            origin: self.address.origin(),
+            device: self.device.clone(),
+            created_at: self.created_at.map(timestamp),
+            expires_at: Some(timestamp(self.expires_at)),
+            connected: Arc::strong_count(&self.holders) > 1 && !self.ended.is_cancelled(),
+        }
+    }
+}
+
 impl Logins {
     /// Returns the link's secret, and a token that is cancelled when the link is used.
-    pub fn add_link(&mut self, expires_at: Millis, login_lasts: Millis) -> (String, CancellationToken) {
-        let (secret, used) = (secret(), CancellationToken::new());
-        self.links.push(Link { hash: digest(&secret), expires_at, login_lasts, used: used.clone() });
+    pub fn add_link(
+        &mut self,
+        entrance: Entrance,
+        expires_at: Millis,
+        login_lasts: Millis,
+    ) -> (String, CancellationToken) {
+        let secret = if entrance == Entrance::Proxy { code::generate() } else { secret() };
+        let used = CancellationToken::new();
+        self.links.push(Link { entrance, hash: digest(&secret), expires_at, login_lasts, used: used.clone() });
         self.links.drain(..self.links.len().saturating_sub(MOST));
         (secret, used)
     }
 
-    pub fn redeem(&mut self, link_secret: &str, host: &str, now: Millis) -> Option<Grant> {
+    pub fn redeem(&mut self, given: &str, address: Address, device: Option<String>, now: Millis) -> Option<Grant> {
         self.forget_expired(now);
-        let wanted = digest(link_secret);
-        let link = self.links.remove(self.links.iter().position(|link| link.hash == wanted)?);
+        let entrance = address.entrance();
+        let wanted = if entrance == Entrance::Proxy { digest(code::read(given)) } else { digest(given) };
+        let link = self.links.remove(self.links.iter().position(|it| it.hash == wanted && it.entrance == entrance)?);
         link.used.cancel();
         let grant = Grant { cookie: secret(), token: secret(), expires_at: now.saturating_add(link.login_lasts) };
         self.logins.push(Login {
-            host: host.into(),
+            address,
             cookie_hash: digest(&grant.cookie),
             token_hash: digest(&grant.token),
             expires_at: grant.expires_at,
+            created_at: Some(now),
+            device,
             ended: CancellationToken::new(),
+            holders: Arc::default(),
         });
         self.logins.drain(..self.logins.len().saturating_sub(MOST)).for_each(|login| login.ended.cancel());
         Some(grant)
     }
 
     /// Any other port can set a cookie of the same name, so there may be several.
-    pub fn find(&self, host: &str, cookies: &[&str], token: &str, now: Millis) -> Option<&Login> {
+    pub fn find(&self, address: &Address, cookies: &[&str], token: &str, now: Millis) -> Option<&Login> {
         let token_hash = digest(token);
         let login = self.logins.iter().find(|login| login.token_hash == token_hash)?;
         let has_cookie = cookies.iter().any(|cookie| digest(cookie) == login.cookie_hash);
-        (has_cookie && login.host == host && now < login.expires_at).then_some(login)
+        (has_cookie && login.address == *address && now < login.expires_at).then_some(login)
     }
 
-    /// Returns how many logins are left.
-    pub fn forget_expired(&mut self, now: Millis) -> usize {
-        self.links.retain(|link| now < link.expires_at);
-        self.logins.retain(|login| now < login.expires_at);
-        self.logins.len()
+    /// The logins that have not expired, the oldest first.
+    pub fn current(&mut self, now: Millis) -> &[Login] {
+        self.forget_expired(now);
+        &self.logins
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.logins.is_empty()
+    }
+
+    /// Ends some logins and their streams, and returns them.
+    pub fn end(&mut self, is_chosen: impl Fn(&Login) -> bool) -> Vec<Login> {
+        self.logins.extract_if(.., |login| is_chosen(login)).inspect(|login| login.ended.cancel()).collect()
+    }
+
+    /// Ends the links too.
     pub fn end_all(&mut self) {
-        std::mem::take(self).logins.iter().for_each(|login| login.ended.cancel());
+        std::mem::take(self).end(|_| true);
+    }
+
+    fn forget_expired(&mut self, now: Millis) {
+        self.links.retain(|link| now < link.expires_at);
+        self.end(|login| now >= login.expires_at);
     }
 }
 
@@ -93,20 +152,34 @@ mod tests {
 
     const HOST: &str = "127.0.0.1:4000";
 
+    fn at(host: &str) -> Address {
+        Address::loopback(host).unwrap()
+    }
+
     fn log_in(logins: &mut Logins, now: Millis) -> Grant {
-        let (link, _) = logins.add_link(now + 10, 100);
-        logins.redeem(&link, HOST, now).unwrap()
+        let (link, _) = logins.add_link(Entrance::Local, now + 10, 100);
+        logins.redeem(&link, at(HOST), None, now).unwrap()
     }
 
     #[test]
     fn a_link_works_once_and_only_in_time() {
         let mut logins = Logins::default();
-        let [(first, used), (second, unused)] = [(); 2].map(|()| logins.add_link(10, 100));
-        assert!(logins.redeem("", HOST, 0).is_none());
-        assert_eq!(logins.redeem(&first, HOST, 9).unwrap().expires_at, 109);
-        assert!(logins.redeem(&first, HOST, 9).is_none());
-        assert!(logins.redeem(&second, HOST, 10).is_none());
+        let [(first, used), (second, unused)] = [(); 2].map(|()| logins.add_link(Entrance::Local, 10, 100));
+        assert!(logins.redeem("", at(HOST), None, 0).is_none());
+        assert_eq!(logins.redeem(&first, at(HOST), None, 9).unwrap().expires_at, 109);
+        assert!(logins.redeem(&first, at(HOST), None, 9).is_none());
+        assert!(logins.redeem(&second, at(HOST), None, 10).is_none());
         assert!(used.is_cancelled() && !unused.is_cancelled());
+    }
+
+    #[test]
+    fn a_link_works_only_at_the_port_that_it_was_made_for() {
+        let (mut logins, proxy) = (Logins::default(), Address::from(&"https://a.test".to_owned().try_into().unwrap()));
+        let [local, phone] = [Entrance::Local, Entrance::Proxy].map(|entrance| logins.add_link(entrance, 10, 100).0);
+        assert!(logins.redeem(&local, proxy.clone(), None, 0).is_none());
+        assert!(logins.redeem(&phone, at(HOST), None, 0).is_none());
+        assert!(logins.redeem(&phone.to_uppercase(), proxy, None, 0).is_some());
+        assert!(logins.redeem(&local, at(HOST), None, 0).is_some());
     }
 
     #[test]
@@ -124,7 +197,7 @@ mod tests {
             let [cookie, token] = [(); 2].map(|()| guesses[random.usize(..guesses.len())]);
             let (host, now) = (random.choice([HOST, "127.0.0.1:4001"]).unwrap(), random.i64(60..170));
             let is_right = |grant: &Grant| grant.cookie == cookie && grant.token == token && now < grant.expires_at;
-            let passes = logins.find(host, &["planted", cookie], token, now).is_some();
+            let passes = logins.find(&at(host), &["planted", cookie], token, now).is_some();
             assert_eq!(passes, host == HOST && grants.iter().any(is_right));
             passed += usize::from(passes);
         }
@@ -135,9 +208,9 @@ mod tests {
     fn one_login_too_many_ends_the_oldest() {
         let mut logins = Logins::default();
         let first = log_in(&mut logins, 0);
-        let ended = logins.find(HOST, &[&first.cookie], &first.token, 0).unwrap().ended.clone();
+        let ended = logins.find(&at(HOST), &[&first.cookie], &first.token, 0).unwrap().ended.clone();
         (0..MOST).for_each(|_| drop(log_in(&mut logins, 0)));
-        assert!(ended.is_cancelled() && logins.find(HOST, &[&first.cookie], &first.token, 0).is_none());
-        assert_eq!(logins.forget_expired(0), MOST);
+        assert!(ended.is_cancelled() && logins.find(&at(HOST), &[&first.cookie], &first.token, 0).is_none());
+        assert_eq!(logins.current(0).len(), MOST);
     }
 }

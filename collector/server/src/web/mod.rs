@@ -1,11 +1,18 @@
-//! Serves the browser client on a loopback port, which is open only once the user has asked for a link.
+//! Serves the browser client on two loopback ports. One is for this machine's browsers, and opens once the user has
+//! asked for a link. The other is for the user's own HTTPS proxy, and is open while `web.origins` names one.
 
+mod address;
 mod browser;
 mod bundle;
 mod channel;
+mod code;
+mod cutoff;
+mod device;
 mod gate;
+mod links;
 mod listener;
 mod logins;
+mod proxy;
 mod relay;
 mod service;
 
@@ -14,13 +21,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
 use driga_host::{json_file, log};
-use driga_model::config;
+use driga_model::config::Origin;
 use driga_proto::time::{self, Millis};
-use driga_proto::v1::{CreateLinkRequest, LoginLink};
-use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use self::logins::{Grant, Logins};
+use self::address::{Address, Entrance};
+use self::listener::Listening;
+use self::logins::{Grant, Login, Logins};
 use crate::tools::Tools;
 
 #[derive(Clone)]
@@ -34,8 +41,10 @@ pub struct Web {
 #[derive(Default)]
 struct State {
     logins: Logins,
-    /// Set while the port is open. It stays open past the last login, so that the page can say how to get another.
-    closing: Option<CancellationToken>,
+    /// It stays open past the last login, so that the page can say how to get another.
+    local: Option<Listening>,
+    proxy: Option<Listening>,
+    origins: Vec<Origin>,
     is_demo: bool,
 }
 
@@ -44,63 +53,32 @@ impl Web {
         Self { tools, file: file.map(Arc::new), state: Arc::default() }
     }
 
-    /// Opens the port again if a login from before the restart still lasts.
+    /// Takes up the stored logins. The local port opens again if one of them was made there.
     pub fn resume(&self) {
         let Some(saved) = self.file.as_deref().and_then(|file| fs::read(file).ok()) else { return };
         let mut state = self.state();
         state.logins = serde_json::from_slice(&saved).unwrap_or_default();
-        if state.logins.forget_expired(time::now()) > 0 {
-            let port = state.logins.port;
-            let Err(refusal) = state.open(port, self) else { return };
-            // Open tabs have been offering their logins to whatever has the port.
-            log(&format!("drigad: {}, so every browser is logged out", refusal.message()));
-        }
-        drop(state);
-        let _ = self.log_everyone_out();
-    }
-
-    /// Also returns a token that is cancelled when the link is used.
-    fn make_link(
-        &self,
-        request: &CreateLinkRequest,
-        settings: &config::Web,
-    ) -> Result<(LoginLink, CancellationToken), Status> {
-        let wanted = u16::try_from(request.port()).map_err(|_| Status::invalid_argument("ports end at 65535"))?;
-        let mut state = self.state();
-        if state.closing.is_none() {
-            state.open(wanted, self)?;
-        }
+        let is_local = |login: &Login| login.address.entrance() == Entrance::Local;
         let port = state.logins.port;
-        if ![0, port].contains(&wanted) {
-            let reason = format!("the collector already serves on port {port}; `driga web --logout` closes it");
-            return Err(Status::failed_precondition(reason));
-        }
-        state.is_demo |= request.demo;
-        let expires_at = time::now().saturating_add(settings.link_lasts.millis);
-        let (secret, used) = state.logins.add_link(expires_at, settings.login_lasts.millis);
-        // A fragment reaches no server, proxy or link preview.
-        let url = format!("http://127.0.0.1:{port}/#login={secret}");
-        Ok((LoginLink { url, port: port.into(), expires_at: Some(time::timestamp(expires_at)), used: false }, used))
-    }
-
-    /// Returns how many logins there were.
-    fn log_everyone_out(&self) -> Result<usize, Status> {
-        let mut state = self.state();
-        let count = state.logins.forget_expired(time::now());
-        state.logins.end_all();
-        state.closing.take().inspect(|closing| closing.cancel());
-        match self.file.as_deref().map(|file| (file, fs::remove_file(file))) {
-            Some((file, Err(error))) if error.kind() != io::ErrorKind::NotFound => Err(Status::internal(format!(
-                "the logins have ended, but a restart would bring them back: cannot remove {}: {error}",
-                file.display()
-            ))),
-            _ => Ok(count),
+        if state.logins.current(time::now()).iter().any(is_local)
+            && let Err(cause) = self.open_local_port(&mut state, port)
+        {
+            // Open tabs have been offering their logins to whatever has the port.
+            log(&format!("drigad: {cause}, so every browser that used it is logged out"));
+            let ended = state.logins.end(is_local);
+            self.save_or_log(&state, ended.len());
         }
     }
 
-    fn redeem(&self, secret: &str, host: &str, now: Millis) -> Option<Grant> {
+    fn open_local_port(&self, state: &mut State, port: u16) -> Result<(), String> {
+        state.logins.port = state.local.insert(listener::open(port, Entrance::Local, self)?).port;
+        *self.tools.services.web_status.local_port.lock() = Some(state.logins.port);
+        Ok(())
+    }
+
+    fn redeem(&self, secret: &str, address: Address, device: Option<String>, now: Millis) -> Option<Grant> {
         let mut state = self.state();
-        let grant = state.logins.redeem(secret, host, now)?;
+        let grant = state.logins.redeem(secret, address, device, now)?;
         if let Some(file) = &self.file
             && let Err(error) = json_file::write(file, &state.logins)
         {
@@ -109,21 +87,60 @@ impl Web {
         Some(grant)
     }
 
+    /// Ends the one login whose id starts with `prefix`.
+    fn revoke(&self, prefix: &str) -> Result<Login, Status> {
+        let mut state = self.state();
+        let matches = |login: &Login| !prefix.is_empty() && login.id().starts_with(prefix);
+        let hint = "`driga web logins` lists them";
+        let ids: Vec<_> = state.logins.current(time::now()).iter().filter(|it| matches(it)).map(Login::id).collect();
+        match ids.len() {
+            0 => return Err(Status::not_found(format!("no login has the id {prefix:?} ({hint})"))),
+            1 => {}
+            _ => return Err(Status::invalid_argument(format!("{prefix:?} fits several logins: {}", ids.join(", ")))),
+        }
+        let login = state.logins.end(matches).remove(0);
+        self.save_without_ended(&state).map(|()| login)
+    }
+
+    /// Returns how many logins there were.
+    fn log_everyone_out(&self) -> Result<usize, Status> {
+        let mut state = self.state();
+        let count = state.logins.current(time::now()).len();
+        state.logins.end_all();
+        state.local = None;
+        *self.tools.services.web_status.local_port.lock() = None;
+        self.save_without_ended(&state).map(|()| count)
+    }
+
+    /// If the file cannot be rewritten, as on a full disk, it is removed, so that no restart revives an ended login.
+    fn save_without_ended(&self, state: &State) -> Result<(), Status> {
+        let Some(file) = self.file.as_deref() else { return Ok(()) };
+        if !state.logins.is_empty() && json_file::write(file, &state.logins).is_ok() {
+            return Ok(());
+        }
+        match fs::remove_file(file) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Status::internal(format!(
+                "a restart would bring back the logins that have ended: cannot remove {}: {error}",
+                file.display()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// For logins that ended with no command waiting to be told of a failure.
+    fn save_or_log(&self, state: &State, ended: usize) {
+        if ended > 0
+            && let Err(status) = self.save_without_ended(state)
+        {
+            log(&format!("drigad: {}", status.message()));
+        }
+    }
+
     fn is_shared(&self) -> bool {
         self.file.is_some()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl State {
-    fn open(&mut self, port: u16, web: &Web) -> Result<(), Status> {
-        let closing = web.tools.services.stopping.child_token();
-        self.logins.port = listener::open(port, web, closing.clone())
-            .map_err(|error| Status::failed_precondition(format!("cannot listen on 127.0.0.1:{port}: {error}")))?;
-        self.closing = Some(closing);
-        Ok(())
     }
 }

@@ -2,14 +2,30 @@
 
 use std::time::Duration;
 
+use driga_proto::time;
 use driga_proto::v1::web_service_server::WebService;
 use driga_proto::v1::*;
 use futures_util::{StreamExt, stream};
 use tokio::time::timeout;
-use tonic::{Request, Response};
+use tonic::{Request, Response, Status};
 
 use super::Web;
+use super::logins::Login;
+use crate::caller::Caller;
 use crate::services::{Answer, Snapshots, caller};
+
+impl Web {
+    /// Refuses an agent. A private collector refuses everyone, since it would not touch the stored logins.
+    async fn admit_to_logins(&self, caller: Caller, to: &'static str) -> Result<Option<Envelope>, Status> {
+        let (envelope, _) = self.tools.services.admit_user(caller, to).await?;
+        if !self.is_shared() {
+            return Err(Status::failed_precondition(format!("no collector is running; start it to {to}")));
+        }
+        // An origin that has just been removed takes its logins with it. A port that is taken shows as a gap.
+        let _ = self.apply_origins();
+        Ok(Some(envelope))
+    }
+}
 
 #[tonic::async_trait]
 impl WebService for Web {
@@ -32,9 +48,21 @@ impl WebService for Web {
         Ok(Response::new(answers.map(Ok).boxed()))
     }
 
+    async fn list_logins(&self, request: Request<ListLoginsRequest>) -> Answer<ListLoginsResponse> {
+        let envelope = self.admit_to_logins(caller(&request), "list web logins").await?;
+        let logins = self.state().logins.current(time::now()).iter().rev().map(Login::describe).collect();
+        Ok(Response::new(ListLoginsResponse { envelope, data: Some(WebLogins { logins }) }))
+    }
+
+    async fn revoke_login(&self, request: Request<RevokeLoginRequest>) -> Answer<RevokeLoginResponse> {
+        let envelope = self.admit_to_logins(caller(&request), "end web logins").await?;
+        Ok(Response::new(RevokeLoginResponse { envelope, data: Some(self.revoke(&request.get_ref().id)?.describe()) }))
+    }
+
     async fn end_logins(&self, request: Request<EndLoginsRequest>) -> Answer<EndLoginsResponse> {
-        let (envelope, _) = self.tools.services.admit_user(caller(&request), "end web logins").await?;
+        let envelope = self.admit_to_logins(caller(&request), "end web logins").await?;
         let logins = self.log_everyone_out()?.try_into().unwrap_or(u32::MAX);
-        Ok(Response::new(EndLoginsResponse { envelope: Some(envelope), data: Some(EndedLogins { logins }) }))
+        let proxy_port = self.state().proxy.as_ref().map(|open| open.port.into());
+        Ok(Response::new(EndLoginsResponse { envelope, data: Some(EndedLogins { logins, proxy_port }) }))
     }
 }
