@@ -78,7 +78,9 @@ export function dollars(value: number | undefined): string {
 
 /** A cost that leaves out unpriced tokens is only a lower bound. */
 export function cost(spend: Spend | undefined): string {
-  return dollars(spend?.costUsd) + (spend?.costUsd !== undefined && spend.unpricedTokens > 0n ? "+" : "");
+  if (spend?.costUsd === undefined || spend.unpricedTokens === 0n) return dollars(spend?.costUsd);
+  const known = dollars(spend.costUsd);
+  return `at least ${known.startsWith("<") ? `$${spend.costUsd.toFixed(4)}` : known}`;
 }
 
 export const total = (it: Tokens | undefined) => it && Number(it.input + it.output + it.cacheRead + it.cacheWrite);

@@ -137,7 +137,7 @@ export function UsagePage({ route }: { route: Route }) {
           </Stat>
           <Stat
             label="Cost per active day"
-            value={words.dollars(perDay)}
+            value={words.cost(total && { ...total, costUsd: perDay })}
             note={words.count(rows.length, "active day")}
           />
           <Stat
@@ -172,7 +172,8 @@ export function UsagePage({ route }: { route: Route }) {
         </div>
         <Breakdown by={Grouping.SESSION} query={query} />
         <p class="note">
-          Costs are estimated at the list prices of {pricesAsOf}. A plus marks a cost that leaves out unpriced tokens.
+          Costs are estimated at the list prices of {pricesAsOf}. “At least” marks a cost that leaves out tokens with no
+          known price.
         </p>
       </div>
     );
