@@ -59,7 +59,7 @@ fn replies_stream_and_messages_queue_in_one_warm_process_that_is_no_session() {
     talk.send("%bash(true) %say(Second.)").unwrap();
     let follower = other.talk(&talk.id);
     let seen = follower.until(|seen| !seen.texts(Reply).is_empty());
-    assert_eq!(seen.states(), [(User, Done), (User, Queued), (Reply, Streaming)]);
+    assert_eq!(seen.states(), [(User, Done), (Reply, Streaming), (User, Queued)]);
     assert!(seen.conversation.title.is_none() && seen.conversation.trust() == Trust::Confirm);
     let directory = std::path::PathBuf::from(&seen.conversation.directory);
     assert_eq!(directory.metadata().unwrap().permissions().mode() & 0o777, 0o700);
@@ -74,6 +74,7 @@ fn replies_stream_and_messages_queue_in_one_warm_process_that_is_no_session() {
     assert_eq!(talk.decide(&card, false).unwrap_err().code(), Code::FailedPrecondition);
     let seen = talk.idle();
     assert_eq!((seen.texts(Reply), seen.conversation.title()), (vec!["one two three", "Second."], "First line"));
+    assert_eq!(seen.states(), [User, Reply, User, Tool, Reply].map(|kind| (kind, Done)));
 
     assert_eq!(talk.ask("%say(Third.)").texts(Reply)[2], "Third.");
     assert_eq!((process.len(), running(&lab.home, "claude")), (1, process));

@@ -51,7 +51,7 @@ fn what_changes_after_a_card_is_shown_is_left_alone() {
     let card = propose(&talk, "acknowledge", json!({"all": true}));
     second.title("The later one").prompt("go").say("Done").status("idle", None);
     eventually_eq(|| inbox(home).len(), 2);
-    assert_eq!(allow(&talk, &card).status(), CardStatus::Succeeded);
+    assert_eq!(allow(&talk, &card).outcome(), "Acknowledged 1 item.");
     assert_eq!(inbox(home), ["finished"]);
     assert_contains(&home.driga("inbox").stdout, &["The later one"]);
 
@@ -61,7 +61,9 @@ fn what_changes_after_a_card_is_shown_is_left_alone() {
     let doomed = orphans(home).into_iter().find(|orphan| orphan["pid"] == left[0]).unwrap();
     let card = propose(&talk, "kill_orphans", json!({"ids": [doomed["id"]]}));
     assert_eq!(u64::from(card.target.clone().unwrap().kill.unwrap().targets[0].processes[0].pid), left[0]);
-    assert_eq!((allow(&talk, &card).status(), pids(home)), (CardStatus::Succeeded, vec![left[1]]));
+    let card = allow(&talk, &card);
+    assert_eq!((card.status(), pids(home)), (CardStatus::Succeeded, vec![left[1]]));
+    assert_eq!(card.outcome(), format!("Ended sleep ({}).", left[0]));
 
     let candidates = settled(home, "cleanup")["candidates"].take();
     for (candidate, is_changed) in [(&candidates[0], true), (&candidates[1], false)] {
@@ -70,7 +72,9 @@ fn what_changes_after_a_card_is_shown_is_left_alone() {
         assert_eq!(candidate["path"], path.to_str().unwrap());
         assert_contains(&card.target.as_ref().unwrap().summary, &["target/ (1 file", "go to the trash"]);
         is_changed.then(|| home.write(path.join("new"), "work"));
-        assert_eq!((allow(&talk, &card).status() == CardStatus::Failed, path.exists()), (is_changed, is_changed));
+        let card = allow(&talk, &card);
+        assert_eq!((card.status() == CardStatus::Failed, path.exists()), (is_changed, is_changed));
+        assert_contains(card.outcome(), if is_changed { &["Did not remove", "untracked"] } else { &["Removed /"] });
     }
     assert!(home.files(".local/share/Trash").iter().any(|file| file.ends_with("target/CACHEDIR.TAG")));
 }
@@ -92,7 +96,7 @@ fn a_prompt_is_answered_without_its_text_reaching_the_model() {
     assert!(!seen.cards()[0].asked && seen.cards()[0].result().contains("it is a question"), "{seen:?}");
     let card = propose(&talk, "answer_prompt", json!({"id": id, "decision": "answer", "answers": ["2"]}));
     assert_eq!(card.target.clone().unwrap().prompt.unwrap().questions[0].text, "MARKER?");
-    assert_eq!(allow(&talk, &card).status(), CardStatus::Succeeded);
+    assert_contains(allow(&talk, &card).outcome(), &["Answered \"MARKER b\""]);
     assert_eq!(hook.decision()["updatedInput"]["answers"], json!({"MARKER?": "MARKER b"}));
     assert!(!json!(lab.requests()).to_string().contains("MARKER"));
 }

@@ -21,7 +21,7 @@ fn marked(kind: &str) -> String {
 #[ignore = "needs the real CLIs"]
 fn each_policy_stores_only_its_own_part_of_a_conversation_and_none_is_logged() {
     let marker = Regex::new("MARK([a-z]+)MARK").unwrap();
-    for (policy, kept) in [("none", ""), ("titles", "title"), ("snippets", "message reply title")] {
+    for (policy, kept) in [("none", ""), ("titles", "name title"), ("snippets", "message name reply title")] {
         let lab = Lab::new();
         let home = &lab.home;
         home.configure(&format!("capture_text = '{policy}'"));
@@ -44,8 +44,14 @@ fn each_policy_stores_only_its_own_part_of_a_conversation_and_none_is_logged() {
             assert!(card.status() == CardStatus::Succeeded && card.result().contains(&marked("result")), "{card:?}");
             assert!(card.input().contains("MARKinput") && seen.texts(EntryKind::Reply)[0].contains("MARKreply"));
         }
+        let talk = client.start(&format!("{} %say(Done.)", marked("message")));
+        let quoted = talk.idle().conversation.title.unwrap();
+        assert_eq!(talk.rename(" \n").unwrap_err().message(), "the title is empty");
+        // Saving a title that quotes the first message must not get that message stored as a title.
+        assert_eq!(talk.rename(&quoted).unwrap().title(), quoted);
+        assert!(talk.rename(&marked("name")).unwrap().title().starts_with("MARKnameMARK"));
         // The engine has stored whatever came before a query that it answers.
-        assert_eq!(client.list().len(), 2);
+        assert_eq!(client.list().len(), 3);
 
         let read = |path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
         let stored = || home.files("data").into_iter().map(read).collect::<String>();

@@ -141,6 +141,8 @@ test("a card for one of Driga's own actions shows its target, and acts only when
   await agent.status;
   expect(agent.child.signalCode).toBe("SIGTERM");
   await expect(card(page, "Resting")).toContainText(/succeeded.*decided by you/);
+  await expect(card(page, "Resting").getByText(/^Ended /)).toBeVisible();
+  await expect(card(page, "Resting").getByText('"schema"')).toBeHidden();
 });
 
 test("a waiting card needs you, unless a peer is chosen", async ({ home, newHome, page }) => {
@@ -208,4 +210,88 @@ test("Chat's keys need Enter, and a switch to Propose leaves no card to allow", 
   await button(dock(page), "Propose").click();
   await expect(card(page, "touch proposed")).toContainText("denied");
   await expect(button(dock(page), "Allow")).toHaveCount(0);
+});
+
+test("a queued message waits below the reply, and each message keeps its own tools", async ({ home, page }) => {
+  await home.collect();
+  await logIn(page, home);
+  await page.keyboard.press("c");
+  await say(page, "First %bash(true) %tool(mcp__driga__agents {}) %say(One.)");
+  await expect(card(page, "action waiting")).toBeVisible();
+  await say(page, "Second %say(Two.)");
+  await expect(dock(page).getByRole("log")).toHaveText(/action waiting.*Second.*queued$/s);
+  await approve(button(card(page, "true"), "Allow"));
+  const turns = dock(page).locator(".turn");
+  await expect(turns).toHaveText([/^First.*Tools used.*One\.$/s, /^Second %say\(Two\.\)answered by Claude CodeTwo\.$/]);
+});
+
+test("a table breaks no number, however narrow the window", async ({ home, page }) => {
+  await home.collect();
+  await page.setViewportSize({ width: 390, height: 800 });
+  await logIn(page, home);
+  await page.keyboard.press("c");
+  const figures = ["2027-01-04", "1,234,567", "22,333,444", "5,472,099,085", "1.2 GiB", "$1,127.33"];
+  await say(page, `%say(|Day|In|Out|Cached|Memory|Cost|\n|-|-|-|-|-|-|\n|${figures.join("|")}|)`);
+  const cells = dock(page).getByRole("cell");
+  await expect(cells).toHaveText(figures);
+  const lines = await cells.evaluateAll((all) =>
+    all.map((cell) => {
+      const range = document.createRange();
+      range.selectNodeContents(cell);
+      return new Set([...range.getClientRects()].map(({ top }) => top)).size;
+    }),
+  );
+  expect(lines).toEqual(figures.map(() => 1));
+  expect(
+    await dock(page)
+      .getByRole("log")
+      .evaluate((log) => log.scrollWidth - log.clientWidth),
+  ).toBe(0);
+  await expectAccessible(page);
+});
+
+test("an error stays with its conversation, and a cleared draft stays cleared", async ({ home, page }) => {
+  await home.collect();
+  await logIn(page, home);
+  await page.keyboard.press("c");
+  const box = dock(page).getByRole("textbox", { name: "Message" });
+  await box.fill("%error(400)");
+  await box.press("Enter");
+  await expect(dock(page).getByText("not answered")).toBeVisible();
+  await expect(box).toHaveValue("%error(400)");
+  await box.fill("");
+  await page.reload();
+  await expect(dock(page).getByText("not answered")).toBeVisible();
+  await expect(box).toHaveValue("");
+
+  await box.fill("x".repeat(101 << 10));
+  await box.press("Enter");
+  await expect(dock(page).getByText("A message may hold at most")).toBeVisible();
+  await button(dock(page), "New").click();
+  await expect(box).toHaveValue("");
+  await expect(dock(page).getByRole("alert")).toHaveCount(0);
+});
+
+test("a new title outlasts a restart, and Chat quotes the settings in force", async ({ home, page }) => {
+  home.write(".config/driga/config.toml", "chat.full_auto = '5m'\nchat.card_expiry = '1s'");
+  const collector = await home.collect();
+  await logIn(page, home);
+  await page.keyboard.press("c");
+  await say(page, "%bash(true) %say(Over.)");
+  await expect(card(page, "expired")).toContainText("denied because you did not answer in time");
+  await expect(dock(page).getByText("Over.", { exact: true })).toBeVisible();
+  await button(dock(page), "Full auto").click();
+  await expect(page.getByRole("dialog")).toContainText("Full auto ends after 5 minutes");
+  await button(page.getByRole("dialog"), "Cancel").click();
+
+  await button(dock(page), "Rename").click();
+  await expect(page.getByRole("dialog").getByRole("textbox")).toBeFocused();
+  await expectAccessible(page);
+  await page.keyboard.type("Why <b>not</b>\n");
+  await expect(dock(page).getByRole("heading")).toHaveText("Why <b>not</b>");
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  await collector.stop();
+  await home.collect();
+  await expect(dock(page).getByText('capture_text = "snippets"')).toHaveCount(1);
+  await expect(dock(page).getByRole("heading")).toHaveText("Why <b>not</b>");
 });

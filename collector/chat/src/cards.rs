@@ -52,13 +52,13 @@ impl Conversation {
         (card.status, card.decided_by, card.expires_at) = (status.into(), by.into(), None);
     }
 
-    pub(crate) fn record_result(&mut self, index: usize, text: &str, failed: bool) {
+    pub(crate) fn record_result(&mut self, index: usize, text: &str, outcome: Option<String>, failed: bool) {
         let open = self.card(index).filter(|card| state_of(card.status()) == EntryState::Streaming);
         let Some(by) = open.map(Card::decided_by) else { return };
         self.settle(index, if failed { CardStatus::Failed } else { CardStatus::Succeeded }, by);
         let card = self.entries[index].card.get_or_insert_default();
         let start = &text[..text.floor_char_boundary(LONGEST_RESULT)];
-        (card.result, card.result_cut) = (Some(start.into()), start.len() < text.len());
+        (card.result, card.result_cut, card.outcome) = (Some(start.into()), start.len() < text.len(), outcome);
     }
 
     pub(crate) fn next_expiry(&self) -> Option<(Millis, usize)> {

@@ -57,6 +57,10 @@ impl Chat {
         self.state.send_modify(|conversation| conversation.restrict(policy));
     }
 
+    pub fn rename(&self, host: &dyn Host, title: &str) -> Result<(), Status> {
+        self.change(host, |conversation| conversation.rename(title))
+    }
+
     pub fn set_trust(&self, host: &Arc<dyn Host>, trust: Trust, full_auto_for: Millis) -> Result<(), Status> {
         self.read(Conversation::require_open)?;
         let until = (trust == Trust::FullAuto).then(|| now() + full_auto_for);

@@ -160,12 +160,27 @@ impl Conversation {
         (changed.map(|(entry, _)| entry.clone()).collect(), format!("{}-{}", self.epoch, self.revision))
     }
 
+    /// Queued messages stay last, so that each message is followed by its own answer.
     pub(crate) fn add(&mut self, kind: EntryKind, state: EntryState, text: Option<String>, now: Millis) -> usize {
-        let (index, at) = (self.entries.len(), Some(timestamp(now)));
-        self.entries.push(ChatEntry { index: index as u32, kind: kind.into(), text, at, ..ChatEntry::default() });
+        let overtaken = if kind == EntryKind::User { 0 } else { self.queue.len() };
+        let (index, at) = (self.entries.len() - overtaken, Some(timestamp(now)));
+        self.entries
+            .insert(index, ChatEntry { kind: kind.into(), state: state.into(), text, at, ..Default::default() });
         self.revisions.push(0);
-        self.edit(index).set_state(state);
+        self.queue.iter_mut().take(overtaken).for_each(|(queued, _)| *queued += 1);
+        for place in index..self.entries.len() {
+            self.edit(place).index = place as u32;
+        }
         index
+    }
+
+    pub(crate) fn rename(&mut self, title: &str) -> Result<(), Status> {
+        let one_line = title.split_whitespace().collect::<Vec<_>>().join(" ");
+        let title = Policy::name(&one_line).ok_or_else(|| Status::invalid_argument("the title is empty"))?;
+        // A title that quotes the first message is still that message's text if the user saves it unchanged.
+        self.header.is_title_quoted &= self.header.title.as_ref() == Some(&title);
+        self.header.title = Some(title);
+        Ok(())
     }
 
     pub(crate) fn edit(&mut self, index: usize) -> &mut ChatEntry {

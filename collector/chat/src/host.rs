@@ -1,6 +1,6 @@
 //! What Chat needs of the collector that it runs in.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use driga_agents::chat::DrigaTools;
 use driga_agents::chat::policy::Class;
@@ -46,4 +46,8 @@ pub struct Action {
     pub target: CardTarget,
     /// Lets the program make this very call once, during this turn.
     pub approve: Box<dyn FnOnce() + Send + Sync>,
+    pub outcome: Outcome,
 }
+
+/// What an action did, in words for the user. It is set once the action has run, and is never given to the model.
+pub type Outcome = Arc<OnceLock<String>>;

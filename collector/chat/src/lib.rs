@@ -23,4 +23,4 @@ pub use self::chat::Chat;
 pub use self::conversation::{Conversation, LONGEST_MESSAGE, Message};
 pub use self::conversations::{ById, Conversations, make_room};
 pub use self::directory::Bounds;
-pub use self::host::{Action, Host, ToolGrant};
+pub use self::host::{Action, Host, Outcome, ToolGrant};

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::chat::Chat;
 use crate::conversation::{Conversation, Message};
-use crate::host::{Action, Host, ToolGrant};
+use crate::host::{Action, Host, Outcome, ToolGrant};
 use crate::{mentions, prompt};
 
 /// A conversation's running program.
@@ -33,6 +33,25 @@ struct Request {
     action: Option<Action>,
 }
 
+/// A call that has a card and has yet to return.
+struct OpenCall {
+    index: usize,
+    tool: Tool,
+    /// Set for one of Driga's actions.
+    outcome: Option<Outcome>,
+}
+
+impl OpenCall {
+    /// Words for a result that is JSON. Any other result, such as an error, is readable as it is.
+    fn describe(&self, failed: bool) -> Option<String> {
+        match (&self.outcome, &self.tool) {
+            (Some(outcome), _) => outcome.get().cloned(),
+            (None, Tool::Driga(name)) if !failed => Some(format!("Read Driga's {} view.", name.replace('_', " "))),
+            _ => None,
+        }
+    }
+}
+
 pub struct Turn<'a> {
     chat: &'a Chat,
     host: &'a dyn Host,
@@ -42,8 +61,8 @@ pub struct Turn<'a> {
     reply: Option<usize>,
     /// Calls, by id, that the program has not asked about.
     unasked: FxHashMap<String, Call>,
-    /// The entry of each call that it has asked about, by id.
-    cards: FxHashMap<String, usize>,
+    /// Calls, by id, that it has asked about.
+    cards: FxHashMap<String, OpenCall>,
     requests: Vec<Request>,
 }
 
@@ -128,7 +147,8 @@ impl<'a> Turn<'a> {
             ),
         };
         let index = self.change(|conversation| conversation.open_card(&call, card, now()));
-        self.cards.insert(call.id, index);
+        let outcome = action.as_ref().map(|action| action.outcome.clone());
+        self.cards.insert(call.id, OpenCall { index, tool: call.tool, outcome });
         match refusal {
             Some(why) => self.process.run.answer(&request, Err(&why)),
             None => self.requests.push(Request { id: request, index, action }),
@@ -211,10 +231,10 @@ impl<'a> Turn<'a> {
         // The program fails a call without asking when its input is wrong, or the user's own rules deny it.
         let running = Card { status: CardStatus::Running.into(), ..Card::default() };
         let open = || unasked.map(|call| self.change(|conversation| conversation.open_card(&call, running, now())));
-        let Some(index) = known.or_else(open) else { return Ok(()) };
+        let Some(index) = known.as_ref().map(|call| call.index).or_else(open) else { return Ok(()) };
         let was_allowed = self.change(|conversation| {
             let status = conversation.card(index).map(Card::status);
-            conversation.record_result(index, text, failed);
+            conversation.record_result(index, text, known.as_ref().and_then(|call| call.describe(failed)), failed);
             known.is_some() && status == Some(CardStatus::Running)
         });
         let name = self.message.backend.name();

@@ -3,6 +3,7 @@
 //! Each is a function of the message's other fields. The collector adds them last, after it has merged paired
 //! machines' rows, so they are never stored or sent to a peer.
 
+pub mod chat;
 mod checkouts;
 mod diffs;
 mod inbox;

@@ -133,6 +133,11 @@ impl Talk<'_> {
         Ok(call!(self.client, send_message, request)?.conversation.unwrap())
     }
 
+    pub fn rename(&self, title: &str) -> Result<Conversation, Status> {
+        let request = RenameConversationRequest { id: self.id.clone(), title: title.into() };
+        Ok(call!(self.client, rename_conversation, request)?.conversation.unwrap())
+    }
+
     pub fn set_trust(&self, trust: Trust, confirmed: bool) -> Result<Conversation, Status> {
         let request = SetTrustRequest { id: self.id.clone(), trust: trust.into(), confirmed };
         Ok(call!(self.client, set_trust, request)?.conversation.unwrap())

@@ -66,6 +66,7 @@ const KEYS: Record<string, [keys: string, does: string][]> = {
     ["t", "Unfold Tools used"],
     ["[ ]", "Select a session that a reply names"],
     ["N T", "New conversation, with a title"],
+    ["F2", "Rename this conversation"],
     ["h", "Conversations"],
     ["X ⏎", "Close this conversation"],
   ],

@@ -8,7 +8,7 @@ import * as words from "../lib/words";
 import { PlannedKill } from "../machines/KillDialog";
 import { Clamp } from "../ui/Clamp";
 import { Icon } from "../ui/Icon";
-import { visible } from "../ui/Visible";
+import { Visible, visible } from "../ui/Visible";
 import { wantsFocus } from "./state";
 import { Timer } from "./Timer";
 import { trustName } from "./TrustSwitch";
@@ -22,13 +22,38 @@ const SHAPES: Partial<Record<CardStatus, words.Shape>> = {
 };
 
 function decider({ decidedBy, trust }: Card): string | undefined {
+  if (decidedBy === Decider.EXPIRY) return "denied because you did not answer in time";
   const who = {
     [Decider.USER]: "you",
     [Decider.MODE]: `${trustName(trust)} mode`,
     [Decider.STOP]: "Stop",
-    [Decider.EXPIRY]: "the ten-minute limit",
   };
   return decidedBy ? `decided by ${who[decidedBy]}` : undefined;
+}
+
+/** Driga's own tools answer the model in JSON, so that is folded away below what the call did. */
+function Result({ card: { outcome, result, resultCut } }: { card: Card }) {
+  if (!result) return null;
+  const text = (
+    <Clamp>
+      <div class="field block">
+        <span class="field-name">{resultCut ? "start of the result" : "result"}</span>
+        <Code text={result} />
+      </div>
+    </Clamp>
+  );
+  if (outcome === undefined) return text;
+  return (
+    <>
+      <p class="unparsed">
+        <Visible text={outcome} />
+      </p>
+      <details>
+        <summary class="note">What the model was told</summary>
+        {text}
+      </details>
+    </>
+  );
 }
 
 interface Props {
@@ -39,7 +64,7 @@ interface Props {
 }
 
 export function ActionCard({ conversationId, card, pending }: Props) {
-  const { target, result } = card;
+  const { target } = card;
   const prompt = target?.prompt;
   const isPending = card.status === CardStatus.PENDING;
   const shape = SHAPES[card.status] ?? "idle";
@@ -79,7 +104,9 @@ export function ActionCard({ conversationId, card, pending }: Props) {
           </div>
         </Clamp>
       )}
-      {card.input === undefined && <p class="note">Its input was not kept.</p>}
+      {card.input === undefined && (
+        <p class="note">A call's input and result are not kept when the collector restarts.</p>
+      )}
       <p class="note">
         {visible(words.phrases(`in ${card.directory}`, decider(card)))}
         {isPending && card.expiresAt && (
@@ -89,14 +116,7 @@ export function ActionCard({ conversationId, card, pending }: Props) {
           </>
         )}
       </p>
-      {result && (
-        <Clamp>
-          <div class="field block">
-            <span class="field-name">{card.resultCut ? "start of the result" : "result"}</span>
-            <Code text={result} />
-          </div>
-        </Clamp>
-      )}
+      <Result card={card} />
       {isPending && (
         <div class="actions">
           <GuardedAction

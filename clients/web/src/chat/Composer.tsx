@@ -1,6 +1,6 @@
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { client } from "../connection";
-import { type ChatEntry, ChatService } from "../gen/driga/v1/chat_service_pb";
+import { type ChatEntry, ChatService, EntryState } from "../gen/driga/v1/chat_service_pb";
 import { explain } from "../lib/act";
 import { adjust } from "../lib/route";
 import { usePart, useStore } from "../lib/store";
@@ -8,7 +8,7 @@ import { lastInputWasText, startTyping } from "../lib/typing";
 import { Button, Live } from "../ui/controls";
 import { visible } from "../ui/Visible";
 import type { Chip } from "./context";
-import { drafts, NEW, openChat, setDraft, wantsFocus } from "./state";
+import { drafts, failures, NEW, openChat, setDraft, setFailure, wantsFocus } from "./state";
 
 interface Props {
   id: string;
@@ -17,25 +17,29 @@ interface Props {
   isClosed: boolean;
   /** Its trust mode is Auto or Full auto, or is not known yet. */
   mayActUnasked: boolean;
-  /** The user's last message, if its turn failed. */
-  failed: ChatEntry | undefined;
+  entries: ChatEntry[];
 }
 
-const offeredAgain = new Set<string>();
+/**
+ * The last message that this page sent to each conversation, and the least index that its entry can have. Only such a
+ * message returns to the draft if it fails, and only once, so that a draft which the user has cleared stays cleared.
+ */
+const lastSent = new Map<string, { text: string; from: number }>();
 
-export function Composer({ id, chips, isReplying, isClosed, mayActUnasked, failed }: Props) {
+export function Composer({ id, chips, isReplying, isClosed, mayActUnasked, entries }: Props) {
   const live = useContext(Live);
   const box = useRef<HTMLTextAreaElement>(null);
   const titleBox = useRef<HTMLInputElement>(null);
   const beforeBox = useRef<HTMLParagraphElement>(null);
   const draft = usePart(drafts, (all) => all[id] ?? "");
   const [title, setTitle] = useState("");
-  const [removed, setRemoved] = useState<string[]>([]);
-  const [failure, setFailure] = useState<string>();
-  const [isSending, setSending] = useState(false);
+  const [removed, setRemoved] = useState<Record<string, string[]>>({});
+  const failure = usePart(failures, (all) => all[id]);
+  const [sendingTo, setSendingTo] = useState<string[]>([]);
+  const isSending = sendingTo.includes(id);
   const [isWriting, setWriting] = useState(false);
   const keyOf = ({ field, value }: Chip) => `${field} ${value}`;
-  const kept = chips.filter((chip) => !removed.includes(keyOf(chip)));
+  const kept = chips.filter((chip) => !removed[id]?.includes(keyOf(chip)));
   const hasSession = kept.some(({ field }) => field === "sessionId");
   const textOf = ({ text, worktree }: Chip) => (worktree && hasSession ? `${text} (${worktree})` : text);
 
@@ -52,34 +56,38 @@ export function Composer({ id, chips, isReplying, isClosed, mayActUnasked, faile
 
   // A turn can fail before the call that began it has returned, so this waits for that call to clear the draft.
   useLayoutEffect(() => {
-    const key = `${id} ${failed?.index}`;
-    if (isSending || !failed?.text || failed.cut || offeredAgain.has(key)) return;
-    offeredAgain.add(key);
-    setDraft(id, [failed.text, drafts.value[id]].filter(Boolean).join("\n"));
-  }, [id, failed, isSending]);
+    const sent = lastSent.get(id);
+    if (isSending || !sent) return;
+    if (!entries.slice(sent.from).some(({ state, text }) => state === EntryState.FAILED && text === sent.text)) return;
+    lastSent.delete(id);
+    setDraft(id, [sent.text, drafts.value[id]].filter(Boolean).join("\n"));
+  }, [id, entries, isSending]);
 
   const canSend = live && !isClosed && !isSending && draft.trim() !== "";
   const send = async () => {
     const text = drafts.value[id] ?? "";
     if (!live || isClosed || isSending || !text.trim()) return;
     const context = Object.fromEntries(kept.map(({ field, value }) => [field, value]));
-    setSending(true);
-    setFailure(undefined);
+    setSendingTo((ids) => [...ids, id]);
+    setFailure(id, undefined);
     try {
       const chat = client(ChatService);
       const { conversation } = await (id === NEW
         ? chat.startConversation({ text, title, context })
         : chat.sendMessage({ id, text, context }));
+      const sentTo = conversation?.id ?? id;
+      lastSent.set(sentTo, { text, from: entries.length });
+      setRemoved((all) => ({ ...all, [id]: [], [sentTo]: all[id] ?? [] }));
       // Whatever was typed meanwhile stays.
       const now = drafts.value[id] ?? "";
       setDraft(id, "");
-      setDraft(conversation?.id ?? id, now.startsWith(text) ? now.slice(text.length) : now);
-      if (id === NEW) adjust({ chat: conversation?.id });
+      setDraft(sentTo, now.startsWith(text) ? now.slice(text.length) : now);
+      if (id === NEW) adjust({ chat: sentTo });
       setTitle("");
     } catch (error) {
-      setFailure(explain(error));
+      setFailure(id, explain(error));
     }
-    setSending(false);
+    setSendingTo((ids) => ids.filter((it) => it !== id));
   };
   const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLTextAreaElement }) => {
     if (event.key !== "Enter" || event.isComposing || event.shiftKey) return;
@@ -126,7 +134,7 @@ export function Composer({ id, chips, isReplying, isClosed, mayActUnasked, faile
                   bare
                   icon="close"
                   label={`Remove the ${chip.kind} from the context`}
-                  onPress={() => setRemoved([...removed, keyOf(chip)])}
+                  onPress={() => setRemoved({ ...removed, [id]: [...(removed[id] ?? []), keyOf(chip)] })}
                 />
               </li>
             ))}

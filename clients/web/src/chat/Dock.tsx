@@ -6,8 +6,6 @@ import {
   ChatService,
   type Conversation,
   ConversationState,
-  EntryKind,
-  EntryState,
   Trust,
   type WatchConversationsResponse,
 } from "../gen/driga/v1/chat_service_pb";
@@ -21,6 +19,7 @@ import { Composer } from "./Composer";
 import { ConfirmClose } from "./ConfirmClose";
 import { ConversationList, titleOf } from "./ConversationList";
 import type { Chip } from "./context";
+import { Rename } from "./Rename";
 import { type Box, hideChat, NEW, openChat, setDraft, wantsFocus } from "./state";
 import { Transcript } from "./Transcript";
 import { TrustSwitch } from "./TrustSwitch";
@@ -82,8 +81,10 @@ function Welcome({ backends, directory }: { backends: ChatBackend[]; directory: 
   return (
     <div class="scrolls welcome">
       <Empty icon="chat" title="Ask about your agents">
-        Chat works in {directory ? "the project named below" : "an empty private directory, as no project is selected"},
-        and asks before it acts.
+        Chat asks before it changes anything.{" "}
+        {directory
+          ? "It works in the project named below."
+          : "No project is selected, so it works in an empty directory."}
       </Empty>
       <div class="stack">
         {SUGGESTIONS.map((text) => (
@@ -93,7 +94,7 @@ function Welcome({ backends, directory }: { backends: ChatBackend[]; directory: 
       <div class="chips">
         {backends.map(({ name }) => (
           <Tag key={name} tone="good">
-            {name}
+            Uses {name}
           </Tag>
         ))}
       </div>
@@ -114,7 +115,6 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
   const live = useContext(Live) && (id === NEW || isFollowed);
   const [wantsList, setWantsList] = useState(false);
   const showsList = hasList && wantsList;
-  const lastSent = entries.findLast(({ kind }) => kind === EntryKind.USER);
   const choose = (chosen: string, box?: Box) => {
     setWantsList(false);
     openChat(chosen, box);
@@ -122,18 +122,15 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
   const state = conversation?.state;
   const isBusy = state === ConversationState.REPLYING || state === ConversationState.WAITING;
   const isClosed = state === ConversationState.CLOSED;
-  const trust = (conversation ?? chats.response?.data?.conversations.find((it) => it.id === id))?.trust;
+  const view = chats.response?.data;
+  const trust = (conversation ?? view?.conversations.find((it) => it.id === id))?.trust;
   const chat = client(ChatService);
 
   const body = () => {
     if (id === NEW)
-      return (
-        <Welcome
-          backends={chats.response?.data?.backends ?? []}
-          directory={chips.some(({ field }) => field === "project")}
-        />
-      );
-    if (conversation) return <Transcript key={id} conversation={conversation} entries={entries} />;
+      return <Welcome backends={view?.backends ?? []} directory={chips.some(({ field }) => field === "project")} />;
+    if (conversation)
+      return <Transcript key={id} conversation={conversation} entries={entries} retention={view?.messageRetention} />;
     return (
       <div class="scrolls">
         {error ? (
@@ -151,6 +148,16 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
       <aside class={`dock ${conversation && !live ? "stale" : ""}`} aria-label="Chat" data-chat tabIndex={-1}>
         <header class="toolbar">
           <h2 class="clip">{showsList ? "Conversations" : id === NEW ? "New conversation" : titleOf(conversation)}</h2>
+          {conversation && !showsList && (
+            <Button
+              bare
+              icon="rename"
+              label="Rename"
+              keys="F2"
+              disabled={!live}
+              onPress={() => dialog.set(<Rename conversation={conversation} note={view?.titleRetention} />)}
+            />
+          )}
           <Button bare icon="plus" label="New" keys="Shift+N" onPress={() => choose(NEW)} />
           {hasList && (
             <Button
@@ -168,13 +175,13 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
         {showsList ? (
           <div class="scrolls" data-pane="conversations">
             <Loaded watch={chats} what="conversations">
-              {(view) => <ConversationList view={view} current={id} onChoose={choose} />}
+              {(listed) => <ConversationList view={listed} current={id} onChoose={choose} />}
             </Loaded>
           </div>
         ) : (
           <>
             <div class="dock-controls">
-              <TrustSwitch conversation={conversation} />
+              <TrustSwitch conversation={conversation} limit={view?.fullAutoLimit} />
               {conversation && (
                 <div class="meta">
                   <span class="path clip" title={conversation.directory}>
@@ -205,7 +212,9 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
                 </div>
               )}
               {chats.response?.envelope?.mode === Mode.SNAPSHOT && (
-                <p class="note">This page runs its own collector: conversations end with it.</p>
+                <p class="note">
+                  No collector is running in the background, so conversations end when <code>driga web</code> does.
+                </p>
               )}
             </div>
             {body()}
@@ -215,7 +224,7 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
               isReplying={isBusy}
               isClosed={isClosed}
               mayActUnasked={id !== NEW && trust !== Trust.PROPOSE && trust !== Trust.CONFIRM}
-              failed={lastSent?.state === EntryState.FAILED ? lastSent : undefined}
+              entries={entries}
             />
           </>
         )}

@@ -65,7 +65,17 @@ function turns(entries: ChatEntry[]): ChatEntry[][] {
   return found;
 }
 
-export function Transcript({ conversation, entries }: { conversation: Conversation; entries: ChatEntry[] }) {
+const hasLostText = ({ kind, text, cut }: ChatEntry) =>
+  (kind === EntryKind.USER || kind === EntryKind.REPLY) && (text === undefined || (cut && text.endsWith("…")));
+
+interface Props {
+  conversation: Conversation;
+  entries: ChatEntry[];
+  /** The collector's note on what a restart keeps of a message. */
+  retention: string | undefined;
+}
+
+export function Transcript({ conversation, entries, retention }: Props) {
   const content = useRef<HTMLDivElement>(null);
   // It follows the newest text until the user scrolls up.
   useLayoutEffect(() => {
@@ -86,10 +96,10 @@ export function Transcript({ conversation, entries }: { conversation: Conversati
 
   const pending = entries.flatMap(({ card }) => (card?.status === CardStatus.PENDING ? [card.id] : []));
   // A message just sent is brought into sight, and so is the card that a key would decide.
-  const lastSent = entries.findLast(({ kind }) => kind === EntryKind.USER)?.index;
+  const sentCount = entries.filter(({ kind }) => kind === EntryKind.USER).length;
   useLayoutEffect(() => {
     content.current?.scrollIntoView({ block: "end" });
-  }, [lastSent]);
+  }, [sentCount]);
   useLayoutEffect(() => {
     content.current?.querySelector(".card.is-waiting")?.scrollIntoView({ block: "nearest" });
   }, [pending[0]]);
@@ -100,7 +110,7 @@ export function Transcript({ conversation, entries }: { conversation: Conversati
       <Message key={entry.index} entry={entry} />
     );
   const toggleTools = () => {
-    const lists = [...(content.current?.querySelectorAll("details") ?? [])];
+    const lists = [...(content.current?.querySelectorAll<HTMLDetailsElement>(".turn > details") ?? [])];
     const open = !lists.every((list) => list.open);
     for (const list of lists) list.open = open;
   };
@@ -111,6 +121,8 @@ export function Transcript({ conversation, entries }: { conversation: Conversati
     if (session) go({ page: "flow", session });
   };
   const isQuiet = ({ card }: ChatEntry) => card !== undefined && !card.asked;
+  const isQueued = ({ state }: ChatEntry) => state === EntryState.QUEUED;
+  const lastLost = entries.findLast(hasLostText);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
     <div class="scrolls" role="log" aria-label="Messages" tabIndex={0}>
@@ -118,7 +130,7 @@ export function Transcript({ conversation, entries }: { conversation: Conversati
       <Shortcut keys="[" onPress={() => select(-1)} />
       <Shortcut keys="]" onPress={() => select(1)} />
       <div ref={content} class="transcript">
-        {turns(entries).map((turn) => {
+        {turns(entries.filter((entry) => !isQueued(entry))).map((turn) => {
           const used = turn.filter(isQuiet);
           return (
             <div key={turn[0]?.index} class="turn">
@@ -134,12 +146,18 @@ export function Transcript({ conversation, entries }: { conversation: Conversati
                   </details>
                 );
               })}
+              {retention && lastLost && turn.includes(lastLost) && (
+                <div class="callout">
+                  <Markdown text={retention} />
+                </div>
+              )}
             </div>
           );
         })}
         {conversation.state === ConversationState.REPLYING && (
           <p class="note replying">{conversation.answeredBy} is replying…</p>
         )}
+        {entries.filter(isQueued).map(draw)}
       </div>
     </div>
   );

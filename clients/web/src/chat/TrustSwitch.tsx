@@ -15,9 +15,15 @@ const MODES = [
   [Trust.FULL_AUTO, "Full auto", "Runs everything without asking."],
 ] as const;
 
+interface Props {
+  conversation: Conversation | undefined;
+  /** How long Full auto lasts, in words. */
+  limit: string | undefined;
+}
+
 export const trustName = (trust: Trust) => MODES.find(([mode]) => mode === trust)?.[1] ?? "its";
 
-function ConfirmFullAuto({ conversation: { id, directory } }: { conversation: Conversation }) {
+function ConfirmFullAuto({ conversation: { id, directory }, limit }: Props & { conversation: Conversation }) {
   const confirm = () =>
     act(() => client(ChatService).setTrust({ id, trust: Trust.FULL_AUTO, confirmed: true })).then(closeDialog);
   const footer = (
@@ -39,18 +45,21 @@ function ConfirmFullAuto({ conversation: { id, directory } }: { conversation: Co
         Chat will run shell commands, edit files, answer your agents' prompts and kill processes <b>without asking</b>.
         It works in <code>{visible(directory)}</code>, and can reach whatever you can.
       </p>
-      <p>It lasts at most 30 minutes, and ends when you switch it off, or stop or close the conversation.</p>
+      <p>
+        Full auto ends after {limit ?? "a time limit"}, or sooner if you change the mode, stop Chat or close the
+        conversation.
+      </p>
     </Dialog>
   );
 }
 
 /** Every conversation starts in Confirm, so there is nothing to choose before it has started. */
-export function TrustSwitch({ conversation }: { conversation: Conversation | undefined }) {
+export function TrustSwitch({ conversation, limit }: Props) {
   const live = useContext(Live);
   const trust = conversation?.trust ?? Trust.CONFIRM;
   const choose = (chosen: Trust) => {
     if (!conversation || chosen === trust) return;
-    if (chosen === Trust.FULL_AUTO) dialog.set(<ConfirmFullAuto conversation={conversation} />);
+    if (chosen === Trust.FULL_AUTO) dialog.set(<ConfirmFullAuto conversation={conversation} limit={limit} />);
     else act(() => client(ChatService).setTrust({ id: conversation.id, trust: chosen }));
   };
   const until = conversation?.fullAutoUntil;

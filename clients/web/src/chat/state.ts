@@ -12,6 +12,10 @@ export const NEW = "new";
 export const drafts = new Store<Record<string, string>>({});
 export const setDraft = (id: string, text: string) => drafts.set({ ...drafts.value, [id]: text });
 
+/** Why each conversation's draft was not sent. */
+export const failures = new Store<Record<string, string | undefined>>({});
+export const setFailure = (id: string, why: string | undefined) => failures.set({ ...failures.value, [id]: why });
+
 /** Set when the user opens the dock, and cleared by the text box as it takes the focus. */
 export const wantsFocus = new Store<Box | undefined>(undefined);
 export type Box = "message" | "title";
@@ -21,6 +25,7 @@ let opener: Element | null = null;
 
 export function openChat(id: string, box: Box = "message"): void {
   if (!document.activeElement?.closest(".dock")) opener = document.activeElement;
+  if (id === NEW) setFailure(NEW, undefined);
   adjust({ chat: id });
   wantsFocus.set(box);
 }

@@ -24,6 +24,15 @@ function link(token: Tokens.Link, label: ComponentChildren): ComponentChildren {
   );
 }
 
+/** A figure such as "1.2 GiB" stays on one line. Only a word as long as a path is ever broken. */
+function wrapping(cell: string): string {
+  if (/[^\s\d,.]\S{24}/.test(cell)) return "long-word";
+  if (cell.length <= 20 && /\d/.test(cell)) return "figure";
+  return cell.length > 16 ? "prose" : "";
+}
+
+const cellClass = ({ text, align }: Tokens.TableCell) => `${align === "right" ? "number" : ""} ${wrapping(text)}`;
+
 function element(token: MarkedToken, depth: number): ComponentChildren {
   const all = (tokens: Token[]) => tokens.map((child) => element(child as MarkedToken, depth + 1));
   if (depth > DEEPEST) return <Visible text={token.raw} />;
@@ -68,13 +77,16 @@ function element(token: MarkedToken, depth: number): ComponentChildren {
         h(
           "tr",
           null,
-          cells.map((cell) => h(tag, { class: cell.align === "right" ? "number" : "" }, all(cell.tokens))),
+          cells.map((cell) => h(tag, { class: cellClass(cell) }, all(cell.tokens))),
         );
       return (
-        <table>
-          <thead>{row("th", token.header)}</thead>
-          <tbody>{token.rows.map((cells) => row("td", cells))}</tbody>
-        </table>
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+        <div class="table-scroller" tabIndex={0}>
+          <table>
+            <thead>{row("th", token.header)}</thead>
+            <tbody>{token.rows.map((cells) => row("td", cells))}</tbody>
+          </table>
+        </div>
       );
     }
     // HTML, images and link definitions.

@@ -106,6 +106,15 @@ impl ChatService for ChatServer {
         Ok(Response::new(SendMessageResponse { conversation: Some(chat.summary()) }))
     }
 
+    async fn rename_conversation(
+        &self,
+        request: Request<RenameConversationRequest>,
+    ) -> Answer<RenameConversationResponse> {
+        let chat = self.conversation(caller(&request), &request.get_ref().id).await?;
+        chat.rename(&*self.host, &request.get_ref().title)?;
+        Ok(Response::new(RenameConversationResponse { conversation: Some(chat.summary()) }))
+    }
+
     async fn set_trust(&self, request: Request<SetTrustRequest>) -> Answer<SetTrustResponse> {
         let (caller, request) = (caller(&request), request.into_inner());
         let (trust, SetTrustRequest { id, confirmed, .. }) = (request.trust(), request);

@@ -1,6 +1,7 @@
 //! Chat's actions. Each is first resolved to whole ids on this machine, so that what runs is what was shown.
 
 use driga_agents::prompts::{Body, Response};
+use driga_chat::Outcome;
 use driga_model::evidence::unique;
 use driga_proto::text::count;
 use driga_proto::v1::cleanup_service_server::CleanupService;
@@ -10,6 +11,7 @@ use driga_proto::v1::outbox_service_server::OutboxService;
 use driga_proto::v1::prompt_service_server::PromptService;
 use driga_proto::v1::view_service_server::ViewService;
 use driga_proto::v1::*;
+use driga_words::chat as words;
 use serde_json::Value;
 use tonic::{Request, Status};
 
@@ -28,6 +30,7 @@ pub struct Prepared {
     pub(super) name: &'static str,
     pub(super) input: Value,
     pub(super) plan: Plan,
+    pub(super) outcome: Outcome,
 }
 
 #[derive(Clone, Debug)]
@@ -57,50 +60,58 @@ pub async fn prepare(services: &Services, name: &str, input: &Value) -> Result<(
         "send_message" => send_message(services, &arguments).await,
         _ => Err(Status::invalid_argument(format!("{name} is not an action"))),
     }?;
-    Ok((target, Prepared { name: tool.name, input: input.clone(), plan }))
+    Ok((target, Prepared { name: tool.name, input: input.clone(), plan, outcome: Outcome::default() }))
 }
 
 impl Prepared {
     /// Carries out the plan through the ordinary service, which makes every check again.
     pub(super) async fn run(self, services: &Services) -> Result<CallToolResponse, Status> {
-        let (failed, json) = match self.plan {
-            Plan::Acknowledge(plan) => (false, render(services.acknowledge(user(plan)).await?.into_inner()).await?),
+        let (failed, outcome, json) = match self.plan {
+            Plan::Acknowledge(plan) => {
+                let answer = services.acknowledge(user(plan)).await?.into_inner();
+                (false, answer.data.as_ref().map(words::acknowledged), render(answer).await?)
+            }
             Plan::Jump(plan) => {
                 let answer = services.jump(user(plan)).await?.into_inner();
-                (answer.data.iter().any(|it| !it.jumped), render(answer).await?)
+                (
+                    answer.data.iter().any(|it| !it.jumped),
+                    answer.data.as_ref().map(words::jumped),
+                    render(answer).await?,
+                )
             }
             Plan::Summarize(plan) => {
                 let answer = summaries::summarize(services, Caller::User, &plan).await?;
-                let mut projects = answer.data.iter().flat_map(|it| &it.projects);
-                (projects.any(|it| it.failure.is_some()), render(answer).await?)
+                let failed = answer.data.iter().flat_map(|it| &it.projects).any(|it| it.failure.is_some());
+                (failed, answer.data.as_ref().map(words::summarized), render(answer).await?)
             }
             Plan::Kill(plan) => {
                 let answer = services.kill(user(plan)).await?.into_inner();
-                (answer.data.iter().any(|it| !it.survivors.is_empty()), render(answer).await?)
+                let failed = answer.data.iter().any(|it| !it.survivors.is_empty());
+                (failed, answer.data.as_ref().map(words::killed), render(answer).await?)
             }
             Plan::Remove(plan) => {
                 let answer = services.remove_worktrees(user(plan)).await?.into_inner();
                 let mut actions = answer.data.iter().flat_map(|it| &it.actions);
-                (actions.any(|it| it.outcome() != CleanupOutcome::Removed), render(answer).await?)
+                let failed = actions.any(|it| it.outcome() != CleanupOutcome::Removed);
+                (failed, answer.data.as_ref().map(words::removed), render(answer).await?)
             }
             Plan::Decide(plan) => {
                 let mut answer = services.decide(user(plan)).await?.into_inner();
+                let outcome = answer.data.as_ref().map(|it| it.display_sentence.clone());
                 // The prompt's input is live text, and so is the label that a number stood for.
                 let withhold =
                     |it| Prompt { input: None, fields: Vec::new(), questions: Vec::new(), preview: None, ..it };
                 answer.data =
                     answer.data.map(|it| Decided { prompt: it.prompt.map(withhold), answers: Vec::new(), ..it });
-                (false, render(answer).await?)
+                (false, outcome, render(answer).await?)
             }
             Plan::Send(plan) => {
-                let answer = services.send(user(plan)).await?.into_inner();
-                (
-                    false,
-                    render(SendResponse { data: answer.data.map(|it| OutboxMessage { text: None, ..it }), ..answer })
-                        .await?,
-                )
+                let mut answer = services.send(user(plan)).await?.into_inner();
+                answer.data = answer.data.map(|it| OutboxMessage { text: None, ..it });
+                (false, answer.data.as_ref().map(|it| it.display_sentence.clone()), render(answer).await?)
             }
         };
+        self.outcome.get_or_init(|| outcome.unwrap_or_default());
         Ok(CallToolResponse { json, failed })
     }
 }

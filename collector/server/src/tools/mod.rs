@@ -119,7 +119,11 @@ impl ToolGrant for Grant {
     async fn prepare(&self, tool: &str, input: &Value) -> Result<Action, Status> {
         let Holder { tools, token, .. } = self.holder.clone();
         let (target, prepared) = actions::prepare(&tools.services, tool, input).await?;
-        Ok(Action { target, approve: Box::new(move || tools.grants.approve(&token, prepared)) })
+        Ok(Action {
+            target,
+            outcome: prepared.outcome.clone(),
+            approve: Box::new(move || tools.grants.approve(&token, prepared)),
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use driga_chat::{ById, Chat, Conversation, backends};
+use driga_model::capture::Policy;
 use driga_model::evidence::unique;
 use driga_proto::time::now;
 use driga_proto::v1::{ConversationsQuery, ConversationsView, Gap};
@@ -29,7 +30,22 @@ impl View for ConversationsQuery {
         Ok(ConversationsView {
             conversations: chats.into_iter().map(Chat::summary).collect(),
             backends: backends::list(&context.paths().home, &context.config.chat),
+            full_auto_limit: driga_words::chat::time_limit(context.config.chat.full_auto.millis()),
+            message_retention: message_retention(context.policy()).into(),
+            title_retention: if context.policy() < Policy::Titles { TITLES_ARE_LOST } else { "" }.into(),
         })
+    }
+}
+
+const TITLES_ARE_LOST: &str = "The title lasts until the collector restarts, because capture_text is \"none\".";
+
+fn message_retention(policy: Policy) -> &'static str {
+    if policy < Policy::Snippets {
+        "Messages lose their text when the collector restarts. To keep the first 200 characters of each, run `driga \
+         config edit` and set `capture_text = \"snippets\"`."
+    } else {
+        "When the collector restarts, only the first 200 characters of each message are kept. That is the most that \
+         `capture_text` allows."
     }
 }
 
