@@ -45,6 +45,7 @@ mod machines;
 mod manual;
 mod mcp;
 mod names;
+mod narrow;
 mod needs_you;
 mod opencode;
 mod orphans;

@@ -123,7 +123,7 @@ fn naming_a_repository_reads_no_other() {
     for name in ["named", "../code/named"] {
         assert_eq!(list(&settled(&home, &format!("projects show {name}"))["projects"]).len(), 1);
     }
-    assert_contains(&home.driga("projects show /").stderr, &["no repository holds"]);
+    assert_contains(&home.driga("projects show /").stderr, &["is not in a repository"]);
     // A sample from before this would be reused.
     script(&home, "touch other/loose");
     assert_eq!(settled(&home, "projects show other")["projects"][0]["checkouts"][0]["dirty"]["untracked"], 1);

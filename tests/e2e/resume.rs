@@ -109,7 +109,7 @@ fn what_cannot_be_resumed_says_why() {
         for (arguments, why) in [
             ("00000001", "no terminal to resume it in"),
             ("00000002", "its directory, ~/removed, is gone"),
-            ("00000003", "It is open already"),
+            ("00000003", "That session is open already"),
             ("a1b2c3", "it is a worker"),
             ("nothing-like-it", "no session has an id"),
             ("00000001@attic", "on attic; resume it there"),

@@ -342,7 +342,7 @@ fn the_terminal_ui_replies_from_a_completion_and_withdraws() {
     assert_eq!(deliveries(home), [""; 0]);
     top.press("C-s").shows("Delivered to").shows("Nobody needs you");
 
-    top.press("Escape").shows("● working").press("a").shows("gets this when its turn ends");
+    top.press("Escape").shows("● working").press("a").shows("gets your message when its turn ends");
     write("%say(Second thoughts.)");
     top.press("C-s").shows("1 message queued").press("a").shows("queued  %say(Second").press("C-x").shows("Withdrew");
     top.shows("%say(Second thoughts.)").press("C-s").shows("Queued for");
@@ -362,7 +362,7 @@ fn bad_input_is_refused_with_its_cause() {
         let refused = home.driga(&format!("send {} {words}", old.id));
         assert_contains(&format!("{refused:?}"), &["status: 1", "put the message in quotes"]);
     }
-    refusal(send(&home, &old.id, "--wiat", ""), "is no option");
+    refusal(send(&home, &old.id, "--wiat", ""), "is not an option");
     for message in ["- first this", "--json is broken", "-h prints nothing"] {
         refusal(send(&home, &old.id, message, ""), "needs Claude Code 2.1.224");
     }

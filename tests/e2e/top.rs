@@ -76,7 +76,7 @@ fn y_and_enter_allow_a_real_prompt_and_do_not_go_on_to_the_next() {
     assert_contains(&prompts(&lab.home, 1)[0].to_string(), &["touch second"]);
 
     keys(&lab, &top, &["N", "Enter", "not now", "Tab", "Enter"]);
-    top.shows("Which colour?").press("Enter").shows("Your own words");
+    top.shows("Which colour?").press("Enter").shows("Write your own answer");
     keys(&lab, &top, &["2", "Enter"]);
     eventually_eq(|| states(&lab.home.json("agents")), ["idle/finished", "idle/finished"]);
     let transcripts = lab.home.files(".claude/projects").into_iter().map(|path| fs::read_to_string(path).unwrap());
@@ -179,7 +179,7 @@ fn it_finds_a_collector_keeps_its_data_when_that_goes_and_reconnects() {
     collector.signal(Signal::STOP);
     top.shows("disconnected · stale").press("R").shows("snapshot · no history");
     lab.tmux(&["resize-window", "-t", "top", "-x", "30", "-y", "5"]);
-    top.shows("Too small");
+    top.shows("too small");
     lab.tmux(&["resize-window", "-t", "top", "-x", "80", "-y", "24"]);
     top.shows("Second").shows("? help");
     assert_ne!(lab.tmux(&["display", "-p", "-t", &top.pane, "#{pane_title}"]).trim(), "taken");
@@ -277,7 +277,7 @@ fn chat_answers_asks_and_shows_full_auto() {
     let id = lab.session(|_| true)["id"].as_str().unwrap().to_owned();
     let made = |name: &str| lab.home.join("project").join(name).exists();
     let top = top(&lab);
-    top.shows("The one").press("c").shows("conversations end with it").shows("Claude Code");
+    top.shows("The one").press("c").shows("conversations end when you quit").shows("Claude Code");
     let script =
         format!("%tool(mcp__driga__inbox {{}}) %bash(touch allowed) %bash(touch denied) %say(See **{id}** first.)");
     keys(&lab, &top, &[&script, "Enter"]);
@@ -303,7 +303,9 @@ fn chat_answers_asks_and_shows_full_auto() {
     confirm(&top, "Close this conversation?");
     top.shows("Closed the conversation.");
     keys(&lab, &top, &["T", "Second talk", "Enter", "%say(Yes.)", "Enter"]);
-    top.shows("Chat · Second talk").shows("answered by Claude Code").press("Tab").press("h").shows("· closed");
+    top.shows("Chat · Second talk").shows("answered by Claude Code");
+    keys(&lab, &top, &["F2", "ing point", "Enter"]);
+    top.shows("Chat · Second talking point").press("Tab").press("h").shows("· closed");
     keys(&lab, &top, &["j", "Enter"]);
     top.shows("denied · decided by you");
 }

@@ -121,6 +121,9 @@ fn an_unpriced_model_is_a_gap_until_it_is_configured() {
     assert_eq!(costs(&answer), [json!(["claude-opus-5-6", 0.00103]), json!(["house-model", null])]);
     assert_eq!(answer["data"]["total"]["unpriced_tokens"], REPLY_TOKENS);
     assert_contains(&gaps(&answer), &["prices: house-model has no price"]);
+    for command in ["usage", "summary"] {
+        assert_contains(&home.driga(command).stdout, &["at least $0.0010"]);
+    }
 
     home.configure("[prices.house-model]\ninput = 1000\noutput = 0\n[prices.claude-opus-5-6]\ninput = 0\noutput = 1");
     let answer = home.json("usage --by model");

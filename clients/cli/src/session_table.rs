@@ -12,33 +12,44 @@ use crate::ui::{ACCENT, BOLD, DIM, PLAIN, Span, Ui, span, state_style};
 /// More finished workers than this under one lead are folded into a line.
 const MOST_FINISHED_WORKERS: usize = 5;
 
+pub const INFERRED: &str = "~ inferred, not reported by the agent";
+
 pub const COLUMNS: &[Column] = &[
     text("ID"),
     text("STATE"),
-    text("DETAIL").shrinks_to(18).dispensable(2),
+    text("DETAIL").shrinks_to(22).dispensable(2),
     number("FOR").dispensable(3),
-    text("SESSION").shrinks_to(20),
-    text("AGENT").shrinks_to(8).dispensable(4),
-    text("PROJECT").shrinks_to(10).dispensable(1),
-    text("BRANCH").shrinks_to(12).dispensable(5),
+    text("SESSION").shrinks_to(24),
+    text("AGENT").dispensable(4).or_below(),
+    text("PROJECT").dispensable(4).or_below(),
+    text("BRANCH").dispensable(5).or_below(),
     number("CONTEXT").dispensable(6),
     number("TOKENS").dispensable(8),
     number("COST").dispensable(7),
 ];
 
-/// The columns for a table without headings, which leaves out the figures.
-pub const BRIEF_COLUMNS: &[Column] = COLUMNS.split_at(8).0;
+/// For the summary, which has no headings or figures and gives each session one line.
+pub const BRIEF_COLUMNS: &[Column] = &[
+    COLUMNS[0],
+    COLUMNS[1],
+    COLUMNS[2].shrinks_to(16),
+    COLUMNS[3],
+    COLUMNS[4].shrinks_to(20),
+    text("AGENT").dispensable(4),
+    text("PROJECT").dispensable(1),
+    text("BRANCH").shrinks_to(12).dispensable(5),
+];
 
 /// Takes sessions in the collector's order: each lead, then its workers depth first.
-pub fn rows(sessions: &[Session], now: Millis) -> Vec<Row> {
-    fold(sessions, MOST_FINISHED_WORKERS, now)
+pub fn rows(sessions: &[Session], project_columns: usize, now: Millis) -> Vec<Row> {
+    fold(sessions, MOST_FINISHED_WORKERS, project_columns, now)
 }
 
 pub fn unfolded_rows(sessions: &[Session], now: Millis) -> Vec<Row> {
-    fold(sessions, usize::MAX, now)
+    fold(sessions, usize::MAX, usize::MAX, now)
 }
 
-fn fold(sessions: &[Session], most_finished: usize, now: Millis) -> Vec<Row> {
+fn fold(sessions: &[Session], most_finished: usize, project_columns: usize, now: Millis) -> Vec<Row> {
     let mut rows = Vec::new();
     for family in sessions.chunk_by(|_, next| next.depth > 0) {
         let is_finished =
@@ -55,7 +66,9 @@ fn fold(sessions: &[Session], most_finished: usize, now: Millis) -> Vec<Row> {
             }
         }
         let depths: Vec<_> = shown.iter().map(|session| session.depth).chain((folded > 0).then_some(1)).collect();
-        rows.extend(shown.iter().zip(twigs(&depths)).map(|(session, twigs)| row(session, &twigs, now)));
+        rows.extend(
+            shown.iter().zip(twigs(&depths)).map(|(session, twigs)| row(session, &twigs, project_columns, now)),
+        );
         if folded > 0 {
             let note = span(DIM, format!("└ {}", count(folded, "more finished worker")));
             rows.push(Row::Cells([vec![Span::default(); 4], vec![note]].concat()));
@@ -64,7 +77,7 @@ fn fold(sessions: &[Session], most_finished: usize, now: Millis) -> Vec<Row> {
     rows
 }
 
-fn row(session: &Session, tree: &str, now: Millis) -> Row {
+fn row(session: &Session, tree: &str, project_columns: usize, now: Millis) -> Row {
     let is_lead = session.depth == 0;
     let quiet = if session.live && is_lead { PLAIN } else { DIM };
     let for_leads = |text: String| span(quiet, if is_lead { text } else { String::new() });
@@ -82,7 +95,7 @@ fn row(session: &Session, tree: &str, now: Millis) -> Row {
         span(quiet, words::age(session.state_since, now)),
         span(name_style, format!("{tree}{}", session.display_name)),
         for_leads(session.agent.clone()),
-        for_leads(words::project(session.project.as_ref())),
+        for_leads(words::project_within(session.project.as_ref(), project_columns)),
         for_leads(session.branch.clone().unwrap_or_default()),
         span(quiet, words::context(session)),
         span(quiet, session.tokens.map_or(words::MISSING.into(), |tokens| words::amount(tokens.total()))),
@@ -103,10 +116,10 @@ pub fn counts(counts: &[CountPhrase]) -> Vec<Span> {
 
 /// Explains the marks that these rows use.
 pub fn legend<'a>(mut sessions: impl Iterator<Item = &'a Session> + Clone) -> impl Iterator<Item = String> {
-    let inferred = sessions.clone().any(is_marked).then(|| "~ inferred".into());
+    let inferred = sessions.clone().any(is_marked).then(|| INFERRED.into());
     inferred
         .into_iter()
-        .chain(sessions.any(|session| !session.background.is_empty()).then(|| "& in the background".into()))
+        .chain(sessions.any(|session| !session.background.is_empty()).then(|| "& runs in the background".into()))
 }
 
 pub fn print_where_driga_looked(ui: &mut Ui, envelope: &Envelope, headline: &str) {

@@ -21,9 +21,18 @@ pub fn print(ui: &mut Ui, columns: &[Column], with_headings: bool, mut rows: Vec
     if with_headings {
         rows.insert(0, Row::Cells(columns.iter().map(|column| span(DIM, column.heading)).collect()));
     }
-    let layout = fit(columns, filled.into_iter().map(|index| (index, widest(&rows, index))).collect(), ui.columns);
+    let fitted =
+        |indexes: &[usize]| fit(columns, indexes.iter().map(|&it| (it, widest(&rows, it))).collect(), ui.columns);
+    let (mut below, beside): (Vec<_>, Vec<_>) = filled.iter().partition(|&&index| columns[index].moves_below);
+    let mut layout = fitted(&filled);
+    if below.iter().all(|wanted| layout.iter().any(|(index, _)| index == wanted)) {
+        below.clear();
+    } else {
+        layout = fitted(&beside);
+    }
+    let indent = [span(PLAIN, " ".repeat(layout.first().map_or(0, |(_, width)| width + GUTTER)))];
 
-    for row in rows {
+    for (number, row) in rows.into_iter().enumerate() {
         let cells = match row {
             Row::Cells(cells) => cells,
             Row::Across(line) => {
@@ -44,5 +53,10 @@ pub fn print(ui: &mut Ui, columns: &[Column], with_headings: bool, mut rows: Vec
             ]);
         }
         ui.line(&line);
+        let moved = below.iter().filter_map(|&index| cells.get(index)).map(Span::text).filter(|text| !text.is_empty());
+        let moved = moved.collect::<Vec<_>>().join(" · ");
+        if !moved.is_empty() && (number > 0 || !with_headings) {
+            ui.hanging(&indent, DIM, &moved);
+        }
     }
 }

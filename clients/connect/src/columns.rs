@@ -8,6 +8,8 @@ pub const GUTTER: usize = 2;
 pub struct Column {
     pub heading: &'static str,
     pub is_number: bool,
+    /// In the CLI, if one such column does not fit, they all go on a second line of each row.
+    pub moves_below: bool,
     /// The narrowest that the column may be cut to.
     shrinks_to: Option<usize>,
     /// When room is short, the column with the highest number is dropped first. A column with 0 is never dropped.
@@ -15,7 +17,7 @@ pub struct Column {
 }
 
 pub const fn text(heading: &'static str) -> Column {
-    Column { heading, is_number: false, shrinks_to: None, dispensable: 0 }
+    Column { heading, is_number: false, moves_below: false, shrinks_to: None, dispensable: 0 }
 }
 
 pub const fn number(heading: &'static str) -> Column {
@@ -25,6 +27,10 @@ pub const fn number(heading: &'static str) -> Column {
 impl Column {
     pub const fn shrinks_to(self, columns: usize) -> Self {
         Self { shrinks_to: Some(columns), ..self }
+    }
+
+    pub const fn or_below(self) -> Self {
+        Self { moves_below: true, ..self }
     }
 
     pub const fn dispensable(self, rank: u8) -> Self {

@@ -38,7 +38,7 @@ use tonic::{Code, Response, Status};
 const PING_AFTER: Duration = Duration::from_secs(1);
 const PING_PATIENCE: Duration = Duration::from_secs(2);
 const LARGEST_ANSWER: usize = 256 * 1024 * 1024;
-const RESTART: &str = "restart the collector so that both are the same";
+const RESTART: &str = "restart the collector so that the versions match";
 
 pub struct Connection {
     channel: Channel,

@@ -39,8 +39,13 @@ pub fn note(item: &InboxItem) -> Option<String> {
     (item.remote && item.section() == Section::Waiting).then(|| format!("answer on {}", item.machine))
 }
 
+/// Whether `~` marks the item as inferred. `stalled?` already says that it is unsure.
+pub fn is_marked(item: &InboxItem) -> bool {
+    item.inferred && item.kind() != ItemKind::Stalled
+}
+
 pub fn kind(item: &InboxItem) -> String {
-    format!("{} {}{}", words::item_shape(item.kind()), item.display_kind, if item.inferred { "~" } else { "" })
+    format!("{} {}{}", words::item_shape(item.kind()), item.display_kind, if is_marked(item) { "~" } else { "" })
 }
 
 pub fn detail(item: &InboxItem) -> String {

@@ -4,6 +4,7 @@ use driga_proto::paths::Paths;
 use driga_proto::time::{Millis, with_local_times};
 use driga_proto::v1::{Reason, Session, SessionBrief, State};
 
+use crate::width::width;
 use crate::words;
 
 /// Deeper workers are drawn at this depth.
@@ -56,6 +57,12 @@ fn activity(session: &Session) -> String {
 pub fn place(session: &SessionBrief) -> String {
     let project = words::project(session.project.as_ref());
     session.container.as_ref().map_or_else(|| project.clone(), |container| format!("{project} in {container}"))
+}
+
+/// As `place`, with the container left out and then the project shortened until it fits.
+pub fn place_within(session: &SessionBrief, room: usize) -> String {
+    let whole = place(session);
+    if width(&whole) <= room { whole } else { words::project_within(session.project.as_ref(), room) }
 }
 
 /// A path, relative to the session's directory if it is inside it.

@@ -17,6 +17,17 @@ pub fn truncate(text: &str, columns: usize) -> Cow<'_, str> {
     Cow::Owned(if columns == 0 { String::new() } else { format!("{}…", &text[..fitting(text, columns - 1)]) })
 }
 
+/// Cuts the middle out of a name, because similar names differ at their start or at their end.
+pub fn truncate_middle(text: &str, columns: usize) -> Cow<'_, str> {
+    if text.width() <= columns || columns < 3 {
+        return truncate(text, columns);
+    }
+    let start = &text[..fitting(text, (columns - 1) / 2)];
+    let mut ends = text.grapheme_indices(true).map(|(index, _)| &text[index..]);
+    let end = ends.find(|end| start.width() + end.width() < columns).unwrap_or_default();
+    Cow::Owned(format!("{start}…{end}"))
+}
+
 /// Breaks a line into lines that fit, at spaces where it can. Joined, they are the text again.
 pub fn wrap(mut text: &str, columns: usize) -> Vec<&str> {
     let mut lines = Vec::new();
@@ -51,6 +62,7 @@ mod tests {
         let text = "größe 日本語 👩‍👩‍👧 e\u{301}e\u{301} averyveryverylongword 🚀";
         for columns in 0..60 {
             assert!(width(&truncate(text, columns)) <= columns, "{columns}");
+            assert!(width(&truncate_middle(text, columns)) <= columns, "{columns}");
             let lines = wrap(text, columns);
             assert_eq!(lines.concat(), text);
             assert!(lines.iter().all(|line| width(line) <= columns.max(2)), "{lines:?}");

@@ -5,6 +5,7 @@ use driga_proto::v1::{ItemKind, Mode, Project, Quota, Reason, Session, Spend, St
 use prost_types::Timestamp;
 
 use crate::quota_words::{join, outlook};
+use crate::width::{truncate, truncate_middle, width};
 
 /// Stands for a number that is not known.
 pub const MISSING: &str = "-";
@@ -45,6 +46,19 @@ pub fn project(project: Option<&Project>) -> String {
         Some((name, Some(worktree))) => format!("{name} ({worktree})"),
         Some((name, None)) => name.clone(),
         None => MISSING.into(),
+    }
+}
+
+/// Where room is short, the worktree's name is kept rather than the project's, since it tells sessions apart.
+pub fn project_within(place: Option<&Project>, room: usize) -> String {
+    let whole = project(place);
+    match place {
+        Some(Project { name, worktree: Some(worktree), .. }) if width(&whole) > room => {
+            let own_part = worktree.strip_prefix(name.as_str()).and_then(|rest| rest.strip_prefix(['-', '_', '.']));
+            let own_part = own_part.filter(|part| !part.is_empty() && width(worktree) > room);
+            truncate_middle(own_part.unwrap_or(worktree), room).into()
+        }
+        _ => truncate(&whole, room).into(),
     }
 }
 
@@ -94,8 +108,12 @@ pub fn dollars(amount: Option<f64>) -> String {
 
 /// A cost that leaves out unpriced tokens is only a lower bound.
 pub fn cost(spend: &Spend) -> String {
-    let partial = spend.cost_usd.is_some() && spend.unpriced_tokens > 0;
-    format!("{}{}", dollars(spend.cost_usd), if partial { "+" } else { "" })
+    match (spend.cost_usd, dollars(spend.cost_usd)) {
+        (Some(cost), known) if spend.unpriced_tokens > 0 => {
+            format!("at least {}", if known.starts_with('<') { format!("${cost:.4}") } else { known })
+        }
+        (_, whole) => whole,
+    }
 }
 
 /// Adds which machines a total lacks, from a view's `display_missing`.
@@ -144,5 +162,19 @@ mod tests {
         assert_eq!(shown, ["0", "999", "1.00k", "12.3k", "100k", "999k", "1.00M", "5.47B"]);
         assert_eq!(exact(5_472_099_085), "5,472,099,085");
         assert_eq!([None, Some(0.0), Some(0.003), Some(1234.567)].map(dollars), ["-", "$0.00", "<$0.01", "$1,234.57"]);
+    }
+
+    #[test]
+    fn a_narrow_column_keeps_what_tells_worktrees_apart() {
+        let shop = Project { name: "shop".into(), worktree: Some("shop-fix-login-form".into()), ..Project::default() };
+        let shown = [26, 19, 14, 10].map(|room| project_within(Some(&shop), room));
+        assert_eq!(shown, ["shop (shop-fix-login-form)", "shop-fix-login-form", "fix-login-form", "fix-…-form"]);
+    }
+
+    #[test]
+    fn a_cost_that_leaves_out_unpriced_tokens_says_so_in_words() {
+        let partly = |cost_usd| cost(&Spend { cost_usd, unpriced_tokens: 9, ..Spend::default() });
+        assert_eq!([None, Some(0.0031), Some(12.5)].map(partly), ["-", "at least $0.0031", "at least $12.50"]);
+        assert_eq!(cost(&Spend { cost_usd: Some(0.003), ..Spend::default() }), "<$0.01");
     }
 }

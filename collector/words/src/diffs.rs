@@ -31,7 +31,7 @@ impl AddWords for DiffView {
                 (true, true) => "edited by this session".into(),
                 (true, false) => format!("edited by this session and by {names}"),
                 (false, false) => format!("edited by {names}"),
-                (false, true) => "may be another's".into(),
+                (false, true) => "may be another session's".into(),
             };
         }
     }

@@ -59,7 +59,7 @@ fn trouble(kind: ItemKind) -> &'static str {
         ItemKind::Dead => "died mid-turn",
         ItemKind::Stalled => "no output",
         ItemKind::LongCall => "ran for over an hour",
-        ItemKind::QuotaReset => "can go on",
+        ItemKind::QuotaReset => "can continue",
         _ => "",
     }
 }

@@ -24,7 +24,9 @@ impl AddWords for Killed {
         let turns = self.interrupted.len();
         let interrupted = (turns > 0).then(|| format!("Interrupted {}.", count(turns, "turn")));
         self.display_done = interrupted.into_iter().chain(sentence("Ended", &self.ended)).collect();
-        self.display_left_alone = sentence("Left alone, as the tree changed:", &self.left_alone).unwrap_or_default();
+        self.display_left_alone =
+            sentence("Left running, because the processes changed after you confirmed:", &self.left_alone)
+                .unwrap_or_default();
         self.display_survivors = sentence("Survived:", &self.survivors).unwrap_or_default();
         self.display_spared = self.spared.iter().map(spared).collect();
     }

@@ -58,7 +58,7 @@ impl AddWords for DecidedSeveral {
             format!("{} {}.", if are_allowed { "Allowed" } else { "Answered" }, count(self.decided.len(), "prompt"));
         self.display_sentence = match &self.refusals[..] {
             [] => done,
-            refusals => format!("{done} Left {}. {}", refusals.len(), refusals.join("; ")),
+            refusals => format!("{done} Skipped {}: {}", refusals.len(), refusals.join("; ")),
         };
     }
 }

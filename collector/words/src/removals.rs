@@ -36,6 +36,6 @@ fn phrases(ignored: &[IgnoredFiles]) -> Vec<String> {
         format!("{path} ({}, {})", count(files, "file"), bytes(places.iter().map(|it| it.size_bytes).sum()))
     };
     let (listed, rest) = ignored.split_at(ignored.len().min(MOST_LISTED));
-    let rest = (!rest.is_empty()).then(|| phrase(&count(rest.len(), "smaller place"), rest));
+    let rest = (!rest.is_empty()).then(|| phrase(&count(rest.len(), "smaller path"), rest));
     listed.iter().map(|place| phrase(&place.path, std::slice::from_ref(place))).chain(rest).collect()
 }

@@ -103,7 +103,12 @@ async fn list(query: AgentsQuery, ui: &mut Ui) -> Result<()> {
         } else {
             ui.phrases(session_table::counts(&view.display_counts));
             ui.line(&[]);
-            table::print(ui, session_table::COLUMNS, true, session_table::rows(&view.sessions, time::now()));
+            table::print(
+                ui,
+                session_table::COLUMNS,
+                true,
+                session_table::rows(&view.sessions, usize::MAX, time::now()),
+            );
         }
         ui.footer(envelope, session_table::legend(view.sessions.iter()));
     })

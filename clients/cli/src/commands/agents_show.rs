@@ -23,7 +23,7 @@ pub async fn run(id: String, ui: &mut Ui) -> Result<()> {
             for path in &view.files_changed {
                 ui.hanging(&[span(PLAIN, "  ")], PLAIN, &session_words::file(&session, path, &ui.paths));
             }
-            note_if(ui, view.files_changed_cut, "More were changed than Driga keeps.");
+            note_if(ui, view.files_changed_cut, "More files were changed than Driga can list.");
         }
         if !view.workers.is_empty() {
             heading(ui, "Workers");
@@ -86,7 +86,7 @@ fn print_call(ui: &mut Ui, call: &Call, is_waiting: bool) {
 }
 
 fn print_evidence(ui: &mut Ui, session: &Session, now: Millis) {
-    heading(ui, "Why");
+    heading(ui, "Why it is in this state");
     for evidence in &session.evidence {
         let age = evidence.at.map(|_| format!(" ({} ago)", words::age(evidence.at, now))).unwrap_or_default();
         field(ui, &evidence.source, Some(format!("{}{age}", evidence.detail)));

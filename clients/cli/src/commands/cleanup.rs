@@ -123,7 +123,7 @@ fn print_histories(ui: &mut Ui, view: &CleanupView) {
         return;
     }
     ui.line(&[]);
-    ui.line(&[span(BOLD, "Agent histories"), span(DIM, " (never removed)")]);
+    ui.line(&[span(BOLD, "Agent histories"), span(DIM, " (Driga never removes these)")]);
     let rows = view.histories.iter().map(|history| {
         let cells = [history.agent.clone(), ui.paths.abbreviate(&history.path), bytes(history.size_bytes)];
         Row::Cells(cells.map(|cell| span(PLAIN, cell)).into())

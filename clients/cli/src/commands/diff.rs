@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "all")]
     uncommitted: bool,
 
-    /// Also what was pulled in, and what was uncommitted before the session began
+    /// Also show what was pulled in, and what was uncommitted before the session began
     #[arg(long)]
     all: bool,
 
@@ -119,13 +119,13 @@ fn print_summary(ui: &mut Ui, view: &DiffView) {
     let [plus, minus] = [0, 1].map(|side| counts.iter().map(|it| it[side].chars().count()).max().unwrap_or(0));
     for (file, [added, removed]) in view.files.iter().zip(counts) {
         let (tone, letter) = diff_lines::letter(file);
-        ui.line(&[
+        let lead = [
             span(style(tone), format!("  {letter} ")),
             span(colour(Some(GREEN)), format!("{added:>plus$} ")),
             span(colour(Some(RED)), format!("{removed:>minus$}  ")),
             span(PLAIN, format!("{}{}  ", diff_lines::mark(view, file), file.display_name)),
-            span(DIM, diff_lines::remarks(view, file)),
-        ]);
+        ];
+        ui.hanging(&lead, DIM, &diff_lines::remarks(view, file));
     }
 }
 

@@ -62,7 +62,7 @@ enum Command {
         #[arg(long, value_name = "ADDR")]
         address: Option<String>,
     },
-    /// Stop watching a machine, and forget its rows
+    /// Stop watching a machine, and forget what it reported
     Remove {
         /// Its name in `driga fleet list`
         name: String,
@@ -73,7 +73,7 @@ enum Command {
         #[arg(required_unless_present = "all")]
         name: Option<String>,
 
-        /// Every viewer and open invite, and turn serving off
+        /// Revoke every viewer and open invite, and stop serving
         #[arg(long, conflicts_with = "name")]
         all: bool,
     },
@@ -97,7 +97,10 @@ async fn list(ui: &mut Ui) -> Result<()> {
     let response = ask(ui, async |connection| connection.fleet().get_fleet(GetFleetRequest {}).await).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
         print(ui, view);
-        let serving = view.listen.as_ref().map_or("not serving".into(), |address| format!("serves on {address}"));
+        let serving = view
+            .listen
+            .as_ref()
+            .map_or("this machine is not shared".into(), |address| format!("this machine is shared on {address}"));
         let invites = (view.open_invites > 0).then(|| count(view.open_invites, "open invite"));
         ui.footer(envelope, [serving].into_iter().chain(invites));
     })
@@ -110,7 +113,7 @@ fn print(ui: &mut Ui, FleetView { peers, viewers, .. }: &FleetView) {
         ui.hanging(
             &[],
             PLAIN,
-            "Run `driga fleet enroll --listen ADDR` on one, and `driga fleet add INVITE` on its viewer.",
+            "To watch another machine, run `driga fleet enroll --listen ADDR` there, and `driga fleet add INVITE` here.",
         );
     }
     if !peers.is_empty() {
@@ -173,7 +176,8 @@ async fn add(mut request: AddPeerRequest, ui: &mut Ui) -> Result<()> {
 async fn remove(request: RemovePeerRequest, ui: &mut Ui) -> Result<()> {
     let response = ask(ui, async |connection| connection.fleet().remove_peer(request.clone()).await).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, _, _| {
-        let line = format!("Removed {}. `driga fleet revoke` there withdraws this machine's access too.", request.name);
+        let line =
+            format!("Removed {}. To withdraw this machine's access too, run `driga fleet revoke` there.", request.name);
         ui.hanging(&[], PLAIN, &line);
     })
 }

@@ -9,9 +9,9 @@ use driga_proto::v1::{
 
 use super::{Scope, jump, quiet};
 use crate::ask::ask;
-use crate::prompt_card;
 use crate::table::{self, Column, Row, number, text};
 use crate::ui::{ACCENT, BOLD, CAUTION, DIM, PLAIN, Ui, span, style};
+use crate::{prompt_card, session_table};
 
 const COLUMNS: &[Column] = &[
     text("ID"),
@@ -19,8 +19,8 @@ const COLUMNS: &[Column] = &[
     number("AGE"),
     text("SESSION").shrinks_to(20),
     text("AGENT").dispensable(2),
-    text("PROJECT").shrinks_to(10).dispensable(1),
-    text("DETAIL").shrinks_to(18),
+    text("PROJECT").dispensable(1),
+    text("DETAIL").shrinks_to(32).dispensable(3).or_below(),
     text(""),
 ];
 
@@ -44,7 +44,7 @@ enum Command {
         #[arg(required_unless_present = "all", value_name = "ID")]
         ids: Vec<String>,
 
-        /// Every item that `driga inbox` lists, apart from the waits
+        /// Every item that `driga inbox` lists, except those that wait for an answer
         #[arg(long, short)]
         all: bool,
 
@@ -108,10 +108,10 @@ async fn list(Selection { all, snoozed, since, scope }: Selection, ui: &mut Ui) 
         print_quiet(ui, view, all || snoozed);
         let is_offer = |item: &InboxItem| item.kind() == ItemKind::CutOff && item.needs_you;
         let notes = [
-            view.items.iter().any(|item| item.inferred).then_some("~ inferred"),
+            view.items.iter().any(inbox_words::is_marked).then_some(session_table::INFERRED),
             view.items.iter().any(is_offer).then_some("`driga restore` reopens what was cut off"),
             view.items.iter().any(|item| item.can_acknowledge).then_some("`driga inbox ack ID` clears an item"),
-            (envelope.mode() == Mode::Snapshot).then_some("completions need a collector"),
+            (envelope.mode() == Mode::Snapshot).then_some("finished turns are listed only while a collector runs"),
         ];
         ui.footer(envelope, notes.into_iter().flatten().map(Into::into));
     })
@@ -146,7 +146,7 @@ fn print(ui: &mut Ui, view: &InboxView, now: Millis) {
             span(plain, words::age(item.at, now)),
             span(plain, &item.display_names),
             span(plain, &session.agent),
-            span(plain, session_words::place(&session)),
+            span(plain, session_words::place_within(&session, ui.columns / 4)),
             span(plain, inbox_words::detail(item)),
             span(CAUTION, notes.into_iter().flatten().collect::<Vec<_>>().join(", ")),
         ]));

@@ -72,7 +72,7 @@ async fn list(Scope { project, machine }: Scope, ui: &mut Ui) -> Result<()> {
 
 fn rows(ui: &Ui, orphan: &Orphan) -> Vec<Row> {
     let (tree, session) = (orphan.tree.clone().unwrap_or_default(), orphan.session.clone().unwrap_or_default());
-    let more = if tree.processes.len() > 1 { format!(" +{}", tree.processes.len() - 1) } else { String::new() };
+    let more = if tree.processes.len() > 1 { format!(" and {} more", tree.processes.len() - 1) } else { String::new() };
     let cells = Row::Cells(vec![
         span(DIM, &orphan.id),
         span(PLAIN, orphan.pid.to_string()),

@@ -64,7 +64,7 @@ async fn list(Scope { project, machine }: Scope, ui: &mut Ui) -> Result<()> {
         get(ProjectsQuery { project, machine, time_zone: queries::time_zone(), ..Default::default() }, ui).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
         if view.projects.is_empty() {
-            ui.hanging(&[], PLAIN, "No repositories. Driga finds them from sessions and from `project_roots`.");
+            ui.hanging(&[], PLAIN, "No repositories. One shows here once a session works in it, or if it is under `project_roots` in the configuration.");
         } else {
             table::print(ui, COLUMNS, true, view.projects.iter().flat_map(rows).collect());
         }
@@ -72,7 +72,7 @@ async fn list(Scope { project, machine }: Scope, ui: &mut Ui) -> Result<()> {
         let is_any_at_risk = view.projects.iter().any(|project| project.at_risk);
         let risk = is_any_at_risk.then(|| "at risk: work that exists only on this disk".into());
         let period =
-            view.period.iter().filter(|_| !view.projects.is_empty()).map(|it| format!("cost of {}", it.description));
+            view.period.iter().filter(|_| !view.projects.is_empty()).map(|it| format!("30 DAYS is the cost of {}", it.description));
         ui.footer(envelope, period.chain(risk));
     })
 }
@@ -136,8 +136,8 @@ async fn show(project: String, ui: &mut Ui) -> Result<()> {
     };
     let response = get(query, ui).await?;
     let is_found = response.data.as_ref().is_some_and(|view| !view.projects.is_empty());
-    ensure!(is_found || !project.starts_with('/'), "no repository holds {project:?}; `driga projects` lists them");
-    ensure!(is_found, "no repository is known as {project:?}; `driga projects` lists them, and a path names any");
+    ensure!(is_found || !project.starts_with('/'), "{project:?} is not in a repository; `driga projects` lists them");
+    ensure!(is_found, "no repository is known as {project:?}; `driga projects` lists them, or give a path");
     ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
         for project in &view.projects {
             let sessions = format!("{} in 30 days", count(project.recent_sessions, "session"));

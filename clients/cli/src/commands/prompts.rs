@@ -111,7 +111,7 @@ async fn list(query: PromptsQuery, ui: &mut Ui) -> Result<()> {
                 ui.hanging(
                     &[],
                     PLAIN,
-                    "Prompts come here through an agent's hooks (`driga hooks`), and Codex's through its daemon. `driga inbox` lists every wait.",
+                    "Prompts appear here once an agent's hooks are installed (`driga hooks`); Codex's come through its daemon. `driga inbox` lists every session that is waiting.",
                 );
             }
             ([prompt], Some(_)) => prompt_card::print(ui, prompt, usize::MAX, time::now()),

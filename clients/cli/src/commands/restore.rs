@@ -15,7 +15,7 @@ pub struct Args {
     #[arg(long, short)]
     yes: bool,
 
-    /// Include the sessions that may have been quit, where no collector saw how they ended
+    /// Include sessions that ended while no collector was running, which you may have quit yourself
     #[arg(long)]
     all: bool,
 
@@ -98,7 +98,7 @@ pub async fn run(Args { yes, all, dismiss, options }: Args, ui: &mut Ui) -> Resu
         ui.line(&[]);
     }
     if !yes && !confirm::agrees(ui, "Reopen in tmux?")? {
-        anyhow::bail!("cancelled; `driga restore --dismiss` ends the offer");
+        anyhow::bail!("cancelled; `driga restore --dismiss` stops offering these sessions");
     }
     let skipping_ids = options.agree_to_skip(&plan.sessions, !yes, ui)?;
     reopen(ReopenRequest { ids, skipping_ids, ..Default::default() }, ui).await
@@ -154,7 +154,7 @@ fn print_uncertain(ui: &mut Ui, plan: &ReopenPlan) {
         ui.hanging(
             &[],
             PLAIN,
-            "No collector saw whether you quit these. `driga resume ID` reopens one, and --all adds them all.",
+            "Driga cannot tell whether you quit these sessions. `driga resume ID` reopens one, and --all includes them all.",
         );
         print_sessions(ui, &plan.uncertain);
     }

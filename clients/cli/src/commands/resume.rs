@@ -32,7 +32,7 @@ pub async fn run(Args { id, tmux: in_window, options }: Args, ui: &mut Ui) -> Re
         return ui.answer(&response, (&response.envelope, &response.data), |ui, _, _| {
             match options.command(session) {
                 Some(command) => ui.line(&[span(PLAIN, command)]),
-                None => ui.note("It is open already."),
+                None => ui.note("That session is open already."),
             }
             options.note_left_out(session, ui);
         });
@@ -73,6 +73,6 @@ fn session_in(response: &PlanResumeResponse) -> Result<&Reopening> {
 }
 
 async fn jump_to(session: &Reopening, ui: &mut Ui) -> Result<()> {
-    ui.note("It is open already.");
+    ui.note("That session is open already.");
     jump::run(JumpRequest { session_id: Some(session.id.clone()), ..Default::default() }, ui).await
 }

@@ -92,7 +92,7 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<ExitCode> {
                 if may_try_tools && !view.live_text_withheld { " --tools also searches tool calls." } else { "" };
             ui.hanging(&[], PLAIN, &format!("No session matches.{hint}"));
         }
-        let more = if view.next_page.is_some() { ", and more past --limit" } else { "" };
+        let more = if view.next_page.is_some() { ", and --limit hides more" } else { "" };
         ui.footer(envelope, (found > 0).then(|| format!("{}{more}", count(found, "session"))));
     })?;
     Ok(ExitCode::SUCCESS)

@@ -41,7 +41,7 @@ pub async fn run(Args { id, text, more_words, wait, timeout }: Args, ui: &mut Ui
     ensure!(more_words.is_empty(), "nothing was sent: put the message in quotes, so that it is one argument");
     let text = match text.filter(|text| text != "-") {
         Some(word) if word.starts_with('-') && !word.contains(char::is_whitespace) => {
-            bail!("nothing was sent: {word:?} is no option of `driga send`; to send that word, use standard input")
+            bail!("nothing was sent: {word:?} is not an option of `driga send`; to send that word, use standard input")
         }
         Some(text) => text,
         None => read_input(ui)?,
@@ -64,7 +64,8 @@ pub async fn run(Args { id, text, more_words, wait, timeout }: Args, ui: &mut Ui
         ui.note(&sentence);
     }
     let answered = within(timeout, await_turn(&connection, &message.id)).await;
-    let answered = answered.with_context(|| format!("message {} stands, but has no reply yet", message.id))?;
+    let answered =
+        answered.with_context(|| format!("message {} was not withdrawn, and has no reply yet", message.id))?;
     print_reply(&connection.outcome(answered).await?, ui)
 }
 

@@ -13,7 +13,7 @@ use crate::ui::{BOLD, PLAIN, Ui, span};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Each a project's name, or a path in it such as `.`
+    /// Each project's name, or a path in it such as `.`
     #[arg(value_name = "PROJECT", value_parser = queries::project, required_unless_present = "all")]
     projects: Vec<String>,
 

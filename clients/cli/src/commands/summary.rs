@@ -41,11 +41,11 @@ pub async fn run(Args { scope }: Args, ui: &mut Ui) -> Result<()> {
             inbox_words::chats_waiting(view.chats_waiting).iter().for_each(|line| ui.hanging(&[], PLAIN, line));
             let mut rows = Vec::new();
             for (heading, sessions) in
-                [(span(ACCENT, "Needs you"), &view.needs_you[..]), (span(BOLD, "Running"), shown)]
+                [(span(ACCENT, "Needs you"), &view.needs_you[..]), (span(BOLD, "Other sessions"), shown)]
             {
                 if !sessions.is_empty() {
                     rows.extend([Row::Across(span(PLAIN, "")), Row::Across(heading)]);
-                    rows.extend(session_table::rows(sessions, now));
+                    rows.extend(session_table::rows(sessions, ui.columns / 6, now));
                 }
             }
             let hidden = view.others.len() - shown.len();

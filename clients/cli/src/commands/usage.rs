@@ -92,7 +92,7 @@ pub async fn run(Args { by: (by, then_by), since, until, csv, scope }: Args, ui:
         let notes = [
             view.period.as_ref().map(|period| format!("{}, {}", period.description, period.time_zone)),
             Some(format!("estimated at list prices of {}", view.prices_as_of)),
-            partial.then(|| "+ some tokens unpriced".into()),
+            partial.then(|| "\"at least\" leaves out tokens with no known price".into()),
         ];
         let notes = notes.into_iter().filter(|_| !view.rows.is_empty());
         ui.footer(envelope, filters.into_iter().chain(notes).flatten());
@@ -112,7 +112,7 @@ fn name_columns(by: Grouping) -> [Column; 2] {
         Grouping::Session => ("ID", "SESSION"),
         Grouping::Unspecified => ("", ""),
     };
-    [text(key).shrinks_to(26), text(label).shrinks_to(24)]
+    [text(key).shrinks_to(26), text(label).shrinks_to(44)]
 }
 
 fn print_table(ui: &mut Ui, view: &UsageView) {

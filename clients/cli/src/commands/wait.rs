@@ -14,7 +14,7 @@ use crate::ui::{DIM, PLAIN, Ui, span};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The sessions to wait for, each by the start of its id or a part of its title. Without any, any lead will do
+    /// The sessions to wait for, each by the start of its id or a part of its title. Without an id, wait for any session that is not a worker
     #[arg(value_name = "ID")]
     ids: Vec<String>,
 
@@ -22,11 +22,11 @@ pub struct Args {
     #[arg(long = "for", value_enum, value_delimiter = ',', value_name = "STATE")]
     states: Vec<Wanted>,
 
-    /// Pass over the present state, and wait for the next end of a turn, or the next of the states in --for
+    /// Ignore the current state: wait until a turn next ends, or until a state in --for is next reached
     #[arg(long)]
     next: bool,
 
-    /// Return with the first of the sessions, and not with the last
+    /// Return as soon as one of the sessions is there, without waiting for the others
     #[arg(long)]
     any: bool,
 

@@ -19,7 +19,7 @@ pub async fn run(selection: Selection, ui: &mut Ui) -> Result<()> {
         if !connection.is_unanswered(&status) {
             return Err(connection.explain(status).await);
         }
-        ui.warn("the collector has stopped answering, so these are snapshots from now on");
+        ui.warn("the collector has stopped answering, so from now on these are snapshots, with no history");
         connection = Connection::private()?;
     }
 }

@@ -58,6 +58,8 @@ pub enum Update {
     },
     Sent(Conversation),
     Unsent {
+        /// The conversation that the message was for. None for a new one.
+        id: Option<String>,
         text: String,
         why: String,
     },

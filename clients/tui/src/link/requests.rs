@@ -31,6 +31,7 @@ pub enum Request {
     Withdraw(String),
     Start(StartConversationRequest),
     Send(SendMessageRequest),
+    Rename(RenameConversationRequest),
     SetTrust(SetTrustRequest),
     DecideCard(DecideCardRequest),
     StopConversation(String),
@@ -45,9 +46,8 @@ pub async fn answer(collector: Arc<Connection>, viewer_id: String, request: Requ
     };
     let why = collector.explain(status).await.to_string();
     match request {
-        Request::Start(StartConversationRequest { text, .. }) | Request::Send(SendMessageRequest { text, .. }) => {
-            vec![Update::Unsent { text, why }]
-        }
+        Request::Start(StartConversationRequest { text, .. }) => vec![Update::Unsent { id: None, text, why }],
+        Request::Send(SendMessageRequest { id, text, .. }) => vec![Update::Unsent { id: Some(id), text, why }],
         Request::Reply(SendRequest { session_id, text }) => vec![
             Update::ReplyReturned { session_id, text },
             Update::Notice(Tone::Caution, format!("Your text is back in the reply box: {why}")),
@@ -95,7 +95,7 @@ async fn call(collector: &Connection, viewer_id: String, request: Request) -> Re
             let answer = collector.views().get_session(GetSessionRequest { query: Some(SessionQuery { id }) }).await?;
             match answer.into_inner().data.and_then(|view| view.resume_command) {
                 Some(command) if !command.contains(is_unsafe) => vec![Update::ResumeCommand(command)],
-                Some(_) => notice(Tone::Caution, "Not copied: the command has characters that a terminal would obey."),
+                Some(_) => notice(Tone::Caution, "Not copied: the command contains control characters."),
                 None => notice(Tone::Caution, "This session has no resume command."),
             }
         }
@@ -157,6 +157,7 @@ async fn call(collector: &Connection, viewer_id: String, request: Request) -> Re
             vec![Update::Sent(answer.conversation.unwrap_or_default())]
         }
         // The conversation's watch shows what these did.
+        Request::Rename(request) => collector.chat().rename_conversation(request).await.map(|_| Vec::new())?,
         Request::SetTrust(request) => collector.chat().set_trust(request).await.map(|_| Vec::new())?,
         Request::DecideCard(request) => collector.chat().decide_card(request).await.map(|_| Vec::new())?,
         Request::StopConversation(id) => {

@@ -184,7 +184,7 @@ impl App {
             (machine.name.clone(), note.into(), Choice::Machine(Some(machine.name.clone())))
         });
         let own = machines.clone().find(|machine| machine.local).map(|machine| machine.name.clone());
-        let every = if self.has_peers() { "every paired machine" } else { "`driga fleet` pairs more machines" };
+        let every = if self.has_peers() { "every paired machine" } else { "run `driga fleet` to pair other machines" };
         let first = [
             ("all".into(), every.into(), Choice::Machine(None)),
             ("local".into(), own.unwrap_or_default(), Choice::Machine(Some("local".into()))),

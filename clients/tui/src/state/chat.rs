@@ -16,7 +16,7 @@ const TRUSTS: [(Trust, &str); 4] = [
     (Trust::Propose, "only reads, and describes any other action"),
     (Trust::Confirm, "reads, and asks for everything else"),
     (Trust::Auto, "also acknowledges, jumps, summarizes and edits the project"),
-    (Trust::FullAuto, "everything, for at most 30 minutes"),
+    (Trust::FullAuto, "runs everything without asking"),
 ];
 
 pub fn trust_name(trust: Trust) -> &'static str {
@@ -155,7 +155,9 @@ impl Chat {
         self.current = change.conversation.or(self.current.take());
         for entry in change.entries {
             let has_failed = entry.kind() == EntryKind::User && entry.state() == EntryState::Failed;
-            if let Some((text, _)) = self.last_sent.take_if(|(_, least)| has_failed && entry.index >= *least) {
+            if let Some((text, _)) =
+                self.last_sent.take_if(|(text, least)| has_failed && entry.index >= *least && text == entry.text())
+            {
                 self.restore(&text);
             }
             self.entries.insert(entry.index, entry);
@@ -166,11 +168,6 @@ impl Chat {
         if std::mem::take(&mut self.is_starting) {
             (self.current, self.entries, self.title) = (Some(conversation), BTreeMap::new(), String::new());
         }
-    }
-
-    pub(super) fn unsent(&mut self, text: &str, why: String) {
-        (self.is_starting, self.last_sent, self.error) = (false, None, Some(why));
-        self.restore(text);
     }
 
     /// Puts a message back in the draft, before whatever has been typed since.
@@ -199,6 +196,19 @@ impl App {
         pressing.or(usual).map(|it| it.id.clone())
     }
 
+    /// The text and the error go back to the conversation that the message was for, which may no longer be shown.
+    pub(super) fn message_refused(&mut self, id: Option<String>, text: &str, why: String) {
+        let chat = &mut self.chat;
+        chat.is_starting &= id.is_some();
+        if chat.id() == id {
+            (chat.last_sent, chat.error) = (None, Some(why));
+            return chat.restore(text);
+        }
+        let draft = chat.other_drafts.entry(id).or_default();
+        *draft = format!("{text}\n{draft}").trim_end().into();
+        self.say(Tone::Caution, format!("A message to another conversation was not sent: {why}"));
+    }
+
     pub(super) fn open_chat(&mut self) {
         self.chat.open(self.conversation_for_selection().as_deref());
     }
@@ -223,7 +233,11 @@ impl App {
                 self.follow_reference(action == Action::NextReference)
             }
             (Action::NewConversation, _) => chat.start_afresh(String::new()),
-            (Action::Title, _) => self.dialog = Some(Dialog::Entry(Entry::new(Purpose::Title, ""))),
+            (Action::Rename, Some(id)) => {
+                let title = chat.current.as_ref().map_or("", Conversation::title);
+                self.dialog = Some(Dialog::Entry(Entry::new(Purpose::Rename(id), title)));
+            }
+            (Action::Title | Action::Rename, _) => self.dialog = Some(Dialog::Entry(Entry::new(Purpose::Title, ""))),
             (Action::ShowPast, _) => self.offer_conversations(),
             (Action::Trust, Some(_)) => {
                 let choices = TRUSTS.map(|(trust, note)| (trust_name(trust).into(), note.into(), Choice::Trust(trust)));

@@ -82,7 +82,7 @@ impl App {
             what if !is_busy => self.confirm(what),
             Confirmation::Reopen(_) => {}
             Confirmation::Kill(_, Some(warning)) => self.say(Tone::Caution, format!("Not stopped. {warning}")),
-            _ => self.say(Tone::Plain, "Nothing was stopped or removed: other keys came first."),
+            _ => self.say(Tone::Plain, "Nothing was stopped or removed, because you pressed other keys meanwhile."),
         }
     }
 

@@ -1,7 +1,7 @@
 //! What can be open over the panes, and its keys.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use driga_proto::v1::{DecideRequest, Decision, Overlap, Prompt, SetTrustRequest, Trust};
+use driga_proto::v1::{DecideRequest, Decision, Overlap, Prompt, RenameConversationRequest, SetTrustRequest, Trust};
 use ratatui::style::Style;
 use ratatui_textarea::TextArea;
 
@@ -53,6 +53,8 @@ pub enum Purpose {
     /// For denying this prompt. It is a copy, since the box stays if the prompt goes.
     Reason(Box<Prompt>),
     Title,
+    /// For the conversation with this id.
+    Rename(String),
 }
 
 impl Entry {
@@ -158,6 +160,9 @@ impl App {
                 self.ask(Request::Decide(DecideRequest { reason: Some(text), ..prompts::decide(it, Decision::Deny) }));
             }
             (KeyCode::Enter, Purpose::Title) => self.chat.start_afresh(text),
+            (KeyCode::Enter, Purpose::Rename(id)) if !text.is_empty() => {
+                self.ask(Request::Rename(RenameConversationRequest { id: id.clone(), title: text }))
+            }
             (code, purpose) => {
                 match (code, purpose) {
                     (KeyCode::Down, Purpose::Filter) => self.move_in(self.pane, 1),

@@ -116,7 +116,7 @@ impl App {
             }
             Verdict::Unread => {
                 (self.dialog, self.keys) = (Some(Dialog::reader(subject)), Keys::Ready);
-                self.say(Tone::Plain, "Not allowed yet: part of it was hidden. This is all of it.");
+                self.say(Tone::Plain, "Not allowed yet: part of it was hidden. Read it here, then press y again.");
             }
         }
         false
@@ -145,15 +145,13 @@ impl App {
             (Action::Allow | Action::Deny | Action::DenyWithReason, _) if self.selected_prompt().is_some() => {
                 prompt_intent(self.selected_prompt().ok_or(GONE)?, action, plan_mode)
             }
-            _ if self.dialog.is_none() && self.pane != Pane::Shelf => {
-                Err(format!("Needs you does not have the focus. Press {} first.", self.key_to_shelf()))
-            }
+            _ if self.dialog.is_none() && self.pane != Pane::Shelf => Err(self.shelf_is_elsewhere()),
             (Action::AcknowledgeAll, _) => self.acknowledge_all_intent(),
             (Action::Acknowledge, Some(Subject::Prompt(_))) => Err("A prompt needs an answer.".into()),
             (_, Some(Subject::Prompt(_))) => Err(GONE.into()),
             (Action::Acknowledge, Some(Subject::Item(id))) => acknowledge_intent(self.item(&id).ok_or(GONE)?),
             (_, Some(Subject::Item(id))) => Err(prompts::advice(self.item(&id).ok_or(GONE)?)),
-            _ if self.selected_conversation().is_some() => Err("Answer it in Chat. c goes there.".into()),
+            _ if self.selected_conversation().is_some() => Err("Answer it in Chat. Press c to go there.".into()),
             _ => Err("Nothing here needs an answer.".into()),
         }
     }
@@ -194,7 +192,7 @@ impl App {
         if ids.is_empty() {
             return Err("There is nothing to acknowledge.".into());
         }
-        let sentence = format!("acknowledges {}: all but the waits", count(ids.len(), "item"));
+        let sentence = format!("acknowledges {}, and leaves those that wait for an answer", count(ids.len(), "item"));
         let request = Request::Acknowledge(AcknowledgeRequest { ids, ..Default::default() });
         Ok(Intent::new(request, "acknowledge all", sentence))
     }
@@ -232,7 +230,7 @@ fn prompt_intent(prompt: &Prompt, action: Action, plan_mode: usize) -> Result<In
         },
         _ if prompt.kind() == Reason::Question => return Err("A question needs an answer.".into()),
         _ if !prompts::can_allow(prompt) => {
-            return Err("Not allowed: its input cannot be shown whole. J goes to its terminal.".into());
+            return Err("Not allowed: its input cannot be shown whole. Press J to go to its terminal.".into());
         }
         _ if prompt.plan_modes.is_empty() => {
             let intent = Intent::new(decide(Decision::Allow, None), allow, format!("{allows} {what} {asker}"));

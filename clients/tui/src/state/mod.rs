@@ -42,7 +42,7 @@ pub use self::dialog::{Dialog, Entry, Menu, Purpose, Subject};
 pub use self::diff::{DiffLayout, DiffScreen};
 pub use self::flow_rows::MOST_OVERLAPS;
 pub use self::guard::{Guard, Offer};
-pub use self::list::{Item, List, Scroll};
+pub use self::list::{Item, List, Row, Scroll};
 pub use self::log::Log;
 pub use self::picker::Picker;
 pub use self::reopening::ReopenOffer;

@@ -15,7 +15,7 @@ pub fn decide(prompt: &Prompt, decision: Decision) -> DecideRequest {
 pub fn where_to_answer(session: &Option<SessionBrief>) -> String {
     match session.as_ref().filter(|session| session.remote) {
         Some(session) => format!("Answer it on {}.", session.machine),
-        None => "Answer it in its terminal. J goes there.".into(),
+        None => "Answer it in its terminal. Press J to go there.".into(),
     }
 }
 
@@ -24,7 +24,7 @@ pub fn advice(item: &InboxItem) -> String {
     match item.section() {
         Section::Prompt | Section::Waiting => where_to_answer(&item.session),
         Section::Quiet if item.is_wait() => where_to_answer(&item.session),
-        _ if item.entry_id.is_some() => "l opens the conversation at this reply.".into(),
+        _ if item.entry_id.is_some() => "Press l to open the conversation at this reply.".into(),
         _ => "There is nothing here to allow or deny.".into(),
     }
 }

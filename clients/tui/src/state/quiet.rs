@@ -10,13 +10,13 @@ use crate::link::{QuietRequest, Request};
 impl App {
     pub(super) fn snooze_intent(&self) -> Result<Intent, String> {
         if self.dialog.is_none() && self.pane != Pane::Shelf {
-            return Err(format!("Needs you does not have the focus. Press {} first.", self.key_to_shelf()));
+            return Err(self.shelf_is_elsewhere());
         }
         let item = self.selected_item().filter(|item| !item.is_history()).ok_or("There is nothing here to snooze.")?;
         let name = Some(&item.display_names).filter(|names| !names.is_empty()).unwrap_or(&item.machine);
         let (ids, what) = (vec![item.id.clone()], format!("{name} ({})", inbox_words::kind(item)));
         Ok(match item.snoozed_until {
-            _ if item.muted => return Err("It is muted. m unmutes it.".into()),
+            _ if item.muted => return Err("It is muted. Press m to unmute it.".into()),
             Some(_) => intent(QuietRequest::Unsnooze(ids), "bring back", format!("brings back {what}")),
             None => intent(QuietRequest::Snooze(ids), "snooze", format!("snoozes {what} for an hour")),
         })

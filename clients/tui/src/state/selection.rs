@@ -142,6 +142,11 @@ impl App {
         if self.pane == Pane::Detail { "Shift+Tab" } else { "Tab" }
     }
 
+    /// Why a key that belongs to Needs you does nothing in another pane.
+    pub(super) fn shelf_is_elsewhere(&self) -> String {
+        format!("That key works in Needs you. Press {} to move the cursor there.", self.key_to_shelf())
+    }
+
     pub fn detail_subject(&self) -> Option<Subject> {
         let list = self.list(Pane::Sessions);
         match (self.tab, list.selected()) {

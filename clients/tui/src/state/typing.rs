@@ -62,6 +62,6 @@ impl Keys {
 /// Whether the key never occurs in text, and so ends a run of typing.
 pub fn ends_typing(key: KeyEvent) -> bool {
     use KeyCode::*;
-    matches!(key.code, Esc | Tab | BackTab | Up | Down | Left | Right | PageUp | PageDown | Home | End)
+    matches!(key.code, Esc | Tab | BackTab | Up | Down | Left | Right | PageUp | PageDown | Home | End | F(2))
         || (key.modifiers == KeyModifiers::CONTROL && matches!(key.code, Char('d' | 'u')))
 }

@@ -93,7 +93,7 @@ impl App {
             }
             Update::ReplyReturned { session_id, text } => self.restore_reply(session_id, &text),
             Update::Sent(conversation) => self.chat.sent(conversation),
-            Update::Unsent { text, why } => self.chat.unsent(&text, why),
+            Update::Unsent { id, text, why } => self.message_refused(id, &text, why),
         }
         self.close_what_is_settled();
         self.check_armed();

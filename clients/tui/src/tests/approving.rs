@@ -32,7 +32,7 @@ fn settled(sample: Sample) -> Screen {
 #[test]
 fn y_only_arms_and_says_what_enter_will_do() {
     let mut screen = settled(Sample::busy());
-    assert_eq!(screen.press("y").shows("Needs you does not have the focus. Press Tab").press("enter").requests(), []);
+    assert_eq!(screen.press("y").shows("That key works in Needs you. Press Tab").press("enter").requests(), []);
     screen.shows("╭ Needs you").press("tab").shows("┏ Needs you");
     assert_eq!(screen.press("y").shows("Enter allows Bash for Fix flaky auth test · Esc cancels").requests(), []);
     assert_eq!(screen.press("esc").shows("┏ Needs you").lacks("Enter allows").requests(), []);
@@ -135,7 +135,7 @@ fn a_plan_keeps_claude_asking_unless_a_wider_mode_is_chosen_by_name() {
         [Request::Decide(DecideRequest { plan_mode: Some(mode.into()), ..decision("plan", Decision::Allow) })]
     };
     let mut screen = Screen::new(Sample::busy(), (80, 24));
-    screen.press("tab j j j").shows("y approve and keep asking before edits and commands");
+    screen.press("tab j j j").shows("y approve");
     assert_eq!(screen.press("enter").wait(SECOND).press("y enter").requests(), approved("ask"));
     screen.press("enter").wait(SECOND).press("y → →").shows("Approve and accept edits unasked");
     assert_eq!(screen.press("enter").requests(), approved("accept-edits"));
@@ -281,7 +281,12 @@ fn identical_prompts_are_listed_and_only_those_are_allowed() {
     };
     sample.inbox.prompts.push(twin("twin", &sample));
     let mut screen = settled(sample);
-    screen.press("tab").shows("A all identical").press("A").shows("Allow these identical prompts?").shows("/srv/other");
+    screen
+        .press("tab")
+        .shows("A allow identical")
+        .press("A")
+        .shows("Allow these identical prompts?")
+        .shows("/srv/other");
     assert_eq!(screen.wait(SECOND).press("l l enter").requests(), []);
 
     let mut screen = settled(screen.sample);

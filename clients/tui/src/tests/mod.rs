@@ -1,6 +1,8 @@
 //! Drives an `App` with snapshots and keys, and looks at its pictures.
 
 mod approving;
+mod chatting;
+mod fitting;
 mod hostile;
 mod moving;
 mod panicking;
@@ -108,6 +110,7 @@ impl Screen {
                 "tab" if modifiers == KeyModifiers::SHIFT => KeyCode::BackTab,
                 "tab" => KeyCode::Tab,
                 "space" => KeyCode::Char(' '),
+                "f2" => KeyCode::F(2),
                 "pgup" => KeyCode::PageUp,
                 "pgdn" => KeyCode::PageDown,
                 "←" => KeyCode::Left,

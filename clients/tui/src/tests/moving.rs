@@ -35,7 +35,7 @@ fn the_selection_follows_its_session_across_changes_and_views() {
     for keys in ["", "v", "v", "s S"] {
         assert_eq!(screen.answer().press(keys).app.session_id().unwrap(), "callers");
     }
-    assert_eq!(screen.text().matches('▸').count(), 2, "one in the shelf and one in the table");
+    assert_eq!(screen.text().matches('▸').count(), 1);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn the_mouse_selects_sorts_and_scrolls() {
     assert_eq!(screen.click("Image pipeline").app.session_id().unwrap(), "images");
     assert_eq!(screen.mouse(MouseEventKind::ScrollDown, 10, 30).app.session_id().unwrap(), "pages");
     assert_eq!(order(screen.click("Sessions").click("COST"))[..2], ["pl", "ja"]);
-    screen.click("Machines").answer().shows("Cost by session");
+    screen.click("Machines").answer().shows("Resources by session");
 }
 
 #[test]
@@ -109,17 +109,18 @@ fn input_and_the_loss_of_focus_are_reported() {
 #[test]
 fn a_draft_outlasts_the_panel_and_a_refusal() {
     let mut screen = Screen::new(Sample { mode: Mode::Snapshot, ..Sample::busy() }, (160, 48));
-    screen.press("c").shows("conversations end with it").shows("Claude Code");
+    screen.press("c").shows("conversations end when you quit").shows("Claude Code");
     screen.press("a shift+enter b alt+enter 1 alt+1 alt+0 esc c");
     let (session_id, project, machine) = (Some("auth".into()), Some("/home/dev/api".into()), Some("laptop".into()));
     let context = Some(ChatContext { page: Some("flow".into()), session_id, project, machine });
     let start = [Request::Start(StartConversationRequest { text: "a\nb\n1".into(), title: "".into(), context })];
     assert_eq!(screen.press("enter").requests(), start);
-    screen.update(Update::Unsent { text: "a\nb\n1".into(), why: "claude is logged out".into() });
+    screen.update(Update::Unsent { id: None, text: "a\nb\n1".into(), why: "claude is logged out".into() });
     assert_eq!(screen.shows("logged out").press("enter").requests(), start);
 
     screen.sample = Sample::busy().chatting();
     screen.sample.entries[0].set_state(EntryState::Failed);
+    screen.sample.entries[0].text = Some("a\nb\n1".into());
     let conversation = screen.sample.conversations.conversations[0].clone();
     assert_eq!(screen.update(Update::Sent(conversation)).answer().app.chat.draft.lines(), ["a", "b", "1"]);
 }

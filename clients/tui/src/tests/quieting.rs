@@ -9,7 +9,7 @@ use crate::link::{QuietRequest, Request, Update};
 #[test]
 fn the_keys_only_arm_and_what_they_did_can_be_undone() {
     let mut screen = Screen::new(Sample::busy(), (100, 30));
-    assert_eq!(screen.press("z").shows("does not have the focus").press("enter").requests(), []);
+    assert_eq!(screen.press("z").shows("That key works in Needs you").press("enter").requests(), []);
     assert_eq!(screen.press("tab G k z").shows("for an hour").requests(), []);
     let ids = vec!["done".to_owned()];
     assert_eq!(screen.press("enter").requests(), [Request::Quiet(QuietRequest::Snooze(ids.clone()))]);

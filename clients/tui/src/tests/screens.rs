@@ -64,6 +64,7 @@ fn dialogs() {
         ("typing", "tab i t"),
         ("no focus", "y"),
         ("history", "h"),
+        ("cleanup", "2 tab tab j"),
         ("session", "enter"),
         ("filter", "/ a u t h"),
         ("machine", "M"),
@@ -82,6 +83,7 @@ fn chat() {
         ("new", "c tab N"),
         ("history", "c tab h"),
         ("title", "c tab T H i"),
+        ("rename", "c f2"),
         ("close", "c tab X"),
         ("full auto", "c tab m j j enter"),
     ];

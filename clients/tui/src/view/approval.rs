@@ -138,7 +138,7 @@ pub fn standing(card: &Card) -> Spans {
         Decider::User => "decided by you".into(),
         Decider::Mode => format!("decided by {}", trust_name(card.trust())),
         Decider::Stop => "decided by Stop".into(),
-        Decider::Expiry => "unanswered, and so denied".into(),
+        Decider::Expiry => "denied because you did not answer in time".into(),
         Decider::Unspecified => String::new(),
     };
     phrases([span(style.bold(), format!("{shape} {}", card.tool)), span(style.not_bold(), status), span(DIM, decider)])

@@ -188,7 +188,8 @@ impl Canvas {
                 self.target(bar, Target::Row(pane, index));
             }
             if list.index == Some(index) {
-                if app.leading == pane || matches!(pane, Pane::Shelf | Pane::Machines) || pane == app.home_pane() {
+                // There is one cursor on the screen: in the list that the keys act on, or else in a dialog.
+                if app.leading == pane && !app.has_dialog_over_panes() {
                     self.select(bar, if pane == Pane::Shelf { ACCENT } else { FOCUS }, app.is_focused(pane));
                 }
                 self.has_cut = false;

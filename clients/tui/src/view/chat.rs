@@ -16,7 +16,7 @@ use crate::state::{App, Target, trust_name};
 
 const MOST_DRAFT_LINES: usize = 6;
 const TYPING_KEYS: &[(Action, &str)] =
-    &[(Action::Send, "send"), (Action::NextPane, "navigate"), (Action::NewLine, "new line"), (Action::Back, "hide")];
+    &[(Action::Send, "send"), (Action::NextPane, "more keys"), (Action::NewLine, "new line"), (Action::Back, "hide")];
 const NAVIGATING_KEYS: &[(Action, &str)] = &[
     (Action::Trust, "mode"),
     (Action::StopConversation, "stop"),
@@ -24,6 +24,7 @@ const NAVIGATING_KEYS: &[(Action, &str)] = &[
     (Action::ShowPast, "chats"),
     (Action::CloseConversation, "close"),
     (Action::Tools, "tools"),
+    (Action::Rename, "rename"),
     (Action::NextPane, "type"),
 ];
 
@@ -38,7 +39,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
 
     let is_typing = chat.has_keys && chat.is_typing;
     let mut frame = Frame::new(about(app), is_typing && app.dialog.is_none());
-    frame.aside.extend(chat.has_keys.then(|| span(FOCUS, if is_typing { "typing" } else { "navigate" })));
+    frame.aside.extend(chat.has_keys.then(|| span(FOCUS, if is_typing { "typing" } else { "navigating" })));
     if chat.has_keys && app.dialog.is_none() && app.keys.armed().is_none() {
         frame.footer = chrome::hints_within(app, if is_typing { TYPING_KEYS } else { NAVIGATING_KEYS }, width);
     }
@@ -71,7 +72,7 @@ fn conversation(app: &App, canvas: &mut Canvas, area: Rect) {
         frame.style = DANGER.not_bold();
     }
     if app.mode() == Some(Mode::Snapshot) {
-        frame.footer = cell(CAUTION, "private collector: conversations end with it");
+        frame.footer = cell(CAUTION, "conversations end when you quit");
     }
     let inner = canvas.frame(area, frame);
 
@@ -118,7 +119,7 @@ fn welcome(app: &App, doc: &mut Doc) {
     let names: Vec<_> = app.chat.list.backends.iter().map(|backend| backend.name.as_str()).collect();
     if !names.is_empty() {
         doc.gap();
-        doc.field("answers", PLAIN, &names.join(", "));
+        doc.field("answered by", PLAIN, &names.join(", "));
     }
 }
 

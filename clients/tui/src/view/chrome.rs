@@ -1,6 +1,6 @@
 //! The header, the status line, and the banner of a lost collector.
 
-use driga_connect::words;
+use driga_connect::{Tone, words};
 use driga_proto::text::count;
 use driga_proto::time::{SECOND, timestamp};
 use ratatui::layout::{Margin, Rect};
@@ -16,8 +16,14 @@ use crate::state::{App, Dialog, Entry, Keys, Pane, Purpose, Tab, Target, View};
 
 /// A watch repeats itself every 15 seconds.
 const OVERDUE: i64 = 20 * SECOND;
-/// In less, the header gives the room of the program's name to the counts.
-const COLUMNS_FOR_NAME: u16 = 100;
+/// In a narrower window the counts have a row of their own, below the tabs.
+const COLUMNS_FOR_ONE_ROW: u16 = 110;
+/// A window that is lower than this has no row to spare for them.
+const ROWS_FOR_TWO_ROWS: u16 = 16;
+
+pub fn header_height(window: Rect) -> u16 {
+    1 + u16::from(window.width < COLUMNS_FOR_ONE_ROW && window.height >= ROWS_FOR_TWO_ROWS)
+}
 
 pub fn header(app: &App, canvas: &mut Canvas, area: Rect) {
     let mut rest = area.inner(Margin::new(1, 0));
@@ -26,7 +32,7 @@ pub fn header(app: &App, canvas: &mut Canvas, area: Rect) {
         action.into_iter().for_each(|action| canvas.target(taken, Target::Key(action)));
         rest = split_right(rest, rest.width.saturating_sub(taken.width + 2)).1;
     };
-    if area.width >= COLUMNS_FOR_NAME {
+    if area.height > 1 || area.width >= COLUMNS_FOR_ONE_ROW {
         put(cell(BOLD, "driga"), None);
     }
     if app.is_demo {
@@ -42,31 +48,31 @@ pub fn header(app: &App, canvas: &mut Canvas, area: Rect) {
         let style = if app.tab == tab { FOCUS.bold().underlined() } else { PLAIN };
         put(vec![span(DIM, format!("{} ", tab as usize)), span(style, name)], Some(Action::Show(tab)));
     }
-    let Some(flow) = &app.known.flow else { return };
+    if area.height > 1 {
+        let row = area.inner(Margin::new(1, 0));
+        canvas.line(row, 1, &counts(app, row.width.into()));
+    } else {
+        canvas.line_right(rest, 0, &counts(app, rest.width.into()));
+    }
+}
+
+/// The sessions' counts and today's cost. Where room is short the calm states go first, then the cost, and what needs
+/// a look goes last.
+fn counts(app: &App, room: usize) -> Spans {
+    let Some(flow) = &app.known.flow else { return Vec::new() };
+    let style = |own| if app.known.lost.is_some() { DIM } else { own };
     // Unlike Flow's counts, these leave out a wait that was dismissed, or whose machine is unreachable.
     let counts = app.known.status.iter().flat_map(|status| &status.display_counts);
-    let is_stale = app.known.lost.is_some();
-    let counts: Spans = counts.map(|it| span(if is_stale { DIM } else { tone(it.state()) }, &it.text)).collect();
-    let today = flow.today.map(|today| match today.requests {
-        0 => words::dollars(Some(0.0)),
-        _ => words::cost(&today),
-    });
-    let today: Spans = today
-        .map(|cost| {
-            span(
-                if is_stale { DIM } else { PLAIN },
-                words::with_missing(format!("{cost} today"), &flow.display_missing),
-            )
-        })
-        .into_iter()
-        .collect();
-    // The cost gives way only to the first count.
-    let room = usize::from(rest.width);
-    let has_room = columns(&today) + 3 + columns(&counts[..counts.len().min(1)]) <= room;
-    let mut line = phrases_within(counts, if has_room { room - columns(&today) - 3 } else { room });
-    line.extend((has_room && !line.is_empty() && !today.is_empty()).then(|| span(DIM, " · ")));
-    line.extend(today.into_iter().filter(|_| has_room));
-    canvas.line_right(rest, 0, &line);
+    let (urgent, calm): (Vec<_>, Vec<_>) =
+        counts.partition(|it| matches!(it.state().into(), Tone::Accent | Tone::Caution));
+    let [urgent, mut calm] =
+        [urgent, calm].map(|counts| counts.iter().map(|it| span(style(tone(it.state())), &it.text)).collect::<Spans>());
+    let cost =
+        flow.today.map(|today| if today.requests == 0 { words::dollars(Some(0.0)) } else { words::cost(&today) });
+    let cost = cost.map(|cost| span(style(PLAIN), words::with_missing(format!("{cost} today"), &flow.display_missing)));
+    let all = |calm: &[Span<'static>]| [&urgent, calm, cost.as_slice()].concat();
+    while columns(&phrases(all(&calm))) > room && calm.pop().is_some() {}
+    phrases_within(all(&calm), room)
 }
 
 pub fn banner(app: &App, canvas: &mut Canvas, area: Rect) {
@@ -195,7 +201,9 @@ fn keys_to_hint(app: &App) -> &'static [(Action, &'static str)] {
     use Action::*;
     match (app.pane, app.view) {
         _ if app.chat.has_keys => &[],
-        _ if app.known.lost.is_some() && !app.is_demo => &[(GoPrivate, "go on without it"), (Quit, "quit")],
+        _ if app.known.lost.is_some() && !app.is_demo => {
+            &[(GoPrivate, "continue without the collector"), (Quit, "quit")]
+        }
         _ if app.diff.is_some() => &[
             (Back, "back"),
             (NextPane, "next file"),
@@ -236,7 +244,7 @@ fn keys_to_hint(app: &App) -> &'static [(Action, &'static str)] {
             (Mute, "mute"),
         ],
         (Pane::Sessions, View::Timeline) => &[
-            (Window, "span"),
+            (Window, "time span"),
             (NextView, "view"),
             (Open, "open"),
             (Log, "read"),
@@ -259,7 +267,7 @@ fn keys_to_hint(app: &App) -> &'static [(Action, &'static str)] {
             (Filter, "find"),
         ],
         (Pane::Loads, _) => {
-            &[(NextPane, "pane"), (Open, "open"), (Stop, "stop"), (Jump, "jump"), (Chat, "chat"), (Filter, "find")]
+            &[(NextPane, "next pane"), (Open, "open"), (Stop, "stop"), (Jump, "jump"), (Chat, "chat"), (Filter, "find")]
         }
         (Pane::Usage, _) => &[(NextView, "group"), (Window, "period"), (Filter, "find"), (Chat, "chat")],
         (Pane::Results, _) => &[
@@ -270,9 +278,11 @@ fn keys_to_hint(app: &App) -> &'static [(Action, &'static str)] {
             (NextReference, "next excerpt"),
             (Back, "clear"),
         ],
-        (Pane::Orphans, _) => &[(NextPane, "pane"), (Stop, "kill"), (Open, "open"), (Chat, "chat")],
-        (Pane::Cleanup, _) => &[(NextPane, "pane"), (Remove, "remove"), (Open, "open"), (Chat, "chat")],
-        (Pane::Projects, _) => &[(NextPane, "pane"), (Open, "open"), (Chat, "chat"), (Filter, "find"), (Mute, "mute")],
-        _ => &[(NextPane, "pane"), (Open, "open"), (Chat, "chat"), (Filter, "find")],
+        (Pane::Orphans, _) => &[(NextPane, "next pane"), (Stop, "kill"), (Open, "open"), (Chat, "chat")],
+        (Pane::Cleanup, _) => &[(NextPane, "next pane"), (Remove, "remove"), (Open, "open"), (Chat, "chat")],
+        (Pane::Projects, _) => {
+            &[(NextPane, "next pane"), (Open, "open"), (Chat, "chat"), (Filter, "find"), (Mute, "mute")]
+        }
+        _ => &[(NextPane, "next pane"), (Open, "open"), (Chat, "chat"), (Filter, "find")],
     }
 }

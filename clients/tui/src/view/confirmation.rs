@@ -40,7 +40,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, body: Rect, confirm: &Confirm) {
             let directory = app.paths.abbreviate(conversation.map_or("", |it| &it.directory));
             doc.text(PLAIN, &format!("It works in {directory}, and can reach whatever you can."));
             doc.gap();
-            doc.text(PLAIN, "It lasts at most 30 minutes. Switching it off, Stop or Close ends it sooner.");
+            let sooner = "or sooner if you change the mode, stop Chat or close the conversation";
+            doc.text(PLAIN, &format!("Full auto ends after {}, {sooner}.", app.chat.list.full_auto_limit));
             (DANGER, "Turn on Full auto?")
         }
         Confirmation::CloseConversation(_) => {

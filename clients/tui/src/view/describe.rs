@@ -10,8 +10,8 @@ use super::{approval, overlap, projects, session, shelf};
 use crate::keys;
 use crate::state::{App, Subject, prompts};
 
-const HELP_COLUMN: usize = 54;
-const KEYS_COLUMNS: usize = 13;
+const HELP_COLUMN: usize = 56;
+const KEYS_COLUMNS: usize = 16;
 
 /// Gives a title and the text.
 pub fn subject(app: &App, subject: &Subject, width: usize) -> (String, Doc) {
@@ -44,7 +44,7 @@ fn help(doc: &mut Doc) -> String {
         let line = |it: &keys::Binding| {
             let keys = it.keys.join(" ");
             let keys = if keys.chars().count() > KEYS_COLUMNS { it.keys[0] } else { &keys };
-            let keys = if it.action.needs_enter() { format!("{}, enter", it.keys[0]) } else { keys.into() };
+            let keys = if it.action.needs_enter() { format!("{} then enter", it.keys[0]) } else { keys.into() };
             vec![span(FOCUS, format!("{keys:<KEYS_COLUMNS$} ")), span(PLAIN, it.help)]
         };
         sections.push(
@@ -69,7 +69,7 @@ fn help(doc: &mut Doc) -> String {
 fn gaps(app: &App, doc: &mut Doc) -> String {
     let gaps = app.gaps();
     if gaps.is_empty() {
-        doc.text(PLAIN, "Nothing is known to be missing.");
+        doc.text(PLAIN, "Driga has found no gaps in what it can see.");
     }
     for gap in gaps {
         doc.field(&gap.source, CAUTION, &gap.message);
@@ -153,7 +153,7 @@ fn project(app: &App, doc: &mut Doc, project: &Repository) -> String {
             doc.field(if index == 0 { "sessions" } else { "" }, PLAIN, &session.display_name);
         }
         for commit in &checkout.commits {
-            let lead = format!("{:.7} {:>3} ", commit.id, app.clock.age(commit.at));
+            let lead = format!("{:.7} {:>4} ", commit.id, app.clock.age(commit.at));
             doc.hanging(cell(DIM, lead), vec![span(PLAIN, commit.subject())]);
         }
     }
@@ -177,6 +177,8 @@ pub fn candidate(app: &App, doc: &mut Doc, candidate: &Candidate) -> String {
     doc.field("branch", PLAIN, candidate.branch.as_deref().unwrap_or("detached"));
     doc.field("size", PLAIN, &candidate.size_bytes.map(bytes).unwrap_or_default());
     doc.field("idle for", PLAIN, &app.clock.age(candidate.active_at));
-    candidate.reasons.iter().for_each(|reason| doc.field("not ready", CAUTION, reason));
+    for (index, reason) in candidate.reasons.iter().enumerate() {
+        doc.field(if index == 0 { "not ready" } else { "" }, CAUTION, reason);
+    }
     "Worktree".into()
 }

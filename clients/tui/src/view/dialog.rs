@@ -13,6 +13,8 @@ use crate::state::{App, Dialog, Entry, Menu, Picker, Purpose, Scroll, Subject, T
 
 const READER_COLUMNS: u16 = 116;
 pub const QUESTION_COLUMNS: u16 = 84;
+/// What "↓ 20 more lines" takes of a frame's lower border.
+const FOOTNOTE_COLUMNS: usize = 18;
 /// Blank columns on each side of a dialog.
 const MARGIN: u16 = 3;
 
@@ -101,7 +103,8 @@ fn reader(app: &App, canvas: &mut Canvas, body: Rect, subject: &Subject, scroll:
         _ => (Vec::new(), None),
     };
     keys.push(key("esc", BOLD, "close"));
-    let footer = footer::within(app, true, keys, doc.width);
+    let scrolls = doc.len() + 2 > body.height.into();
+    let footer = footer::within(app, true, keys, doc.width.saturating_sub(if scrolls { FOOTNOTE_COLUMNS } else { 0 }));
     let frame = Frame { footer, ..frame(if offer.is_some() { ACCENT } else { FOCUS }, &title, &[]) };
     let (inner, top, is_legible) = show(canvas, body, &doc, 0, scroll, frame);
     canvas.offer_within(inner, &doc, top, true);
@@ -145,7 +148,12 @@ fn entry(app: &App, canvas: &mut Canvas, body: Rect, entry: &Entry) {
                 None => send(DANGER, &title, "deny with this reason"),
             }
         }
-        _ => send(FOCUS, "The new conversation's title", "go on"),
+        Purpose::Rename(_) => {
+            let note = &app.chat.list.title_retention;
+            (!note.is_empty()).then(|| doc.text(DIM, note));
+            send(FOCUS, "Rename this conversation", "rename")
+        }
+        _ => send(FOCUS, "The new conversation's title", "continue"),
     };
     let (above, line) = split_bottom(open(canvas, body, (doc.width, doc.len() + 1), frame), 1);
     canvas.doc_from(above, &doc, 0);
@@ -228,7 +236,7 @@ fn choices(doc: &mut Doc, picker: &Picker) -> Vec<usize> {
         approval::choice(doc, question, index, if question.multiple { tick } else { " " });
     }
     starts.push(doc.len());
-    let words = if picker.own.is_some() { "" } else { "Your own words" };
+    let words = if picker.own.is_some() { "" } else { "Write your own answer" };
     doc.line(vec![span(DIM, format!(" {}. ", starts.len())), span(DIM.italic(), words)]);
     starts
 }

@@ -33,7 +33,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect, diff: &DiffScreen) {
     };
 
     let inner = Frame::inside(main);
-    let top = settle(diff, view, inner);
+    let top = settle(app, diff, view, inner);
     let (layout, current) = (diff.layout.borrow(), diff.file_index());
     let (scope, counts) = (span(DIM, &view.display_scope), span(PLAIN, &view.display_summary));
     // The default scope goes without saying where room is short.
@@ -55,11 +55,11 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect, diff: &DiffScreen) {
 }
 
 /// Lays the lines out if they have to be, and gives the first to show.
-fn settle(diff: &DiffScreen, view: &DiffView, area: Rect) -> usize {
+fn settle(app: &App, diff: &DiffScreen, view: &DiffView, area: Rect) -> usize {
     let (columns, height) = (usize::from(area.width), usize::from(area.height));
     if diff.layout.borrow().width != columns {
         diff.invalidate();
-        let layout = lay_out(view, columns);
+        let layout = lay_out(app, view, columns);
         if let Some((path, offset)) = diff.anchor.take() {
             let index = view.files.iter().position(|file| file.path == path);
             let end = |index: usize| layout.starts.get(index + 1).copied().unwrap_or(layout.lines.len());
@@ -110,8 +110,8 @@ fn file_list(canvas: &mut Canvas, area: Rect, view: &DiffView, current: Option<u
     canvas.scrollbar(inner, top, view.files.len());
 }
 
-fn lay_out(view: &DiffView, width: usize) -> DiffLayout {
-    let mut layout = DiffLayout { width, lines: summary(view, width), ..DiffLayout::default() };
+fn lay_out(app: &App, view: &DiffView, width: usize) -> DiffLayout {
+    let mut layout = DiffLayout { width, lines: summary(app, view, width), ..DiffLayout::default() };
     for file in &view.files {
         layout.lines.push(Vec::new());
         layout.starts.push(layout.lines.len());
@@ -164,9 +164,9 @@ fn add_line(layout: &mut DiffLayout, line: &Line, digits: usize) {
     }
 }
 
-fn summary(view: &DiffView, width: usize) -> Vec<Spans> {
+fn summary(app: &App, view: &DiffView, width: usize) -> Vec<Spans> {
     let base = view.base.as_ref().map(|base| format!("from {base:.8}"));
-    let place = [Some(view.checkout.clone()), view.branch.clone(), base].into_iter().flatten();
+    let place = [Some(app.paths.abbreviate(&view.checkout)), view.branch.clone(), base].into_iter().flatten();
     let mut lines = hang(Vec::new(), &phrases(place.map(|it| span(DIM, it))), width);
     lines.extend(view.notes.iter().flat_map(|note| hang(cell(CAUTION, "! "), &[span(PLAIN, note)], width)));
     lines.extend((!view.commits.is_empty()).then(Vec::new));
@@ -177,10 +177,11 @@ fn summary(view: &DiffView, width: usize) -> Vec<Spans> {
     lines.extend((earlier > 0).then(|| cell(DIM, format!("and {}", count(earlier, "earlier commit")))));
     lines.push(Vec::new());
     if view.files.is_empty() {
-        lines.push(vec![
+        let notice = [
             span(BOLD, "No changes."),
-            span(DIM, " They appear here as they are made. s changes what counts."),
-        ]);
+            span(DIM, " They appear here as they are made. Press s to compare with another starting point."),
+        ];
+        lines.extend(hang(Vec::new(), &notice, width));
     }
     for file in &view.files {
         let remarks = [vec![blank(2)], cell(DIM, diff_lines::remarks(view, file))].concat();

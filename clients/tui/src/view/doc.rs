@@ -10,7 +10,7 @@ use ratatui::text::Span;
 
 use super::text::{BOLD, DIM, Spans, blank, columns, span};
 
-const LABEL_COLUMNS: usize = 12;
+const LABEL_COLUMNS: usize = 13;
 
 pub struct Doc {
     pub width: usize,

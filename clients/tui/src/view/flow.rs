@@ -15,6 +15,8 @@ use crate::link::Watch;
 use crate::state::{App, Item, MOST_OVERLAPS, Pane, Sort, Target, View};
 
 const ACTIVITY_MINUTES: usize = 10;
+/// Less of a call than this would say nothing.
+const LEAST_ACTIVITY_COLUMNS: usize = 10;
 /// A context that is this full is about to be compacted.
 const FULL_CONTEXT: f64 = 0.8;
 
@@ -45,11 +47,12 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
             View::Sessions => sessions(app, canvas, inner, flow),
         },
         (Some(flow), _) if flow.cut_off > 0 => {
-            let advice = format!("O restores the {} that a crash or a reboot cut off.", count(flow.cut_off, "session"));
+            let advice =
+                format!("Press O to restore the {} that a crash or a reboot cut off.", count(flow.cut_off, "session"));
             explain_empty(app, canvas, inner, Watch::Flow, "No live sessions", &advice)
         }
         _ => {
-            let advice = "Start claude, codex or another coding agent in any terminal and it shows here. After a crash, O restores what was open. `driga demo` has sample sessions.";
+            let advice = "Start claude, codex or another coding agent in any terminal and it shows here. After a crash, press O to restore what was open. To see sample sessions, run `driga demo`.";
             explain_empty(app, canvas, inner, Watch::Flow, "No live sessions", advice)
         }
     }
@@ -138,7 +141,8 @@ fn map(app: &App, canvas: &mut Canvas, area: Rect, flow: &FlowView) {
                 container(session).filter(|_| table.place(3).is_none() || !session.display_activity.is_empty()),
             );
             // With no room for its own column, what a call is doing takes what the name leaves.
-            if table.place(3).is_none() && !session.display_activity.is_empty() {
+            let spare = table.width(0).saturating_sub(columns(&name));
+            if table.place(3).is_none() && !session.display_activity.is_empty() && spare >= LEAST_ACTIVITY_COLUMNS {
                 name.push(span(DIM, format!("  {}", session.display_activity)));
             }
             let mark = if session_words::is_marked(session) { "~" } else { "" };
@@ -180,9 +184,9 @@ fn sessions(app: &App, canvas: &mut Canvas, area: Rect, flow: &FlowView) {
     let wanted = [
         (text("STATE"), 10),
         (number("FOR"), 4),
-        (text("SESSION").shrinks_to(16), 40),
+        (text("SESSION").shrinks_to(22), 40),
         (text("AGENT").dispensable(3), 7),
-        (text("PROJECT").shrinks_to(8).dispensable(1), if app.has_peers() { 24 } else { 16 }),
+        (text("PROJECT").shrinks_to(12).dispensable(1), (usize::from(area.width) / 5).clamp(16, 32)),
         (number("CTX").dispensable(2), 4),
         (number("TOKENS").dispensable(4), 7),
         (number("COST"), 7),
@@ -202,8 +206,9 @@ fn sessions(app: &App, canvas: &mut Canvas, area: Rect, flow: &FlowView) {
     canvas.list(app, Pane::Sessions, rows, &[], |item| {
         tree_row(app, flow, item, |_, _, session| {
             let worker = (session.depth > 0).then(|| span(DIM, "↳ "));
-            let (machine, project) =
-                (session.remote.then_some(&*session.machine), words::project(session.project.as_ref()));
+            let machine = session.remote.then_some(&*session.machine);
+            let room = table.width(4).saturating_sub(machine.map_or(0, |name| name.len() + 1));
+            let project = words::project_within(session.project.as_ref(), room);
             table.row(vec![
                 cell(state_style(session), session_words::state(session)),
                 cell(DIM, app.clock.age(session.state_since)),

@@ -10,15 +10,14 @@ use crate::state::{App, Keys, prompts};
 pub type Key<'a> = (&'a str, Style, String);
 
 pub fn prompt_keys(prompt: &Prompt) -> Vec<Key<'static>> {
-    let approve = prompt.plan_modes.first().map_or("approve".into(), |mode| format!("approve and {}", mode.label));
-    let with_reason = ("N", DANGER, "with a reason");
+    let with_reason = ("N", DANGER, "give a reason");
     let keys: &[_] = match prompt.kind() {
         _ if !prompt.answerable => &[("J", BOLD, "answer it in its terminal")],
         Reason::Question => &[("enter", ACCENT, "answer"), ("n", DANGER, "decline"), with_reason],
         _ if !prompts::can_allow(prompt) => &[("J", BOLD, "read it in its terminal"), ("n", DANGER, "deny")],
-        Reason::Plan => &[("y", ACCENT, &approve), ("n", DANGER, "reject"), with_reason],
+        Reason::Plan => &[("y", ACCENT, "approve"), ("n", DANGER, "reject"), with_reason],
         _ if prompt.identical_group.is_some() => {
-            &[("y", ACCENT, "allow"), ("A", ACCENT, "all identical"), ("n", DANGER, "deny"), with_reason]
+            &[("y", ACCENT, "allow"), ("A", ACCENT, "allow identical"), ("n", DANGER, "deny"), with_reason]
         }
         _ => &[("y", ACCENT, "allow"), ("n", DANGER, "deny"), with_reason],
     };

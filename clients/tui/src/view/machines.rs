@@ -1,13 +1,15 @@
 //! The Machines tab: health, what each session costs, orphans and cleanup.
 
 use driga_connect::machine_words::{figures, percent, ports};
+use driga_connect::width::width;
 use driga_connect::words;
 use driga_proto::text::{bytes, count};
-use driga_proto::v1::{HealthPoint, Machine};
+use driga_proto::v1::{Candidate, HealthPoint, Machine};
 use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::canvas::{Canvas, Frame};
-use super::table::{Table, number, text};
+use super::doc::hang;
+use super::table::{Table, WIDEST_FIGURES, number, text};
 use super::text::*;
 use super::{chart, explain_empty, shelf, split_bottom, split_right, split_top};
 use crate::link::Watch;
@@ -16,6 +18,13 @@ use crate::state::{App, Item, Pane, Target};
 const NEARLY_FULL: f64 = 0.9;
 const CHART_ROWS: usize = 13;
 const METER_ROWS: usize = 4;
+const COLUMNS_FOR_SIDE_BY_SIDE: u16 = 150;
+/// In a lower window the charts give their rows to Orphans and Cleanup while the cursor is there.
+const ROWS_FOR_CHARTS_WHILE_TIDYING: usize = 30;
+/// A frame and one row.
+const LEAST_PANE_ROWS: usize = 3;
+/// A frame, a headline and one line of advice.
+const EMPTY_PANE_ROWS: usize = 4;
 
 pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let machines = app.known.machines.as_ref().map_or(&[][..], |view| &view.machines);
@@ -23,20 +32,50 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let (list, rest) = split_top(area, if machines.len() > 1 { machines.len().min(height / 8).max(1) + 2 } else { 0 });
     // Every machine gets the same height, so that nothing moves with the selection.
     let has_charts = machines.iter().any(|machine| has_past(&machine.history));
-    let tallest = if has_charts { CHART_ROWS } else { METER_ROWS };
+    let tallest = match has_charts {
+        _ if is_tidying(app) && height < ROWS_FOR_CHARTS_WHILE_TIDYING => LEAST_PANE_ROWS,
+        true => CHART_ROWS,
+        false => METER_ROWS,
+    };
     let (charts, rest) = split_top(rest, (usize::from(rest.height) * 3 / 10 + 1).min(tallest));
-    let leftovers = [Pane::Orphans, Pane::Cleanup].map(|pane| app.list(pane).rows.len()).into_iter().max().unwrap_or(0);
-    let (middle, bottom) =
-        split_bottom(rest, (leftovers.max(2).max(height / 8) + 2).min(usize::from(rest.height) * 2 / 5));
-    let (left, right) = split_right(bottom, bottom.width / 2);
+    let [middle, orphans_area, cleanup_area] = split_lists(app, rest);
     if !list.is_empty() {
         paired(app, canvas, list, machines);
     }
     let selected = app.list(Pane::Machines).index.and_then(|index| machines.get(index));
-    health(canvas, charts, selected);
+    health(canvas, charts, selected, machines.len() > 1);
     loads(app, canvas, middle, machines, selected);
-    orphans(app, canvas, left);
-    cleanup(app, canvas, right);
+    orphans(app, canvas, orphans_area);
+    cleanup(app, canvas, cleanup_area);
+}
+
+fn is_tidying(app: &App) -> bool {
+    matches!(app.leading, Pane::Orphans | Pane::Cleanup)
+}
+
+/// The areas of the sessions, the orphans and the worktrees. A narrow window stacks all three, so that no reason is cut.
+fn split_lists(app: &App, area: Rect) -> [Rect; 3] {
+    let (height, is_stacked) = (usize::from(area.height), area.width < COLUMNS_FOR_SIDE_BY_SIDE);
+    let cleanup_width = if is_stacked { area.width } else { area.width / 2 };
+    let reasons = selected_reasons(app, Frame::row_width(Rect { width: cleanup_width, ..area })).len();
+    let [orphans, worktrees] = [Pane::Orphans, Pane::Cleanup].map(|pane| match app.list(pane).rows.len() {
+        0 => EMPTY_PANE_ROWS,
+        rows => rows + 2,
+    });
+    let most = if is_tidying(app) { height * 3 / 4 } else { height / 2 };
+    if !is_stacked {
+        let (sessions, bottom) = split_bottom(area, orphans.max(worktrees + reasons).max(height / 5).min(most));
+        let (left, right) = split_right(bottom, cleanup_width);
+        return [sessions, left, right];
+    }
+    let both = (orphans + worktrees + reasons).min(most.max(2 * LEAST_PANE_ROWS));
+    let left_for_orphans = match app.leading {
+        Pane::Orphans => both - LEAST_PANE_ROWS,
+        _ => both.saturating_sub(worktrees + reasons).max(LEAST_PANE_ROWS),
+    };
+    let (sessions, bottom) = split_bottom(area, both);
+    let (upper, lower) = split_top(bottom, orphans.min(left_for_orphans));
+    [sessions, upper, lower]
 }
 
 fn pane(app: &App, canvas: &mut Canvas, area: Rect, pane: Pane, title: &str, aside: Spans) -> Rect {
@@ -71,7 +110,7 @@ struct Gauge {
     pick: fn(&HealthPoint) -> Option<f64>,
 }
 
-fn health(canvas: &mut Canvas, area: Rect, machine: Option<&Machine>) {
+fn health(canvas: &mut Canvas, area: Rect, machine: Option<&Machine>, is_one_of_several: bool) {
     let health = machine.and_then(|machine| machine.health.as_ref());
     let [_, load, memory, swap, disk] = health.map(figures).unwrap_or_default();
     let used = |available: u64, total: u64| (total > 0).then(|| 1.0 - available as f64 / total as f64);
@@ -87,7 +126,11 @@ fn health(canvas: &mut Canvas, area: Rect, machine: Option<&Machine>) {
             name: "Memory",
             share: health.and_then(|it| used(it.memory_available_bytes, it.memory_total_bytes)),
             figure: memory,
-            note: if swap.is_empty() { swap } else { format!("swap {swap}") },
+            note: match &*swap {
+                "" => swap,
+                "none" => "no swap".into(),
+                used => format!("swap {used}"),
+            },
             pick: |point| point.memory_percent,
         },
         Gauge {
@@ -99,7 +142,10 @@ fn health(canvas: &mut Canvas, area: Rect, machine: Option<&Machine>) {
         },
     ];
     let areas: [Rect; 3] = area.layout(&Layout::horizontal([Constraint::Fill(1); 3]));
-    gauges.into_iter().zip(areas).for_each(|(it, area)| gauge(canvas, area, it, machine.map_or(&[], |it| &it.history)));
+    let name = machine.filter(|_| is_one_of_several).map(|it| cell(FOCUS, &it.name)).unwrap_or_default();
+    for (it, area) in gauges.into_iter().zip(areas) {
+        gauge(canvas, area, it, name.clone(), machine.map_or(&[], |it| &it.history));
+    }
 }
 
 /// The newest two points may hold only the last few seconds, which the meter already shows.
@@ -107,12 +153,12 @@ fn has_past(history: &[HealthPoint]) -> bool {
     history.iter().rev().skip(2).any(|point| point.cpu_percent.or(point.memory_percent).is_some())
 }
 
-fn gauge(canvas: &mut Canvas, area: Rect, gauge: Gauge, history: &[HealthPoint]) {
+fn gauge(canvas: &mut Canvas, area: Rect, gauge: Gauge, aside: Spans, history: &[HealthPoint]) {
     let style = if gauge.share.is_some_and(|share| share >= NEARLY_FULL) { CAUTION } else { FOCUS };
     let title =
         vec![span(BOLD, gauge.name), span(style.bold(), format!(" {}", percent(gauge.share.map(|it| it * 100.0))))];
     let footnote = if gauge.note.is_empty() { Vec::new() } else { cell(DIM, gauge.note) };
-    let inner = canvas.frame(area, Frame { footnote, ..Frame::new(title, false) });
+    let inner = canvas.frame(area, Frame { aside, footnote, ..Frame::new(title, false) });
     let Some(share) = gauge.share else { return canvas.centred(inner, &[cell(DIM, "No sample")]) };
     let (width, (now, rest)) = (usize::from(inner.width), split_top(inner, 1));
     let meter = chart::meter(share, width.saturating_sub(columns(&cell(PLAIN, &gauge.figure)) + 1), style);
@@ -136,7 +182,7 @@ fn gauge(canvas: &mut Canvas, area: Rect, gauge: Gauge, history: &[HealthPoint])
 fn loads(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine], selected: Option<&Machine>) {
     let warnings = selected.iter().flat_map(|it| &it.warnings).map(|warning| span(CAUTION, warning));
     let name = selected.filter(|_| machines.len() == 1).map(|machine| span(DIM, &machine.name));
-    let inner = pane(app, canvas, area, Pane::Loads, "Cost by session", phrases(warnings.chain(name)));
+    let inner = pane(app, canvas, area, Pane::Loads, "Resources by session", phrases(warnings.chain(name)));
     if app.list(Pane::Loads).rows.is_empty() {
         return explain_empty(
             app,
@@ -150,7 +196,7 @@ fn loads(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine], selec
     let wanted = [
         (text("SESSION").shrinks_to(22), 40),
         (text("AGENT").dispensable(3), 7),
-        (text("PROJECT").shrinks_to(10).dispensable(1), 22),
+        (text("PROJECT").shrinks_to(12).dispensable(1), 22),
         (number("PROCS").dispensable(4), 5),
         (text("PORTS").dispensable(5), 12),
         (number("CPU"), 4),
@@ -158,7 +204,7 @@ fn loads(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine], selec
         (text("").dispensable(6), 16),
         (number("SPEND").dispensable(2), 7),
     ];
-    let table = Table::new(&wanted, 0, Frame::row_width(area));
+    let table = Table::new(&wanted, 0, Frame::row_width(area).min(WIDEST_FIGURES));
     let all = machines.iter().flat_map(|machine| &machine.sessions);
     let most = all.filter_map(|load| load.tree.as_ref()?.memory_bytes).max().unwrap_or(0).max(1);
     let (top, rows) = split_top(inner, 1);
@@ -171,7 +217,7 @@ fn loads(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine], selec
         table.row(vec![
             from_afar(None, app.clock.stale(session.stale_since), cell(PLAIN, &session.display_name)),
             cell(DIM, &session.agent),
-            cell(PLAIN, shelf::place_within(session, table.place(2).map_or(0, |(_, width)| width))),
+            cell(PLAIN, shelf::place_within(session, table.width(2))),
             cell(DIM, tree.processes.len().to_string()),
             cell(PLAIN, ports(&tree.ports)),
             cell(PLAIN, percent(tree.cpu_percent)),
@@ -185,7 +231,7 @@ fn loads(app: &App, canvas: &mut Canvas, area: Rect, machines: &[Machine], selec
 fn orphans(app: &App, canvas: &mut Canvas, area: Rect) {
     let inner = pane(app, canvas, area, Pane::Orphans, "Orphans", Vec::new());
     let Some(view) = app.known.orphans.as_ref().filter(|_| !app.list(Pane::Orphans).rows.is_empty()) else {
-        return explain_empty(app, canvas, inner, Watch::Orphans, "None", "No session left a process behind.");
+        return explain_empty(app, canvas, inner, Watch::Orphans, "No orphans", "No session left a process behind.");
     };
     let wanted = [
         (text("").shrinks_to(14), 20),
@@ -215,21 +261,47 @@ fn cleanup(app: &App, canvas: &mut Canvas, area: Rect) {
     let aside = ready.map(|view| span(PLAIN, format!("{} to free", bytes(view.ready_bytes)))).collect();
     let inner = pane(app, canvas, area, Pane::Cleanup, "Cleanup", aside);
     let Some(view) = app.known.cleanup.as_ref().filter(|_| !app.list(Pane::Cleanup).rows.is_empty()) else {
-        return explain_empty(app, canvas, inner, Watch::Cleanup, "None", "No worktree was left behind.");
+        return explain_empty(
+            app,
+            canvas,
+            inner,
+            Watch::Cleanup,
+            "Nothing to clean up",
+            "No worktree was left behind.",
+        );
     };
-    let wanted = [(text("").shrinks_to(12), 24), (text("").shrinks_to(9), 24), (number("").dispensable(1), 8)];
+    let name = |it: &Candidate| {
+        let name = cell(PLAIN, it.path.rsplit('/').next().unwrap_or_default());
+        from_afar(it.remote.then_some(&it.machine), app.clock.stale(it.stale_since), name)
+    };
+    let name_columns = view.candidates.iter().map(|it| columns(&name(it))).max().unwrap_or(0).min(32);
+    let wanted =
+        [(text("").shrinks_to(12), name_columns), (text("").shrinks_to(20), 42), (number("").dispensable(1), 8)];
     let table = Table::new(&wanted, 1, Frame::row_width(area));
-    canvas.list(app, Pane::Cleanup, inner, &[], |item| {
+    let mut reasons = selected_reasons(app, Frame::row_width(area));
+    if let Some(room) = usize::from(inner.height).checked_sub(1).filter(|&room| room < reasons.len()) {
+        reasons.truncate(room);
+        reasons.last_mut().into_iter().for_each(|last| *last = cell(DIM, "  … enter shows all the reasons"));
+    }
+    let selected = app.list(Pane::Cleanup).selected();
+    canvas.list(app, Pane::Cleanup, inner, &reasons, |item| {
         let &Item::Candidate(index) = item else { return Vec::new() };
         let it = &view.candidates[index];
-        table.row(vec![
-            from_afar(
-                it.remote.then_some(&it.machine),
-                app.clock.stale(it.stale_since),
-                cell(PLAIN, it.path.rsplit('/').next().unwrap_or_default()),
-            ),
-            if it.ready { cell(GOOD, "✓ ready") } else { cell(DIM, it.reasons.join("; ")) },
-            cell(PLAIN, it.size_bytes.map(bytes).unwrap_or_default()),
-        ])
+        let standing = match &it.reasons[..] {
+            _ if it.ready => cell(GOOD, "✓ ready to remove"),
+            _ if selected == Some(item) && !reasons.is_empty() => cell(PLAIN, "not ready:"),
+            [first, others @ ..] if !others.is_empty() && width(&it.reasons.join("; ")) > table.width(1) => {
+                cell(DIM, format!("{first}, and {} more", others.len()))
+            }
+            all => cell(DIM, all.join("; ")),
+        };
+        table.row(vec![name(it), standing, cell(PLAIN, it.size_bytes.map(bytes).unwrap_or_default())])
     });
+}
+
+/// Every reason why the worktree under the cursor is not ready, in full.
+fn selected_reasons(app: &App, width: usize) -> Vec<Spans> {
+    let id = app.list(Pane::Cleanup).selected_id().filter(|_| app.leading == Pane::Cleanup);
+    let reasons = id.and_then(|id| app.candidate(id)).into_iter().flat_map(|it| &it.reasons);
+    reasons.flat_map(|reason| hang(cell(DIM, "  - "), &[span(PLAIN, reason)], width)).collect()
 }

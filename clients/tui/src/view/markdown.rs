@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use driga_proto::text::visible;
 use ratatui::style::Style;
+use ratatui::text::Span;
 use tui_markdown::{AlertKind, Options, StyleSheet};
 
 use super::doc::hang;
-use super::text::{BOLD, DIM, FOCUS, PLAIN, Spans, blank, columns, span};
+use super::text::{BOLD, DIM, FOCUS, PLAIN, Spans, blank, columns, phrases, span};
 use crate::memo::Memo;
 
 #[derive(Clone)]
@@ -85,9 +86,46 @@ fn source(text: &str) -> String {
 }
 
 fn render(text: &str, width: usize) -> Vec<Spans> {
-    let (source, options) = (source(text), Options::new(Styles).table_width(width.clamp(10, 1000) as u16 - 2));
+    let source = source(text);
+    let fitted = render_with(&source, &Options::new(Styles).table_width(width.clamp(10, 1000) as u16 - 2));
+    if !source.contains('|') {
+        return fitted;
+    }
+    let natural = render_with(&source, &Options::new(Styles));
+    if figures(&natural).is_subset(&figures(&fitted)) { fitted } else { tables_as_lists(natural) }
+}
+
+/// The words that have a digit. A table that is too narrow breaks them across lines.
+fn figures(lines: &[Spans]) -> HashSet<&str> {
+    let words = lines.iter().flatten().flat_map(|span| span.content.split_whitespace());
+    words.filter(|word| word.contains(|character: char| character.is_ascii_digit())).collect()
+}
+
+/// Turns each row of a table into a list item that names its columns.
+fn tables_as_lists(lines: Vec<Spans>) -> Vec<Spans> {
+    let is_border = |span: &Span, starts: &[char]| span.style == DIM && span.content.starts_with(starts);
+    let mut headings: Option<Vec<String>> = None;
+    let convert = |line: Spans| {
+        if line.iter().any(|span| is_border(span, &['┌', '├', '└'])) {
+            headings.take_if(|_| line.iter().any(|span| is_border(span, &['└'])));
+            return None;
+        }
+        let text = |cell: &[Span]| cell.iter().map(|span| &*span.content).collect::<String>().trim().to_owned();
+        let cells: Vec<_> = line.split(|span| is_border(span, &['│'])).skip(1).map(text).collect();
+        let Some((_, cells)) = cells.split_last() else { return Some(line) };
+        let Some(headings) = &headings else {
+            headings = Some(cells.into());
+            return None;
+        };
+        let named = headings.iter().zip(cells).map(|(heading, cell)| span(PLAIN, format!("{heading}: {cell}")));
+        Some([vec![span(DIM, "- ")], phrases(named)].concat())
+    };
+    lines.into_iter().filter_map(convert).collect()
+}
+
+fn render_with(source: &str, options: &Options<Styles>) -> Vec<Spans> {
     // An entity such as `&#27;` makes a new control character, so the result is made visible too.
-    let lines = tui_markdown::from_str_with_options(&source, &options).lines.into_iter();
+    let lines = tui_markdown::from_str_with_options(source, options).lines.into_iter();
     lines.map(|line| line.spans.iter().map(|it| span(line.style.patch(it.style), &it.content)).collect()).collect()
 }
 

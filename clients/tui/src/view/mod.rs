@@ -46,12 +46,16 @@ const SMALLEST: (u16, u16) = (40, 10);
 pub fn draw(app: &App, area: Rect) -> (Buffer, Marks) {
     let mut canvas = Canvas::new(area);
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-        canvas.message(area, "Too small", &format!("Driga needs {}×{}.", SMALLEST.0, SMALLEST.1));
+        canvas.message(
+            area,
+            "The window is too small",
+            &format!("Driga needs {} columns and {} rows.", SMALLEST.0, SMALLEST.1),
+        );
         return canvas.finish();
     }
-    let hint = app.known.setup_hint();
-    let lengths =
-        [1 + quota::height(app), u16::from(app.known.lost.is_some() || hint.is_some())].map(Constraint::Length);
+    let (hint, header_height) = (app.known.setup_hint(), chrome::header_height(area));
+    let lengths = [header_height + quota::height(app), u16::from(app.known.lost.is_some() || hint.is_some())]
+        .map(Constraint::Length);
     let [header, banner, body, status] =
         area.layout(&Layout::vertical([lengths[0], lengths[1], Constraint::Fill(1), Constraint::Length(1)]));
     app.has_room_beside_chat.set(area.width >= COLUMNS_BESIDE_CHAT);
@@ -76,7 +80,7 @@ pub fn draw(app: &App, area: Rect) -> (Buffer, Marks) {
     if app.chat.is_open {
         chat::draw(app, &mut canvas, panel);
     }
-    let (header, below_header) = split_top(header, 1);
+    let (header, below_header) = split_top(header, header_height.into());
     chrome::header(app, &mut canvas, header);
     quota::draw(app, &mut canvas, below_header);
     if app.known.lost.is_some() {
@@ -127,7 +131,7 @@ fn beside_detail(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
 /// Says why a pane has no rows.
 fn explain_empty(app: &App, canvas: &mut Canvas, area: Rect, watch: Watch, headline: &str, advice: &str) {
     match (app.known.failures.get(&watch), app.known.envelopes.contains_key(&watch)) {
-        (Some(why), _) => canvas.message(area, "The collector refused", why),
+        (Some(why), _) => canvas.message(area, "This cannot be shown", why),
         (None, false) if app.known.lost.is_some() => canvas.message(area, "No data", "The collector is not connected."),
         (None, false) => canvas.centred(area, &[vec![span(DIM, "Reading…")]]),
         (None, true) if !app.filter.is_empty() => canvas.message(area, "Nothing matches", "Esc clears the filter."),

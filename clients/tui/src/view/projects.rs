@@ -1,6 +1,7 @@
 //! The Projects tab: repositories and their worktrees, overlaps, and spend by day.
 
 use driga_connect::git_words;
+use driga_connect::width::width;
 use driga_proto::v1::{Checkout, MergeOutcome, Overlap, Repository};
 use ratatui::layout::Rect;
 
@@ -50,15 +51,17 @@ fn repositories(app: &App, canvas: &mut Canvas, area: Rect) {
             inner,
             Watch::Projects,
             "No repositories",
-            "Driga finds them from sessions and from `project_roots`.",
+            "A repository shows here once a session works in it, or if it is under `project_roots` in the configuration.",
         );
     }
+    let branches = projects.iter().flat_map(|it| &it.checkouts).map(|it| width(&it.display_branch));
+    let costs = projects.iter().filter_map(git_words::cost).map(|cost| cost.len());
     let wanted = [
         (text("PROJECT").shrinks_to(14), 22),
-        (text("BRANCH").shrinks_to(10), 18),
-        (text("STATE").shrinks_to(26), 36),
+        (text("BRANCH").shrinks_to(10), branches.max().unwrap_or(0).clamp(6, 32)),
+        (text("STATE").shrinks_to(33), 36),
         (number("LIVE").dispensable(1), 4),
-        (number("30 DAYS").dispensable(2), 8),
+        (number("30 DAYS").dispensable(2), costs.fold(8, usize::max)),
     ];
     let table = Table::new(&wanted, 2, Frame::row_width(area));
     let (top, rows) = split_top(inner, 1);
@@ -126,12 +129,12 @@ fn overlaps(app: &App, canvas: &mut Canvas, area: Rect) {
             canvas,
             inner,
             Watch::Overlaps,
-            "None",
+            "No overlaps",
             "No file is changed by two sessions or in two worktrees.",
         );
     };
     let kind_width = view.overlaps.iter().map(|it| it.display_kind.len() + 2).max().unwrap_or_default();
-    let wanted = [(text(""), kind_width), (text("").shrinks_to(14), 30), (text("").shrinks_to(12).dispensable(1), 50)];
+    let wanted = [(text(""), kind_width), (text("").shrinks_to(24), 30), (text("").shrinks_to(16).dispensable(1), 50)];
     let table = Table::new(&wanted, 2, Frame::row_width(area));
     canvas.list(app, Pane::Overlaps, inner, &[], |item| {
         let &Item::Overlap(index) = item else { return Vec::new() };

@@ -1,4 +1,4 @@
-//! The header's second row: each subscription's limits, in as much detail as fits.
+//! The header's last row: each subscription's limits, in as much detail as fits.
 
 use driga_connect::quota_words;
 use driga_proto::time::with_local_times;
@@ -37,7 +37,9 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let area = area.inner(Margin::new(1, 0));
     let levels = [Everything, TightestOutlooks, NoMeters, OnlyTightest, OnlyWarnings].into_iter();
     let fitting = levels.map(|detail| row(quotas(app), detail)).find(|row| columns(row) <= area.width.into());
-    canvas.line(area, 0, &fitting.unwrap_or_else(|| row(quotas(app), OnlyFigures)));
+    let figures = fitting.unwrap_or_else(|| row(quotas(app), OnlyFigures));
+    let labelled = [cell(DIM, "Quota used: "), figures.clone()].concat();
+    canvas.line(area, 0, if columns(&labelled) <= area.width.into() { &labelled } else { &figures });
     if app.known.lost.is_some() {
         canvas.fade(area);
     }

@@ -18,27 +18,28 @@ pub fn describe(app: &App, doc: &mut Doc, ReopenOffer { plan, is_restore }: &Reo
     };
     doc.text(PLAIN, &lead);
     let shows_commands = !plan.has_tmux || !is_restore;
-    plan.sessions.iter().for_each(|it| session(app, doc, it, shows_commands));
+    plan.sessions.iter().for_each(|it| session(app, doc, it, shows_commands, plan.has_tmux));
     if !plan.uncertain.is_empty() {
         doc.gap();
-        doc.text(CAUTION, "No collector saw whether you quit these. Reopen all adds them.");
-        plan.uncertain.iter().for_each(|it| session(app, doc, it, shows_commands));
+        doc.text(CAUTION, "Driga cannot tell whether you quit these sessions. \"Reopen all\" includes them.");
+        plan.uncertain.iter().for_each(|it| session(app, doc, it, shows_commands, plan.has_tmux));
     }
     if *is_restore { "Restore these sessions?" } else { "Resume this session?" }
 }
 
-fn session(app: &App, doc: &mut Doc, session: &Reopening, shows_command: bool) {
+fn session(app: &App, doc: &mut Doc, session: &Reopening, shows_command: bool, has_tmux: bool) {
     let brief = session.session.clone().unwrap_or_default();
     doc.gap();
     doc.text(BOLD, &brief.display_name);
-    let window = format!("tmux {}:{}", session.tmux_session, session.tmux_window);
-    doc.text(DIM, &[brief.agent, app.paths.abbreviate(session.cwd()), window].join(" · "));
+    let window = has_tmux.then(|| format!("tmux {}:{}", session.tmux_session, session.tmux_window));
+    let facts = [brief.agent, app.paths.abbreviate(session.cwd())].into_iter().chain(window);
+    doc.spans(phrases(facts.map(|fact| span(DIM, fact))));
     let what_runs = if shows_command { session.command() } else { &session.options };
     if !what_runs.is_empty() {
         doc.text(PLAIN, what_runs);
     }
     session.problem.iter().for_each(|problem| doc.text(CAUTION, &format!("Cannot be reopened: {problem}.")));
     if let Some(options) = &session.skipping_options {
-        doc.text(DANGER, &format!("It ran with {options}. Reopen leaves that out."));
+        doc.text(DANGER, &format!("It ran with {options}. \"Reopen\" leaves that option out."));
     }
 }

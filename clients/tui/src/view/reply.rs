@@ -32,9 +32,11 @@ pub fn draw(app: &App, canvas: &mut Canvas, body: Rect, reply: &ReplyBox) {
         Some(why) => doc.text(CAUTION, &format!("Driga cannot send to this session: {why}.")),
         None if let Some(prompt) = app.prompt_of(&reply.session_id) => {
             doc.text(ACCENT, &format!("◆ {} waits for your answer. A message cannot answer it.", prompt.display_topic));
-            doc.text(DIM, "The session gets this when its turn ends.");
+            doc.text(DIM, "The session gets your message when its turn ends.");
         }
-        None if recipient.is_some_and(|it| it.busy) => doc.text(DIM, "It is busy, and gets this when its turn ends."),
+        None if recipient.is_some_and(|it| it.busy) => {
+            doc.text(DIM, "The session is busy, and gets your message when its turn ends.")
+        }
         None => {}
     }
     doc.gap();
@@ -82,7 +84,7 @@ fn keys(reply: &ReplyBox, is_known: bool) -> Vec<footer::Key<'static>> {
         (reply.can_jump() && (is_held || !can_send)).then_some(("ctrl+g", BOLD, "go to its terminal")),
         match (reply.last_queued(), reply.last_lost()) {
             (Some(_), _) => Some(("ctrl+x", BOLD, "withdraw")),
-            (None, lost) => lost.map(|_| ("ctrl+x", BOLD, "take its text")),
+            (None, lost) => lost.map(|_| ("ctrl+x", BOLD, "edit it again")),
         },
         Some(("esc", BOLD, "close")),
         can_send.then_some(("enter", BOLD, "new line")),

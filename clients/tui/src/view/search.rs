@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::canvas::{Canvas, Frame};
-use super::table::{Table, number, text};
+use super::table::{Table, WIDEST_FIGURES, number, text};
 use super::text::*;
 use super::{split_right, split_top};
 use crate::keys::{self, Action};
@@ -39,7 +39,7 @@ fn search_box(app: &App, canvas: &mut Canvas, line: Rect) {
     canvas.target(line, Target::Key(Action::Filter));
     match (app.search_box(), &*app.search.query().text) {
         (Some(entry), _) => canvas.text_area(rest, &entry.text, true),
-        (None, "") => drop(canvas.line(rest, 0, &cell(DIM, "Search what you and your agents said"))),
+        (None, "") => drop(canvas.line(rest, 0, &cell(DIM, "searches what you and your agents said"))),
         (None, text) => drop(canvas.line(rest, 0, &cell(BOLD, text))),
     }
 }
@@ -96,7 +96,8 @@ fn results(app: &App, canvas: &mut Canvas, area: Rect) {
         (text("").dispensable(1), 7),
         (number(""), 8),
     ];
-    let (table, list, selected) = (Table::new(&wanted, 0, width), app.list(Pane::Results), app.selected_result());
+    let (table, list, selected) =
+        (Table::new(&wanted, 0, width.min(WIDEST_FIGURES)), app.list(Pane::Results), app.selected_result());
     let height = usize::from(inner.height);
     list.keep_in_view(selected.map_or(0, |(_, it)| it.excerpts.len()), height);
     canvas.list(app, Pane::Results, inner, &[], |item| match *item {
@@ -140,7 +141,7 @@ fn marked(style: Style, text: &str, highlights: &[Highlight], width: usize) -> S
 }
 
 fn heading(app: &App, table: &Table, session: &FoundSession, is_listing: bool) -> Spans {
-    let width = table.place(0).map_or(0, |(_, width)| width);
+    let width = table.width(0);
     let state =
         (session.state() != State::Ended).then(|| span(tone(session.state()), format!("  {}", session.display_state)));
     let room = width.saturating_sub(columns(state.as_slice()));
@@ -152,7 +153,7 @@ fn heading(app: &App, table: &Table, session: &FoundSession, is_listing: bool) -
     table.row(vec![
         name,
         cell(DIM, matches),
-        cell(PLAIN, words::project(session.project.as_ref())),
+        cell(PLAIN, words::project_within(session.project.as_ref(), table.width(2))),
         cell(DIM, &session.agent),
         cell(DIM, session.active_at.map(|at| format!("{} ago", app.clock.age(Some(at)))).unwrap_or_default()),
     ])

@@ -68,7 +68,7 @@ fn activity(app: &App, doc: &mut Doc, session: &Session, view: &SessionView, has
         error.trim().lines().for_each(|line| doc.text(CAUTION, line));
     }
     if let Some(reply) = view.last_reply.as_ref().filter(|_| with_reply) {
-        doc.heading("Last said");
+        doc.heading("Last reply");
         doc.add(markdown::reply(&app.memo, reply, doc.width));
         if view.last_reply_cut {
             doc.text(CAUTION, "The reply is too large to show whole.");
@@ -90,10 +90,10 @@ fn details(app: &App, doc: &mut Doc, session: &Session, view: &SessionView) {
             files.flat_map(|file| super::doc::hang(Vec::new(), &[file], width)).collect()
         }));
         if view.files_changed_cut {
-            doc.text(CAUTION, "More were changed than Driga keeps.");
+            doc.text(CAUTION, "More files were changed than Driga can list.");
         }
     }
-    doc.heading("Why");
+    doc.heading("Why it is in this state");
     for evidence in &session.evidence {
         let age = evidence.at.map(|at| format!(" ({} ago)", app.clock.age(Some(at))));
         doc.field(&evidence.source, PLAIN, &format!("{}{}", evidence.detail, age.unwrap_or_default()));

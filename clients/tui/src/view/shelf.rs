@@ -4,7 +4,9 @@ use driga_connect::width::width;
 use driga_connect::{inbox_words, session_words, words};
 use driga_proto::text::count;
 use driga_proto::time::with_local_times;
-use driga_proto::v1::{Conversation, FieldRole, InboxItem, Mode, MuteRule, Prompt, Section, SessionBrief};
+use driga_proto::v1::{
+    Conversation, FieldRole, InboxItem, InboxView, Mode, MuteRule, Prompt, Reason, Section, SessionBrief,
+};
 use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Frame};
@@ -13,7 +15,7 @@ use super::table::{Table, number, text};
 use super::text::*;
 use super::{approval, footer, split_top};
 use crate::link::Watch;
-use crate::state::{App, Item, Pane, Target, prompts};
+use crate::state::{App, Item, Pane, Row, Target, prompts};
 
 const INDENT: usize = 2;
 const LEAST_INPUT_LINES: usize = 3;
@@ -65,14 +67,13 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
     let across = usize::from(area.width);
     let wanted = [
         (text(""), kind_columns),
-        // A narrow window keeps its room for the title.
-        (text("").shrinks_to(8).dispensable(1), (across.saturating_sub(56) / 3).clamp(8, 20)),
+        (text("").dispensable(1), place_columns(app, inbox, across / 6)),
         (text("").shrinks_to(16), (across / 4).min(48)),
-        (text("").shrinks_to(20), 24),
+        (text("").shrinks_to(16), 24),
         (number(""), 3),
     ];
     let table = Table::new(&wanted, 3, Frame::row_width(shelf));
-    let place_width = table.place(1).map_or(0, |(_, width)| width);
+    let place_width = table.width(1);
     let open = [wanted[0], (text(""), place_width), (text(""), 1), (text(""), 0), wanted[4]];
     let open = Table::new(&open, 2, Frame::row_width(shelf));
     canvas.list(app, Pane::Shelf, inner, &below, |row| match *row {
@@ -81,7 +82,9 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
         }
         Item::Prompt(index) => table.row(prompt_cells(app, &inbox.prompts[index], place_width)),
         Item::Inbox(index) => table.row(item_cells(app, &inbox.items[index], place_width)),
-        Item::Conversation(index) => table.row(conversation_cells(app, &app.chat.list.conversations[index])),
+        Item::Conversation(index) => {
+            table.row(conversation_cells(app, &app.chat.list.conversations[index], place_width))
+        }
         Item::Heading(heading) => {
             let rule = "─".repeat(Frame::row_width(shelf).saturating_sub(heading.len() + 1));
             vec![span(BOLD, heading), blank(1), span(DIM, rule)]
@@ -103,12 +106,18 @@ fn frame(app: &App, prompt: Option<&Prompt>, item: Option<&InboxItem>, area: Rec
     let key = app.key_to_shelf().to_lowercase();
     let keys = match (prompt, item) {
         _ if list.index.is_none() || app.chat.has_keys || app.dialog.is_some() => Vec::new(),
-        (Some(_), _) if !is_focused => vec![(&*key, ACCENT, "comes here to answer".into())],
-        _ if !is_focused => vec![(&*key, BOLD, "comes here".into())],
+        (Some(it), _) if !is_focused && it.answerable => {
+            let then = match it.kind() {
+                Reason::Question => "enter answers".into(),
+                _ => format!("y {} and n {}", it.display_accepts, it.display_refuses),
+            };
+            vec![(&*key, ACCENT, format!("moves the cursor here, then {then}"))]
+        }
+        _ if !is_focused => vec![(&*key, BOLD, "moves the cursor here".into())],
         (Some(it), _) => [footer::prompt_keys(it), footer::quiet_keys(it.snoozed_until.is_some(), it.muted)].concat(),
         (_, Some(item)) if item.is_history() => Vec::new(),
         (_, Some(item)) => {
-            let all = (!item.is_quiet()).then(|| ("X", BOLD, "all".into()));
+            let all = (!item.is_quiet()).then(|| ("X", BOLD, "acknowledge all".into()));
             let acknowledging = footer::item_keys(item).into_iter().chain(all).filter(|_| item.can_acknowledge);
             let quieting = footer::quiet_keys(item.snoozed_until.is_some(), item.muted);
             acknowledging
@@ -120,7 +129,9 @@ fn frame(app: &App, prompt: Option<&Prompt>, item: Option<&InboxItem>, area: Rec
     };
     let selectable = |rows: usize| list.rows[..rows].iter().filter(|row| row.id.is_some()).count();
     let position = list.index.map(|index| (selectable(index + 1), selectable(list.rows.len())));
-    let position = position.filter(|&(_, all)| all > 1).map(|(place, all)| cell(DIM, format!("{place} of {all}")));
+    let position = position.filter(|&(_, all)| all > 1).map(|(place, all)| {
+        cell(DIM, if app.leading == Pane::Shelf { format!("{place} of {all}") } else { count(all, "item") })
+    });
     let footnote = position.unwrap_or_default();
     let is_pressing = list.rows.first().is_some_and(|row| row.id.is_some());
     Frame {
@@ -182,10 +193,10 @@ fn mute_cells(mute: &MuteRule, place_width: usize) -> Vec<Spans> {
     ]
 }
 
-fn conversation_cells(app: &App, conversation: &Conversation) -> Vec<Spans> {
+fn conversation_cells(app: &App, conversation: &Conversation, place_width: usize) -> Vec<Spans> {
     vec![
         cell(ACCENT, "◆ Chat"),
-        cell(PLAIN, words::project(conversation.project.as_ref())),
+        cell(PLAIN, words::project_within(conversation.project.as_ref(), place_width)),
         cell(BOLD, conversation.title.as_deref().unwrap_or("untitled")),
         cell(PLAIN, format!("{} waiting", count(conversation.pending_cards, "action"))),
         cell(DIM, app.clock.age(conversation.active_at)),
@@ -193,7 +204,6 @@ fn conversation_cells(app: &App, conversation: &Conversation) -> Vec<Spans> {
 }
 
 fn item_cells(app: &App, item: &InboxItem, place_width: usize) -> Vec<Spans> {
-    let session = item.session.clone().unwrap_or_default();
     let plain = if item.section() == Section::History || item.stale_since.is_some() { DIM } else { PLAIN };
     let notes = [
         span(if item.ack_pending { CAUTION } else { FOCUS }, inbox_words::note(item).unwrap_or_default()),
@@ -201,23 +211,35 @@ fn item_cells(app: &App, item: &InboxItem, place_width: usize) -> Vec<Spans> {
     ];
     vec![
         cell(tone(inbox_words::tone(item)), inbox_words::kind(item)),
-        cell(plain, if item.session.is_some() { place_within(&session, place_width) } else { item.machine.clone() }),
+        cell(plain, item_place(item, place_width)),
         cell(if item.needs_you { BOLD } else { plain }, &item.display_names),
         phrases(notes.into_iter().chain(cell(plain, inbox_words::detail(item)))),
         cell(DIM, app.clock.age(item.at)),
     ]
 }
 
-/// A worktree's name, and then a container's, is left out rather than cut.
+/// The width of the widest place in the list, once each has been shortened to `most`.
+fn place_columns(app: &App, inbox: &InboxView, most: usize) -> usize {
+    let place = |row: &Row| match row.item {
+        Item::Prompt(index) => Some(place_within(inbox.prompts[index].session.as_ref()?, most)),
+        Item::Inbox(index) => Some(item_place(&inbox.items[index], most)),
+        Item::Mute(index) => Some(place_within(inbox.mutes[index].session.as_ref()?, most)),
+        Item::Conversation(index) => {
+            Some(words::project_within(app.chat.list.conversations[index].project.as_ref(), most))
+        }
+        _ => None,
+    };
+    app.list(Pane::Shelf).rows.iter().filter_map(place).map(|it| width(&it)).max().unwrap_or(0).min(most)
+}
+
+fn item_place(item: &InboxItem, room: usize) -> String {
+    item.session.as_ref().map_or_else(|| item.machine.clone(), |session| place_within(session, room))
+}
+
+/// As `place`, shortened to fit.
 pub fn place_within(session: &SessionBrief, room: usize) -> String {
-    let mut session = session.clone();
-    if width(&place(&session)) > room {
-        session.project.iter_mut().for_each(|project| project.worktree = None);
-    }
-    if width(&place(&session)) > room {
-        session.container = None;
-    }
-    place(&session)
+    let machine = if session.remote { format!("{}:", session.machine) } else { String::new() };
+    format!("{machine}{}", session_words::place_within(session, room.saturating_sub(width(&machine))))
 }
 
 /// The project, after the machine if that is another, and before its container.

@@ -5,6 +5,9 @@ use driga_connect::columns::{GUTTER, fit};
 
 use super::text::{DIM, Spans, blank, cell, clip, columns};
 
+/// In a wider table of figures, the eye loses the row between a name and its figures.
+pub const WIDEST_FIGURES: usize = 150;
+
 pub struct Table {
     columns: Vec<Column>,
     /// The index and width of each column that shows.
@@ -26,6 +29,11 @@ impl Table {
     pub fn place(&self, column: usize) -> Option<(usize, usize)> {
         let place = self.layout.iter().position(|(index, _)| *index == column)?;
         Some((self.layout[..place].iter().map(|(_, width)| width + GUTTER).sum(), self.layout[place].1))
+    }
+
+    /// 0 for a column that is left out.
+    pub fn width(&self, column: usize) -> usize {
+        self.place(column).map_or(0, |(_, width)| width)
     }
 
     pub fn headings(&self) -> Spans {

@@ -14,11 +14,16 @@ pub fn write(app: &App, doc: &mut Doc, conversation: &Conversation) -> Vec<(usiz
     let entries: Vec<_> = app.chat.entries.values().collect();
     let is_quiet_call = |entry: &ChatEntry| entry.card.as_ref().is_some_and(|card| !card.asked);
     let mut references = Vec::new();
+    let last_lost = entries.iter().rfind(|entry| has_lost_text(entry)).map(|entry| entry.index);
+    let mut is_replying = conversation.state() == ConversationState::Replying;
     for run in entries.chunk_by(|one, next| is_quiet_call(one) && is_quiet_call(next)) {
         let entry = run[0];
         // The panel shows the oldest pending card below the conversation.
         if entry.card.as_ref().is_some_and(|card| card.status() == CardStatus::Pending) {
             continue;
+        }
+        if entry.state() == EntryState::Queued && std::mem::take(&mut is_replying) {
+            replying(doc);
         }
         doc.gap();
         let text = entry.text.as_deref().unwrap_or("(not kept)");
@@ -40,6 +45,10 @@ pub fn write(app: &App, doc: &mut Doc, conversation: &Conversation) -> Vec<(usiz
             _ => entry.cut.then_some("not shown whole"),
         };
         state.iter().for_each(|state| doc.text(CAUTION, &format!("  {state}")));
+        if last_lost == Some(entry.index) {
+            doc.gap();
+            doc.text(DIM, &app.chat.list.message_retention);
+        }
         for session in &entry.sessions {
             references.push((doc.len(), session.id.clone()));
             let style = if app.session_id().as_ref() == Some(&session.id) { FOCUS.bold() } else { FOCUS };
@@ -50,16 +59,25 @@ pub fn write(app: &App, doc: &mut Doc, conversation: &Conversation) -> Vec<(usiz
             ]);
         }
     }
-    if conversation.state() == ConversationState::Replying {
-        doc.gap();
-        doc.text(GOOD, "● replying");
+    if is_replying {
+        replying(doc);
     }
     references
 }
 
+fn has_lost_text(entry: &ChatEntry) -> bool {
+    matches!(entry.kind(), EntryKind::User | EntryKind::Reply)
+        && entry.text.as_ref().is_none_or(|text| entry.cut && text.ends_with('…'))
+}
+
+fn replying(doc: &mut Doc) {
+    doc.gap();
+    doc.text(GOOD, "● replying");
+}
+
 fn tools_used(app: &App, doc: &mut Doc, run: &[&ChatEntry]) {
     let cards: Vec<_> = run.iter().filter_map(|entry| entry.card.as_ref()).collect();
-    let mark = if app.chat.shows_tools { "▾" } else { "▸" };
+    let mark = if app.chat.shows_tools { "−" } else { "+" };
     let refused = cards.iter().filter(|it| matches!(it.status(), CardStatus::Denied | CardStatus::Failed)).count();
     let refused = if refused > 0 { format!("{refused} denied or failed") } else { String::new() };
     doc.line(phrases([span(DIM, format!("{mark} Tools used ({})", cards.len())), span(CAUTION, refused)]));
@@ -69,6 +87,9 @@ fn tools_used(app: &App, doc: &mut Doc, run: &[&ChatEntry]) {
 fn card(app: &App, doc: &mut Doc, card: &Card) {
     doc.spans(approval::standing(card));
     approval::card(app, doc, card);
+    if let Some(outcome) = &card.outcome {
+        return doc.block(cell(DIM, "result "), PLAIN, outcome);
+    }
     let Some(result) = card.result.as_deref().map(str::trim_end).filter(|result| !result.is_empty()) else { return };
     let mut whole = Doc::new(doc.width);
     let start = &result[..result.floor_char_boundary(doc.width * MOST_RESULT_LINES)];

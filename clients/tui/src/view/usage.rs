@@ -5,9 +5,10 @@ use driga_proto::v1::{Grouping, UsageRow, UsageView};
 use jiff::ToSpan;
 use jiff::civil::Date;
 use ratatui::layout::Rect;
+use ratatui::style::Color;
 
 use super::canvas::{Canvas, Frame};
-use super::table::{Table, number, text};
+use super::table::{Table, WIDEST_FIGURES, number, text};
 use super::text::*;
 use super::{chart, explain_empty, split_bottom, split_right, split_top};
 use crate::keys::Action;
@@ -49,7 +50,11 @@ pub fn chart(app: &App, canvas: &mut Canvas, area: Rect, title: Spans, watch: Wa
     let (scale, rest) = split_top(inner, 1);
     let (bars, axis) = split_bottom(rest, 1);
     let note = canvas.line_right(scale, 0, &cell(CAUTION, &usage.display_missing));
-    canvas.line(split_right(scale, note.width + 1).0, 0, &cell(DIM, format!("most {}", words::dollars(Some(most)))));
+    canvas.line(
+        split_right(scale, note.width + 1).0,
+        0,
+        &cell(DIM, format!("highest day {}", words::dollars(Some(most)))),
+    );
     let (width, today) = (per_day.saturating_sub(usize::from(per_day > 2)), today(app));
     for (index, (day, cost)) in costs.iter().enumerate() {
         let bar = Rect { x: bars.x + (index * per_day) as u16, width: width as u16, ..bars };
@@ -80,9 +85,9 @@ fn daily_costs(usage: &UsageView) -> Vec<(Date, Option<f64>)> {
 fn rows(app: &App, canvas: &mut Canvas, area: Rect, watch: Watch) {
     canvas.target(area, Target::Pane(Pane::Usage));
     let inner = canvas.frame(area, Frame::new(Vec::new(), app.is_focused(Pane::Usage)));
-    let mut tabs = Rect { y: area.y, ..inner };
+    let mut tabs = Rect { x: area.x + 1, y: area.y, ..inner };
     for by in GROUPINGS {
-        let style = if by == app.report.by { FOCUS.bold().underlined() } else { DIM };
+        let style = if by == app.report.by { FOCUS.bold().underlined() } else { DIM.fg(Color::Reset) };
         let name = by.word();
         let name = name[..1].to_uppercase() + &name[1..];
         let taken = canvas.line(tabs, 0, &[blank(1), span(style, name), blank(1)]);
@@ -93,6 +98,8 @@ fn rows(app: &App, canvas: &mut Canvas, area: Rect, watch: Watch) {
         let why = app.known.report.as_ref().map(words::no_usage).unwrap_or_default();
         return explain_empty(app, canvas, inner, watch, "No rows", &why);
     };
+    let spends = view.rows.iter().filter_map(|row| row.spend).chain(view.total);
+    let cost_columns = spends.map(|spend| words::cost(&spend).len()).max();
     let wanted = [
         (text("").shrinks_to(30), 40),
         (text("MACHINE").shrinks_to(7), if app.has_peers() { 14 } else { 0 }),
@@ -101,10 +108,10 @@ fn rows(app: &App, canvas: &mut Canvas, area: Rect, watch: Watch) {
         (number("OUTPUT").dispensable(3), 6),
         (number("CACHE").dispensable(5), 6),
         (number("TOKENS"), 6),
-        (number("COST"), 11),
+        (number("COST"), cost_columns.unwrap_or(0).max(11)),
         (text("").dispensable(1), METER_COLUMNS),
     ];
-    let table = Table::new(&wanted, 0, Frame::row_width(area));
+    let table = Table::new(&wanted, 0, Frame::row_width(area).min(WIDEST_FIGURES));
     let most = view.rows.iter().filter_map(|row| row.spend?.cost_usd).fold(f64::MIN_POSITIVE, f64::max);
     let cells = |row: &UsageRow, name: Spans, style, last: Spans| {
         let spend = row.spend.unwrap_or_default();

@@ -164,6 +164,8 @@ impl Sample {
 
     pub(super) fn add_chat(&mut self, say: Author) {
         self.conversations.backends = vec![ChatBackend { name: "Claude Code".into(), supported: true }];
+        self.conversations.full_auto_limit = "5 minutes".into();
+        self.conversations.message_retention = "Set `capture_text` to keep text.".into();
         let entry =
             |kind: EntryKind, text| ChatEntry { kind: kind.into(), text: Some(say(text)), ..ChatEntry::default() };
         let call = |id: &str, tool, status: CardStatus, target: Option<CardTarget>| {
