@@ -60,6 +60,15 @@ fn it_passes_sends_an_alert_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn it_passes_on_a_mac_and_says_what_to_do_if_no_alert_appears() {
+    let mut home = home();
+    home.set("DRIGA_SIMULATED_MAC", 1);
+    let output = home.driga("doctor --self-test --json");
+    assert_eq!(faults(&output), (0, vec![]));
+    assert_contains(&output.stdout, &["If no alert appears", "System Settings"]);
+}
+
+#[test]
 fn an_alert_that_fails_is_an_error_and_one_that_is_turned_off_is_not() {
     let home = home();
     home.configure("notify_command = 'exit 3'\nalerts.desktop = false");

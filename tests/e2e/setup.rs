@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{Read, Write};
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -232,12 +232,16 @@ fn a_broken_file_or_service_does_not_hold_up_the_rest_and_later_edits_survive_un
     home.write(".gemini/settings.json", "{\"a\":");
     // Not even root can write here.
     symlink("/proc/driga-hooks.json", home.join(".codex/hooks.json")).unwrap();
+    fs::set_permissions(home.write(".qwen/settings.json", "{}"), fs::Permissions::from_mode(0o444)).unwrap();
     home.set("SERVICE_PROGRAM", "/bin/false");
     let output = home.driga("setup --yes");
     assert_eq!(output.status, 1, "{output:?}");
     let failed: Vec<_> = output.stdout.lines().filter_map(|line| line.strip_prefix("✗ ")?.split(' ').next()).collect();
-    assert_eq!(failed, ["codex", "gemini", "collector"]);
-    assert_contains(&output.stdout, &["✓ claude", "✓ copilot", "settings.json is left alone: line 1", "service logs"]);
+    assert_eq!(failed, ["codex", "gemini", "qwen", "collector"]);
+    assert_contains(
+        &output.stdout,
+        &["✓ claude", "✓ copilot", "settings.json is left alone: line 1", "read-only", "service logs"],
+    );
 
     let edited = fs::read_to_string(home.join(CLAUDE)).unwrap().replace("\"opus\"", "\"sonnet\"");
     home.write(CLAUDE, edited);
@@ -300,7 +304,7 @@ fn ctrl_c_half_way_says_what_to_do_and_either_way_out_works() {
         eventually(|| calls(&home).iter().any(|it| it.starts_with("restart")).then_some(()).ok_or("no start".into()));
         kill_process_group(Pid::from_child(&dialogue.process.0), Signal::INT).unwrap();
         let (status, said) = dialogue.end();
-        assert!(status == Some(1) && said.contains("interrupted; `driga setup` finishes"), "{status:?} {said}");
+        assert!(status == Some(1) && said.contains("`driga setup` installs the rest"), "{status:?} {said}");
 
         home.set("SERVICE_PROGRAM", env!("CARGO_BIN_EXE_drigad"));
         let (_stop, is_undone) = (StopsService(&home), way_out.contains("undo"));

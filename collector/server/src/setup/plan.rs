@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use driga_agents::hooks::status_line::Standing;
 use driga_agents::hooks::{Format, Hooks};
 use driga_host::private_files as files;
@@ -100,6 +100,9 @@ impl Setup {
             None if has_changed => Some(hooks.text()),
             None => before.clone(),
         };
+        // Replacing a file gets past its mode. `driga setup` covers files that the user did not name, so it must not.
+        let is_read_only = || target.path.metadata().is_ok_and(|it| it.permissions().readonly());
+        ensure!(!(self.discovers && is_install && after != before && is_read_only()), "it is read-only");
         // Whatever an edit does, it must not cost the user their settings.
         Hooks::parse(after.as_deref().unwrap_or_default(), target.format)
             .map_err(|error| error.context("Driga's edit would break it"))?;

@@ -16,7 +16,8 @@ use crate::ask::own_answer;
 use crate::confirm;
 use crate::ui::Ui;
 
-const INTERRUPTED: &str = "interrupted; `driga setup` finishes the job, and `driga setup --undo` takes it back";
+const INTERRUPTED: &str =
+    "interrupted half way; `driga setup` installs the rest, and `driga setup --undo` removes it all";
 
 #[derive(clap::Args)]
 pub struct Args {
