@@ -19,8 +19,8 @@ const END_PROCESSES: &str = "kill -s KILL 0";
 const REMOVE_DIRECTORY: &str = r#"rm -rf -- "$1""#;
 /// Below a longer one, the collector's socket would not fit and would be put outside the demo.
 const LONGEST_TEMPORARY_DIRECTORY: usize = 40;
-/// The time zone, and the switch by which tests give a debug build the rules of macOS.
-const INHERITED: [&str; 3] = ["TZ", "TZDIR", "DRIGA_SIMULATED_MAC"];
+/// The variable by which tests give a debug build the rules of macOS.
+pub const SIMULATED_MAC: &str = "DRIGA_SIMULATED_MAC";
 
 pub struct Stage {
     pub paths: Paths,
@@ -60,7 +60,7 @@ impl Stage {
     pub fn command(&self, program: impl AsRef<OsStr>) -> io::Result<Command> {
         let mut command = Command::new(program);
         command.env_clear().envs(self.environment()).env("PATH", self.programs()).current_dir(&self.paths.home);
-        command.envs(INHERITED.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
+        command.envs(["TZ", "TZDIR", SIMULATED_MAC].into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
         command.stdin(Stdio::null()).stdout(self.remover.hold()?).stderr(Stdio::null());
         command.process_group(self.ender.shell.id().cast_signed());
         Ok(command)

@@ -17,7 +17,7 @@ use crate::formats::claude::Claude;
 use crate::formats::codex::Codex;
 use crate::formats::gemini::Gemini;
 use crate::formats::{Format, Header, PROGRAMS, ROLE_VARIABLE, create_parent, uuid};
-use crate::stage::Stage;
+use crate::stage::{SIMULATED_MAC, Stage};
 use crate::{codex_approvals, codex_daemon, inbox, probe};
 
 pub const READY: &str = "ready";
@@ -67,7 +67,7 @@ fn alias(home: &Path, name: &str) -> io::Result<std::path::PathBuf> {
     if !alias.exists() {
         create_parent(&alias)?;
         // macOS names a process after the file that a link leads to.
-        if env::consts::OS == "linux" {
+        if env::consts::OS == "linux" && env::var_os(SIMULATED_MAC).is_none() {
             symlink(env::current_exe()?, &alias)?;
         } else {
             fs::copy(env::current_exe()?, &alias)?;
