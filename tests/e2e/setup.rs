@@ -345,7 +345,7 @@ async fn the_collector_points_to_setup_only_for_a_wait_that_it_would_make_answer
     let hint = async |waiting| tokio::time::timeout(crate::support::PATIENCE, hint_once(waiting)).await.unwrap();
     assert_eq!(hint(0).await, "");
     claude.prompt("Go").call("one", "Bash", json!({"command": "ls"})).status("waiting", Some("permission prompt"));
-    assert_eq!(hint(1).await, "To answer Claude's prompts here, run `driga setup` in a terminal.");
+    assert_eq!(hint(1).await, "To answer Claude's next prompts here, run `driga setup` in a terminal.");
     home.json("hooks install claude --yes");
     assert_eq!(hint(1).await, "");
 }

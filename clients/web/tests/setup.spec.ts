@@ -12,7 +12,7 @@ test("a wait that cannot be answered points to `driga setup`, once", async ({ ho
   await expect(hint).toBeHidden();
 
   claude.status("waiting", "permission prompt");
-  await expect(hint).toContainText("To answer Claude's prompts here, run driga setup in a terminal.");
+  await expect(hint).toContainText("To answer Claude's next prompts here, run driga setup in a terminal.");
   await expectAccessible(page);
   await button(hint, "Dismiss").click();
   await expect(hint).toBeHidden();

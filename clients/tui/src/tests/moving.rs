@@ -20,7 +20,7 @@ fn order(screen: &Screen) -> Vec<&str> {
 
 #[test]
 fn the_pointer_to_setup_shows_while_it_first_applies_and_never_again() {
-    const HINT: &str = "To answer Claude's prompts here, run `driga setup` in a terminal.";
+    const HINT: &str = "To answer Claude's next prompts here, run `driga setup` in a terminal.";
     let mut screen = Screen::new(Sample::busy(), (80, 24));
     for (hint, is_shown) in [("", false), (HINT, true), (HINT, true), ("", false), (HINT, false)] {
         screen.sample.flow.display_setup_hint = hint.into();

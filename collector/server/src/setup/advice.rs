@@ -16,8 +16,9 @@ pub fn hint<'a>(records: &Records, sessions: impl Iterator<Item = &'a Session>) 
     waiting.filter(|session| is_lead_on_host(session)).find_map(|session| {
         let agent = driga_agents::named(session.agent()).filter(|agent| agent.approvals().is_some())?;
         let would_help = records.mode() == Mode::Snapshot || lacks_answering_hook(records, agent, session);
-        would_help
-            .then(|| format!("To answer {}'s prompts here, run `driga setup` in a terminal.", agent.display_name()))
+        would_help.then(|| {
+            format!("To answer {}'s next prompts here, run `driga setup` in a terminal.", agent.display_name())
+        })
     })
 }
 

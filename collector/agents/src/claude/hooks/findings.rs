@@ -67,7 +67,7 @@ impl Inspection for ClaudeInspection {
         };
         let mut steps: Vec<_> = self.sessions_of(settings).filter_map(step).collect();
         let reload = "Running Claude sessions normally load the hooks by themselves. \
-                      `driga hooks` names any that then takes a turn without them.";
+                      If one does not, `driga hooks` names it.";
         steps.extend(self.sessions_of(settings).next().map(|_| reload.into()));
         steps
     }
