@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::time::Millis;
 
 pub const DIRECTORY: &str = "spool";
+/// The spool of agents in the macOS sandbox of Gemini or Qwen, which may not write to the data directory.
+/// It is below the home directory.
+pub const IN_SANDBOX: &str = ".cache/driga/spool";
 const LONGEST_NAME: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -40,6 +40,8 @@ mod kill_spared;
 mod layers;
 mod listed;
 mod log;
+#[cfg(target_os = "linux")]
+mod mac_files;
 mod mac_processes;
 mod machines;
 mod manual;

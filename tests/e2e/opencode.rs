@@ -1,6 +1,7 @@
 //! OpenCode's database, with made-up sessions.
 
 use std::fs;
+use std::io::Write;
 
 use driga_proto::time::now;
 use rusqlite::Connection;
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::hooks::fire;
 use crate::support::{
-    Home, Output, StandIn, Watch, ago, assert_contains, eventually_eq, gaps, sessions, state, states,
+    Home, Output, StandIn, Watch, ago, assert_contains, eventually_eq, gaps, sessions, state, states, status_becomes,
 };
 
 const ROOT: &str = ".local/share/opencode";
@@ -75,6 +76,27 @@ fn a_process_with_no_run_does_not_take_a_later_ones() {
             assert_eq!((&session["pid"], state(&session)), (&json!(later.pid()), expected.into()));
         });
     }
+}
+
+#[test]
+fn on_a_mac_a_database_and_a_log_that_stay_open_are_followed() {
+    let home = Home::on_a_mac();
+    let database = create(&home, ROOT);
+    log(&home, "earlier", "exiting");
+    let mut held_open = fs::File::options().append(true).open(home.join(ROOT).join("log/opencode.log")).unwrap();
+    let mut log =
+        |message: &str| writeln!(held_open, "timestamp={} level=INFO run=a message={message}", ago(0)).unwrap();
+    let _collector = home.collect();
+    assert!(states(&home.json("agents")).is_empty());
+
+    let _process = StandIn::start(&home, "opencode");
+    log(&format!("\"creating instance\" directory={}", json!(home.join("project"))));
+    status_becomes(&home, "1 idle");
+    begin(&home, &database, "ses_1");
+    log("loop session.id=ses_1 step=0");
+    status_becomes(&home, "1 working");
+    finish(&database, "ses_1");
+    status_becomes(&home, "1 idle");
 }
 
 #[test]

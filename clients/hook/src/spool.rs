@@ -3,11 +3,11 @@
 use std::fs::{self, DirBuilder, DirEntry, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use driga_proto::paths::Paths;
-use driga_proto::spool::{DIRECTORY, Event, file_name, parse_file_name};
+use driga_proto::spool::{DIRECTORY, Event, IN_SANDBOX, file_name, parse_file_name};
 use driga_proto::status_line;
 use rustix::process::{Pid, test_kill_process};
 
@@ -19,15 +19,23 @@ const LARGE_FILE: u64 = 64 * 1024;
 const LOCK_PATIENCE: Duration = Duration::from_millis(500);
 
 pub fn append(paths: &Paths, agent: &str, pid: u32, session: &str, event: &Event) -> io::Result<()> {
-    let directory = paths.data_dir.join(DIRECTORY).join(agent);
-    let path = directory.join(file_name(pid, session));
+    let append_in = |spool: PathBuf| append_to(&spool.join(agent), &file_name(pid, session), event);
+    let is_sandboxed = || std::env::var_os("SANDBOX").is_some_and(|it| it == "sandbox-exec");
+    match append_in(paths.data_dir.join(DIRECTORY)) {
+        Err(_) if is_sandboxed() => append_in(paths.home.join(IN_SANDBOX)),
+        outcome => outcome,
+    }
+}
+
+fn append_to(directory: &Path, name: &str, event: &Event) -> io::Result<()> {
+    let path = directory.join(name);
     let size = path.metadata().map(|metadata| metadata.len());
     if size.is_err() {
-        create(&directory)?;
-        remove_oldest(&directory)?;
+        create(directory)?;
+        remove_oldest(directory)?;
     }
     // Hooks append under a shared lock, so that no event goes to a file that another hook is replacing.
-    let lock = File::open(&directory)?;
+    let lock = File::open(directory)?;
     if size.is_ok_and(|size| size > LARGE_FILE) && lock.try_lock().is_ok() {
         let _ = shorten(&path);
     } else {

@@ -49,6 +49,11 @@ pub trait Agent: Layout {
         false
     }
 
+    /// The option that makes that command look there.
+    fn option_for_other_roots(&self) -> Option<&'static str> {
+        None
+    }
+
     /// For an agent whose sessions are reopened with their options, and restored after a crash.
     fn reopening(&self) -> Option<&'static dyn Reopening> {
         None

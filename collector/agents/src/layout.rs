@@ -31,6 +31,11 @@ pub trait Layout: Sync {
         None
     }
 
+    /// The files in a root, other than transcripts, that the agent writes again and again without closing them.
+    fn files_kept_open(&self, _root: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// For an agent whose layout has a [`Place::Database`].
     fn databases(&self) -> Option<&'static dyn Databases> {
         None

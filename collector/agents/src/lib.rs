@@ -39,4 +39,4 @@ pub use self::agent::{Agent, Daemon, Owner, TitleCatalog};
 pub use self::layout::{Databases, Home, Layout, Place};
 pub use self::recorded::{recorded_decision, recorded_error, recorded_input, recorded_reply};
 pub use self::registry::{AGENTS, exporter, may_retry, named, names_with_roots, programs};
-pub use self::scan::{Load, Monitor, Observation, Scan, unreadable};
+pub use self::scan::{Load, Monitor, Observation, Scan, UNRESPONSIVE, unreadable};

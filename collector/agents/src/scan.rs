@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use driga_host::places::Places;
-use driga_host::tmux;
+use driga_host::{guarded_folders, tmux};
 use driga_model::capture::Policy;
 use driga_model::evidence::{Presence, Transcript};
 use driga_proto::gap;
@@ -13,13 +13,16 @@ use driga_proto::paths::Paths;
 use driga_proto::time::Millis;
 use driga_proto::v1::Gap;
 
-use crate::layout::Layout;
+use crate::layout::{Layout, resolve};
 use crate::processes::{AgentProcess, Processes};
 use crate::prompts::Offer;
 use crate::walk;
 
 /// A pane's name changes only when the user moves the pane or renames its session.
 const PANE_NAME_FRESH_FOR: Duration = Duration::from_secs(60);
+
+/// Why a directory on a mount that hangs is [`unreadable`].
+pub const UNRESPONSIVE: &str = "it does not answer";
 
 /// Finds an agent's live sessions. It runs on the engine's thread, so it never waits for another program.
 pub trait Monitor: Send {
@@ -113,9 +116,17 @@ impl Scan<'_> {
         (self.load)(files)
     }
 
+    /// [`Layout::other_roots`] with their links resolved. A container has none.
+    pub(crate) fn other_roots(&self) -> Vec<PathBuf> {
+        let on_host = (!self.processes.is_in_container()).then(|| self.source.other_roots(&self.paths.home));
+        on_host.into_iter().flatten().map(resolve).collect()
+    }
+
     pub fn transcripts_in(&mut self, directory: &Path, with_workers: bool) -> Vec<PathBuf> {
-        let Some(root) = self.roots.iter().find(|root| directory.starts_with(root)) else { return Vec::new() };
-        let found = walk::walk(self.source, root, directory, with_workers);
+        let holds = |root: &PathBuf| directory.starts_with(root);
+        let root = self.roots.iter().cloned().find(holds).or_else(|| self.other_roots().into_iter().find(holds));
+        let Some(root) = root else { return Vec::new() };
+        let found = walk::walk(self.source, &root, directory, with_workers);
         found.unreadable.iter().for_each(|(path, error)| self.unreadable(path, error));
         self.found.watch.extend(found.worker_directories);
         found.transcripts
@@ -165,9 +176,12 @@ impl Scan<'_> {
 }
 
 pub fn unreadable(agent: &str, path: &str, error: &dyn std::fmt::Display) -> Gap {
-    gap(
-        agent,
-        format!("could not read {path}: {error}"),
-        "Check its permissions, or remove it if it is not the agent's",
-    )
+    let cause = error.to_string();
+    let fix = match cause.as_str() {
+        UNRESPONSIVE => "Reconnect or unmount that file system",
+        cause => {
+            guarded_folders::fix_for(cause).unwrap_or("Check its permissions, or remove it if it is not the agent's")
+        }
+    };
+    gap(agent, format!("could not read {path}: {cause}"), fix)
 }

@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use driga_host::files::{names_in, read_small};
-use driga_proto::spool::{DIRECTORY, Event, Kind, file_name, parse_file_name};
+use driga_proto::spool::{DIRECTORY, Event, IN_SANDBOX, Kind, file_name, parse_file_name};
 use driga_proto::time::SECOND;
 
 use crate::processes::AgentProcess;
 use crate::scan::Scan;
 
 impl Scan<'_> {
-    fn spool(&self) -> PathBuf {
-        self.paths.data_dir.join(DIRECTORY).join(self.source.name())
+    /// Where this agent's hooks write, outside a sandbox and in one.
+    fn spools(&self) -> [PathBuf; 2] {
+        [self.paths.data_dir.join(DIRECTORY), self.paths.home.join(IN_SANDBOX)].map(|it| it.join(self.source.name()))
     }
 
     /// The events that a process's hooks have spooled for a session, newest first.
@@ -21,7 +22,8 @@ impl Scan<'_> {
         if process.contained.is_some() {
             return Vec::new();
         }
-        let lines = read_small(&self.spool().join(file_name(process.id.pid, session))).unwrap_or_default();
+        let name = file_name(process.id.pid, session);
+        let lines = self.spools().iter().find_map(|spool| read_small(&spool.join(&name)).ok()).unwrap_or_default();
         let events = lines.lines().rev().filter_map(Event::parse);
         events.take_while(|event| event.at >= process.started_at - SECOND).collect()
     }
@@ -32,7 +34,7 @@ impl Scan<'_> {
             let (_, session) = parse_file_name(&name).filter(|&(pid, _)| pid == process.id.pid)?;
             Some((session.into(), self.hook_events(process, session))).filter(|(_, events)| !events.is_empty())
         };
-        names_in(&self.spool()).filter_map(heard).collect()
+        self.spools().iter().flat_map(|spool| names_in(spool)).filter_map(heard).collect()
     }
 
     /// The session that this process's hooks last spoke for.

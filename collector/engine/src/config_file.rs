@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result};
 use driga_host::files::Stamp;
+use driga_host::guarded_folders;
 use driga_host::private_files::write_private;
 use driga_model::capture::Policy;
 use driga_model::config::Config;
@@ -58,8 +59,9 @@ impl ConfigFile {
         let is_copied = copied.is_some();
         let (applied, earlier) = copied.unwrap_or_default();
         let mut file = Self { path: paths.config.clone(), stamp: None, state: State::Absent, applied, copy, is_copied };
-        let config = file.read()?.unwrap_or(earlier);
-        Ok((file, config))
+        // A service must not wait for a dialog, so it starts from its copy if macOS keeps the file from it.
+        let config = if is_copied && guarded_folders::check(&file.path).is_err() { file.poll() } else { file.read()? };
+        Ok((file, config.unwrap_or(earlier)))
     }
 
     /// With neither a file nor a copy, as after an upgrade from 0.2, the database's policy is all that is known.
@@ -84,7 +86,9 @@ impl ConfigFile {
     /// Says so when the settings in force are not the file's.
     pub fn gap(&self, paths: &Paths, in_force: &Config) -> Option<Gap> {
         let (cause, fix) = match &self.state {
-            State::Invalid(error) => (error.clone(), "Correct it with `driga config edit`"),
+            State::Invalid(error) => {
+                (error.clone(), guarded_folders::fix_for(error).unwrap_or("Correct it with `driga config edit`"))
+            }
             State::Absent if *in_force != *DEFAULTS => (
                 format!("{} is missing or empty", paths.abbreviate(&self.path)),
                 "Put it back, or run `driga config reset` to return to the defaults",
@@ -95,8 +99,10 @@ impl ConfigFile {
     }
 
     fn read(&mut self) -> Result<Option<Config>> {
-        self.stamp = Stamp::at(&self.path);
         let name = || self.path.display().to_string();
+        // This comes before the stamp is taken, so that the next poll tries again.
+        guarded_folders::check(&self.path).with_context(name)?;
+        self.stamp = Stamp::at(&self.path);
         let text = read_bounded(&self.path).with_context(name)?;
         if text.trim_start_matches('\u{feff}').trim().is_empty() {
             self.state = State::Absent;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use driga_host::exits::Exits;
-use driga_host::{Waker, containers};
+use driga_host::{Waker, containers, guarded_folders};
 use driga_proto::gap;
 use driga_proto::time::{self, Millis};
 use driga_proto::v1::{Gap, Mode};
@@ -38,6 +38,8 @@ pub struct Engine {
     viewers: u32,
     /// A file event has suggested a new process.
     wants_processes: bool,
+    /// The folders that macOS kept closed at the last step.
+    closed_folders: Vec<Gap>,
     clocks: Clocks,
     sampled_processes: LastRun,
     checked_uncertain_calls: LastRun,
@@ -86,6 +88,7 @@ impl Engine {
             waiting: Vec::new(),
             viewers: 0,
             wants_processes: false,
+            closed_folders: Vec::new(),
             clocks: Clocks::default(),
             sampled_processes: LastRun::default(),
             checked_uncertain_calls: LastRun::default(),
@@ -174,6 +177,10 @@ impl Engine {
             (self.state.inbox.woke_at, work.restart) = (time::now(), true);
             self.state.history.prune_soon();
         }
+        let were_closed = std::mem::replace(&mut self.closed_folders, guarded_folders::gaps());
+        work.state_changed |= were_closed != self.closed_folders;
+        // A folder that has opened may hold any part of a root.
+        work.restart |= were_closed.iter().any(|folder| !self.closed_folders.contains(folder));
         let is_due = work.freshness.samples || self.checked_config.is_older(self.pick(CONFIGURATION));
         let (state, new_config) = (&mut self.state, is_due.then(|| self.config_file.poll()).flatten());
         let is_reconfigured = new_config.is_some();
@@ -199,6 +206,8 @@ impl Engine {
     }
 
     fn follow_afresh(&mut self) {
+        // The old watches go first, since they count against the same limit. The scan finds what falls between.
+        self.follower = None;
         self.follower = Some(Follower::start(self.state.live.history_roots.clone(), self.reporter()));
         self.state.history.rescan(Rescan::Restart);
         self.state.live.invalidate_file_lists();
@@ -282,6 +291,7 @@ impl Engine {
         let monitors_run = self.state.live.is_stale();
         (work.state_changed, work.figures_changed) = (self.state.judge() || work.state_changed, true);
         let Some(follower) = self.follower.as_mut().filter(|_| monitors_run) else { return };
+        follower.follow_open_files(&self.state.live);
         if follower.watch_workers(&self.state.live) {
             (self.waker)();
         }
@@ -305,15 +315,21 @@ impl Engine {
 
     fn own_gaps(&self) -> Vec<Gap> {
         let paths = &self.state.installation.paths;
-        let watcher = self.follower.iter().flat_map(|follower| &follower.watcher.failure).map(|cause| {
-            let fix = "Raise fs.inotify.max_user_watches and max_user_instances, then restart the collector";
-            gap("watcher", format!("cannot watch files ({cause}), so Driga polls and changes show late"), fix)
+        let watcher = self.follower.iter().filter_map(|Follower { watcher, .. }| {
+            let cause = watcher.failure.as_ref()?;
+            Some(gap(
+                "watcher",
+                format!("cannot watch files ({cause}), so Driga polls and changes show late"),
+                watcher.fix(),
+            ))
         });
         let large = self.state.live.files.in_progress().min().map(|path| {
             let message = format!("still reading {}, so its session may be out of date", paths.abbreviate(path));
             gap("transcripts", message, "Ask again in a moment")
         });
-        let roots = self.state.live.unresponsive_roots.iter().map(|root| {
+        let roots =
+            self.state.live.unresponsive_roots.iter().filter(|root| guarded_folders::check_resolved(root).is_ok());
+        let roots = roots.map(|root| {
             let message = format!("{} does not answer, so its sessions are not read", paths.abbreviate(root));
             gap("roots", message, "Reconnect that file system, or take it out of [roots]")
         });

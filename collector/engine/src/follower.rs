@@ -127,8 +127,8 @@ impl Follower {
                         self.watch_below(source, root, path, |entry| files.push(entry.path()));
                         (has_new_files, follow_up.directory_changed, follow_up.sample_processes) = (true, true, true);
                     }
-                    Place::Database => follow_up.directory_lost |= self.is_replaced(path),
-                    Place::DatabaseLog | Place::Other => {}
+                    Place::Database if self.is_replaced(path) => (follow_up.directory_lost, is_stale) = (true, true),
+                    Place::Database | Place::DatabaseLog | Place::Other => {}
                 }
             }
             for database in
@@ -169,6 +169,14 @@ impl Follower {
             self.worker_directories.extend(wanted.into_iter().cloned());
         }
         is_new
+    }
+
+    /// Follows the files that an agent may write without closing: its live sessions' transcripts, and any that it names.
+    pub fn follow_open_files(&mut self, live: &Live) {
+        self.watcher.follow_open_files(|| {
+            let named = live.roots.iter().flat_map(|(source, root)| source.files_kept_open(root));
+            live.agents.iter().flat_map(|agent| agent.loaded.iter().cloned()).chain(named).collect()
+        });
     }
 
     /// Each directory is listed only once its watch is in place, so that nothing falls between the two.

@@ -16,7 +16,7 @@ pub struct PromptHistory(FxHashMap<PathBuf, FxHashMap<String, Typed>>);
 impl PromptHistory {
     /// Whether the session ended because the user typed the command to quit, at or after `since`.
     pub fn shows_quit(&mut self, transcript: &Transcript, since: Option<Millis>, live: &Live) -> bool {
-        let Some((source, root)) = live.roots.iter().find(|(_, root)| transcript.path.starts_with(root)) else {
+        let Some((source, root)) = live.history_roots.iter().find(|(_, root)| transcript.path.starts_with(root)) else {
             return false;
         };
         let read = || source.reopening().map(|it| it.last_typed(root)).unwrap_or_default();

@@ -21,10 +21,12 @@ const MOST_THREADS: usize = 8;
 pub type Pool = LazyLock<rayon::ThreadPool>;
 
 pub const fn pool() -> Pool {
-    LazyLock::new(|| {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("the system has no threads left")
-    })
+    LazyLock::new(start_pool)
+}
+
+pub fn start_pool() -> rayon::ThreadPool {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("the system has no threads left")
 }
 
 /// A file that has changed since it was last read.

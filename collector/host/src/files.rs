@@ -16,6 +16,7 @@ use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
 
 use crate::containers::{self, path_of};
+use crate::guarded_folders;
 
 const LARGEST_SMALL_FILE: u64 = 16 * 1024 * 1024;
 
@@ -54,6 +55,7 @@ pub fn open(path: &Path) -> io::Result<(File, Metadata)> {
     if let Some(found) = containers::find(path) {
         return containers::reopen_file(found?);
     }
+    guarded_folders::check(path)?;
     let flags = OFlags::NONBLOCK | OFlags::NOCTTY;
     let file = OpenOptions::new().read(true).custom_flags(flags.bits().cast_signed()).open(path)?;
     let metadata = file.metadata()?;
@@ -105,7 +107,9 @@ pub struct DirEntry {
 pub fn read_dir(directory: &Path) -> io::Result<ReadDir> {
     Ok(match containers::find(directory) {
         Some(found) => ReadDir { entries: fs::read_dir(path_of(&found?))?, directory: Some(directory.into()) },
-        None => ReadDir { entries: directory.read_dir()?, directory: None },
+        None => {
+            ReadDir { entries: guarded_folders::check(directory).and_then(|()| directory.read_dir())?, directory: None }
+        }
     })
 }
 

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use crate::guarded_folders;
+
 /// A thread that has had no work for this long ends.
 const IDLE_FOR: Duration = Duration::from_secs(5);
 /// Short enough for the engine, which waits this long once for each mount that hangs.
@@ -32,8 +34,20 @@ struct Shared {
 type Progress = Mutex<Option<PathBuf>>;
 
 impl Places {
-    /// Runs `look`, which reads at or above `path`. It fails at once below a directory where a lookup is still stuck.
+    /// Runs `look`, which reads at or above `path`. It fails at once below a directory where a lookup is still stuck,
+    /// and in a folder that macOS does not let Driga open.
     pub fn look<T: Send + 'static>(
+        &self,
+        path: &Path,
+        patience: Duration,
+        look: impl FnOnce(&Path) -> T + Send + 'static,
+    ) -> Result<T, Unresponsive> {
+        guarded_folders::check_resolved(path).map_err(|_| Unresponsive(path.into()))?;
+        self.look_unguarded(path, patience, look)
+    }
+
+    /// For a lookup that opens nothing, and so needs no permission from macOS.
+    fn look_unguarded<T: Send + 'static>(
         &self,
         path: &Path,
         patience: Duration,
@@ -63,7 +77,8 @@ impl Places {
 
     /// The path with its links resolved, or None if it is not there. One that does not answer is returned as it is.
     pub fn real_path(&self, path: &Path) -> Option<PathBuf> {
-        self.look(path, RESOLVE_PATIENCE, |path| path.canonicalize().ok()).unwrap_or_else(|_| Some(path.into()))
+        self.look_unguarded(path, RESOLVE_PATIENCE, |path| path.canonicalize().ok())
+            .unwrap_or_else(|_| Some(path.into()))
     }
 
     fn stuck_above(&self, path: &Path) -> Option<Unresponsive> {

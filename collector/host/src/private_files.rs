@@ -26,6 +26,7 @@ pub fn read(path: &Path) -> Result<Option<String>> {
     // Opening a pipe would block.
     ensure!(metadata.is_file(), "it is not a regular file");
     ensure!(metadata.len() <= LARGEST, "it is too large to be settings");
+    crate::guarded_folders::check(path)?;
     String::from_utf8(fs::read(path)?).map(Some).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         anyhow!("line {}: it is not UTF-8", 1 + memchr::memchr_iter(b'\n', valid).count())

@@ -42,7 +42,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use driga_chat::keeper;
 use driga_engine::Started;
-use driga_host::{heap, log};
+use driga_host::{heap, log, neutral_directory};
 use driga_proto::paths::Paths;
 use driga_proto::v1::Mode;
 use driga_store::{MemoryStore, SqliteStore};
@@ -103,8 +103,8 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 /// Returns the program that is to take over, after an upgrade.
 async fn run_shared() -> Result<Option<Successor>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    prepare_process();
     let paths = Paths::from_env()?;
-    allow_descriptors();
     heap::keep_tight();
     let mut data_dir = DataDir::hold(&paths)?;
     let database = data_dir.database();
@@ -148,7 +148,13 @@ async fn run_shared() -> Result<Option<Successor>> {
     Ok(successor.filter(|_| !is_stopped))
 }
 
-/// Each client and each live session takes one, and macOS allows only 256 unless asked.
+/// Sets up what a collector needs of its own process.
+fn prepare_process() {
+    neutral_directory::enter_if_in_root();
+    allow_descriptors();
+}
+
+/// Each client and each live session takes one, and macOS allows only 256 unless asked. File watches depend on it too.
 fn allow_descriptors() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     const WANTED: u64 = 4096;
@@ -160,6 +166,7 @@ fn allow_descriptors() {
 async fn run_private() -> Result<()> {
     let client = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     client.local_addr().context("standard input is not a socket")?;
+    prepare_process();
     let started = driga_engine::start(Paths::from_env()?, Mode::Snapshot, || Ok(Box::<MemoryStore>::default()))?;
     let (collector, writer) = launch(started);
     let tools = Tools::new(Services::new(collector));

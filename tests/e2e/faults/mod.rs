@@ -17,7 +17,7 @@ mod salvage;
 mod secrets;
 mod sigkill;
 mod soak;
-mod unresponsive;
+pub mod unresponsive;
 
 use std::fs;
 use std::process::Command;

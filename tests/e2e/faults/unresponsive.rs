@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 
 use super::ask;
 use crate::support::chat::Client;
-use crate::support::claude::Claude;
+use crate::support::claude::{Claude, REPLY_TOKENS};
 use crate::support::lab::Lab;
 use crate::support::{
     Home, Output, Running, Watch, assert_contains, eventually, eventually_eq, gaps, list, sessions, states, text,
 };
 
-const NOTIFY: &str = "notify_command = 'cat >> ~/alerts'";
+pub const NOTIFY: &str = "notify_command = 'cat >> ~/alerts'";
 const VIEWS: [&str; 11] = [
     "projects",
     "status",
@@ -75,7 +75,7 @@ impl Drop for Stopped {
 }
 
 /// Every view answers, and a healthy session's wait shows. With a collector it also alerts and can be answered.
-fn assert_others_go_on(home: &Home, number: u32, mode: &str) {
+pub fn assert_others_go_on(home: &Home, number: u32, mode: &str) {
     let claude = Claude::live(home, number);
     let hook = ask(home, &claude, "make");
     let is_waiting = |it: &Value| it["native_id"] == claude.id && it["state"] == "waiting";
@@ -207,6 +207,35 @@ fn a_configured_root_that_hangs_is_left_out_until_it_answers() {
     drop(collector);
     assert_others_go_on(&home, 2, "snapshot");
     let _collector = home.collect();
+    drop(mount);
+    eventually_eq(|| gaps(&home.json("usage")).contains("does not answer"), false);
+}
+
+#[test]
+#[ignore = "needs private namespaces"]
+fn a_root_that_hangs_in_the_middle_of_a_scan_spares_the_other_roots_and_later_scans() {
+    let home = Home::new();
+    home.configure("[roots]\nclaude = ['~/profile']");
+    let reply_in = |number, directory: &str| {
+        let mut claude = Claude::ended(&home, number);
+        claude.transcript = home.join(format!("{directory}/{}.jsonl", claude.id));
+        claude.prompt("go").say("done");
+    };
+    reply_in(1, "profile/projects/far");
+    reply_in(2, ".claude/projects/near");
+    let _collector = home.collect();
+    assert_eq!(home.total_tokens(), 2 * REPLY_TOKENS);
+
+    // The root itself still answers. Replacing a watched directory starts a scan.
+    let mount = HungMount::over(&home, "profile/projects/far");
+    for number in [3, 4] {
+        reply_in(number, "next");
+        fs::rename(home.join(".claude/projects/near"), home.join(format!("old-{number}"))).unwrap();
+        fs::rename(home.join("next"), home.join(".claude/projects/near")).unwrap();
+        eventually_eq(|| gaps(&home.json("usage")), "claude: could not read ~/profile: it does not answer\n");
+        eventually_eq(|| home.total_tokens(), u64::from(number) * REPLY_TOKENS);
+    }
+    assert_eq!(sessions(&home.json("agents --all")).len(), 4);
     drop(mount);
     eventually_eq(|| gaps(&home.json("usage")).contains("does not answer"), false);
 }

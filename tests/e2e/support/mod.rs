@@ -76,6 +76,12 @@ pub fn prompts(home: &Home, count: usize) -> Vec<Value> {
     })
 }
 
+/// Waits until `driga status` says this. Unlike other reads, it makes the collector look at nothing again.
+#[track_caller]
+pub fn status_becomes(home: &Home, words: &str) {
+    eventually(|| Some(home.driga("status").stdout).filter(|line| !line.contains(words)).map_or(Ok(()), Err));
+}
+
 /// The items that an `inbox` command lists.
 pub fn items(home: &Home, command: &str) -> Vec<Value> {
     list(&home.json(command)["data"]["items"]).to_vec()

@@ -120,7 +120,10 @@ pub struct Watch {
 
 impl Watch {
     pub fn start(home: &Home, arguments: &str) -> Self {
-        let mut command = home.driga_command(&format!("watch {arguments}"));
+        Self::of(home.driga_command(&format!("watch {arguments}")))
+    }
+
+    pub fn of(mut command: Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let (lines, (sender, snapshots)) = (BufReader::new(child.stdout.take().unwrap()).lines(), mpsc::channel());
         std::thread::spawn(move || {

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use driga_host::Waker;
 use driga_host::files::read_small;
 use driga_model::evidence::Transcript;
+use driga_proto::paths::variable;
 
 use crate::hooks::HookSetup;
 use crate::processes::{MarkVariables, Program};
@@ -33,6 +34,11 @@ impl Layout for Gemini {
 
     fn home(&self) -> Home {
         Home { directory: ".gemini", variable: "GEMINI_CLI_HOME", variable_is_home: true }
+    }
+
+    /// The macOS sandbox of `gemini --sandbox` may not write to `~/.gemini`, so Gemini keeps its chats here.
+    fn other_roots(&self, user_home: &Path) -> Vec<PathBuf> {
+        vec![variable(self.home().variable).as_deref().unwrap_or(user_home).join(".cache/.gemini")]
     }
 
     fn classify(&self, names: &[&str]) -> Place {
@@ -77,6 +83,14 @@ impl Agent for Gemini {
 
     fn resume_command(&self, id: &str) -> String {
         format!("gemini --resume {id}")
+    }
+
+    fn resumes_from_other_roots(&self) -> bool {
+        true
+    }
+
+    fn option_for_other_roots(&self) -> Option<&'static str> {
+        Some(reopening::SANDBOX)
     }
 
     fn reader(&self) -> &'static dyn Reader {

@@ -32,7 +32,7 @@ impl Monitor for GeminiMonitor {
         }
         let names_a_session = processes.iter().any(|process| process.resumed_id().is_some());
         let mut files = Vec::new();
-        for root in scan.roots {
+        for root in [scan.roots, &scan.other_roots()].concat() {
             for project in scan.list(&root.join("tmp")) {
                 let cwd = project_root(&project);
                 if names_a_session || processes.iter().any(|process| process.cwd == cwd) {

@@ -12,6 +12,7 @@ use crate::reopening::{Flag, Reopening, Takes, Typed, take};
 
 const MODEL: &str = "--model";
 const MODE: &str = "--approval-mode";
+pub const SANDBOX: &str = "--sandbox";
 const DIRECTORY: &str = "--include-directories";
 /// The id of the message in which Gemini lists its directories. A prompt or a reply can copy its text, but not its id.
 const CONTEXT_ID: &str = "d04923d38bb0f6017037e74183378ef4";
@@ -29,7 +30,7 @@ impl Reopening for GeminiReopening {
             Flag(&[DIRECTORY], Takes::DirectoryList),
             Flag(&[MODE], Takes::Name),
             Flag(&["--yolo", "-y"], Takes::Nothing),
-            Flag(&["--sandbox", "-s"], Takes::Nothing),
+            Flag(&[SANDBOX, "-s"], Takes::Nothing),
         ]
     }
 

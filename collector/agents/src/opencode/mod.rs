@@ -14,7 +14,10 @@ mod tables;
 mod tests;
 mod ties;
 
+use std::path::{Path, PathBuf};
+
 use driga_host::Waker;
+use driga_host::files::names_in;
 
 pub use self::approvals::Prompts;
 pub use self::history::History;
@@ -24,7 +27,7 @@ use crate::messages::Messages;
 use crate::processes::{MarkVariables, Program};
 use crate::prompts::Approvals;
 use crate::reading::Reader;
-use crate::reading::sqlite::LOG_SUFFIX;
+use crate::reading::sqlite::{LOG_SUFFIX, beside};
 use crate::relay::RelayedMessages;
 use crate::reopening::Reopening;
 use crate::{Agent, Databases, Home, Layout, Monitor, Place};
@@ -104,9 +107,19 @@ impl Layout for Variant {
         }
     }
 
+    fn files_kept_open(&self, root: &Path) -> Vec<PathBuf> {
+        let in_use =
+            |database: PathBuf| [beside(&database, LOG_SUFFIX), database, root.join(log::DIRECTORY).join(log::FILE)];
+        databases_in(root).flat_map(in_use).collect()
+    }
+
     fn databases(&self) -> Option<&'static dyn Databases> {
         Some(self.history)
     }
+}
+
+fn databases_in(root: &Path) -> impl Iterator<Item = PathBuf> {
+    names_in(root).filter(|name| is_database(name)).map(|name| root.join(name))
 }
 
 impl Agent for Variant {

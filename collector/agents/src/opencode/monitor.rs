@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use driga_host::files::names_in;
 use driga_model::evidence::{Call, Gate, Presence, ProcessId, Reason, Report, Status, Transcript, Turn};
 use driga_proto::spool::{Event, Kind};
 use driga_proto::time::{Millis, SECOND};
 use rustc_hash::FxHashMap;
 
 use super::connections::read;
+use super::databases_in;
 use super::history::{path_of, paths_of};
-use super::is_database;
 use super::log::{Log, Run};
 use super::records::{EDITS, SHELL};
 use super::reopening::{AUTO, OpenCodeReopening};
@@ -95,7 +94,7 @@ fn observe_root(
     log: &mut Log,
 ) {
     scan.found.follows_transcripts = true;
-    let in_root: Vec<_> = names_in(root).filter(|name| is_database(name)).map(|name| root.join(name)).collect();
+    let in_root: Vec<_> = databases_in(root).collect();
     let mut untied = BTreeMap::<_, Vec<_>>::new();
     for (process, run) in processes.iter().zip(ties::runs_of(processes, log, |it| settings[&it.id].is_logged)) {
         let (settings, run) = (&settings[&process.id], run.map(|(run, guessed)| (&log.runs[run], guessed)));

@@ -11,7 +11,6 @@ use super::extension::Heard;
 use super::ties::Ties;
 use super::{AGENT, ids, project_directory};
 use crate::hints::Probe;
-use crate::layout::resolve;
 use crate::pairing::{HOOKED, Pair, could_belong};
 use crate::processes::AgentProcess;
 use crate::{Monitor, Scan};
@@ -104,8 +103,7 @@ impl PiMonitor {
         processes: &[Arc<AgentProcess>],
         heard: &FxHashMap<ProcessId, Heard>,
     ) -> Vec<Arc<Transcript>> {
-        let chosen = (!scan.processes.is_in_container()).then(|| scan.source.other_roots(&scan.paths.home));
-        let mut directories: Vec<_> = chosen.into_iter().flatten().map(resolve).collect();
+        let mut directories = scan.other_roots();
         let mut named = Vec::new();
         for process in processes {
             let heard = heard.get(&process.id);

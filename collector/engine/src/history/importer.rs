@@ -24,7 +24,7 @@ const SLICE_FILES: usize = 400;
 /// A slice has at least this many files, so that one large file does not leave the other threads idle.
 const FEWEST_SLICE_FILES: usize = 8;
 
-pub static POOL: Pool = pool();
+static POOL: Pool = pool();
 
 pub struct Importer {
     pub policy: Policy,

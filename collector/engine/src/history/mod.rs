@@ -4,6 +4,7 @@ mod coverage;
 mod handle;
 mod importer;
 mod job;
+mod listings;
 mod projects;
 mod reread;
 mod scan;

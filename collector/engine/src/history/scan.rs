@@ -3,17 +3,23 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use driga_agents::reading::Depth;
 use driga_agents::walk::{Directory, Entry};
-use driga_agents::{Agent, Place};
+use driga_agents::{Agent, Place, UNRESPONSIVE};
 use driga_host::files::Stamp;
 use driga_proto::time::{self, HOUR, Millis};
 use driga_store::Stamps;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::listings::Listings;
+use crate::reading::start_pool;
 use crate::snapshot::Roots;
+
+const LOOK_FOR_HANGS_EVERY: Duration = Duration::from_millis(250);
 
 /// The part of the history that a view needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,11 +65,37 @@ struct Part<'a> {
     seen: Vec<&'a OsString>,
 }
 
-pub fn scan(roots: &Roots, reach: Reach, known: &Stamps) -> Scan {
+/// A root in which a listing hangs is reported as unreadable, and the scan begins again without it.
+pub fn scan(roots: &Roots, reach: Reach, known: Stamps, listings: &Listings) -> Scan {
+    let known = Arc::new(known);
+    let hung_roots = || {
+        let hung = listings.hung();
+        let has_hung = |root: &PathBuf| hung.iter().any(|directory| directory.starts_with(root));
+        let roots = roots.iter().filter(|(_, root)| has_hung(root));
+        roots.map(|(source, root)| (root.clone(), (source.name(), UNRESPONSIVE.into()))).collect::<Unreadable>()
+    };
+    loop {
+        let (left_out, (reply, answer)) = (hung_roots(), mpsc::channel());
+        let answering: Roots = roots.iter().filter(|(_, root)| !left_out.contains_key(root)).cloned().collect();
+        let (known, listings, unreadable) = (known.clone(), listings.clone(), left_out.clone());
+        // Each attempt has threads of its own, since a hung one cannot be taken back.
+        let pool = start_pool();
+        pool.spawn(move || drop(reply.send(list_all(&answering, reach, &known, &listings, unreadable))));
+        while hung_roots().keys().all(|root| left_out.contains_key(root)) {
+            if let Ok(scan) = answer.recv_timeout(LOOK_FOR_HANGS_EVERY) {
+                return scan;
+            }
+        }
+    }
+}
+
+fn list_all(roots: &Roots, reach: Reach, known: &Stamps, listings: &Listings, unreadable: Unreadable) -> Scan {
     let mut level: Vec<_> = roots.iter().filter_map(|&(source, ref root)| Directory::at(source, root, root)).collect();
-    let (mut scan, mut seen) = (Scan::default(), FxHashSet::default());
+    let (mut scan, mut seen) = (Scan { unreadable, ..Scan::default() }, FxHashSet::default());
     while !level.is_empty() {
-        let parts = level.par_iter().fold(Part::default, |part, directory| part.list(directory, reach, known));
+        let parts = level.par_iter().fold(Part::default, |part, directory| {
+            listings.run(&directory.path, |beat| part.list(directory, reach, known, beat))
+        });
         let parts: Vec<_> = parts.collect();
         level.clear();
         for part in parts {
@@ -84,9 +116,10 @@ pub fn is_recent(stamp: Stamp) -> bool {
 }
 
 impl<'a> Part<'a> {
-    fn list(mut self, directory: &Directory<dyn Agent>, reach: Reach, known: &'a Stamps) -> Self {
+    fn list(mut self, directory: &Directory<dyn Agent>, reach: Reach, known: &'a Stamps, beat: &dyn Fn()) -> Self {
         let source = directory.source;
         let compare = |entry: Entry| {
+            beat();
             let (path, own) = (entry.path(), entry.stamp());
             let stamp = own.or_else(|| Stamp::at(&path));
             // A file that cannot be examined is read all the same, to learn why.

@@ -18,8 +18,9 @@ use tokio::sync::{oneshot, watch};
 
 use super::coverage::Coverage;
 use super::handle::{History, Shared};
-use super::importer::{Importer, POOL};
+use super::importer::Importer;
 use super::job::{Contents, Job, News, Rescan, Status, Write};
+use super::listings::Listings;
 use super::scan::{Reach, scan};
 use crate::cadence::{COMMIT, LastRun, PRUNE, RESCAN};
 use crate::snapshot::{Installation, Roots, roots_only_in};
@@ -34,6 +35,7 @@ pub struct Writer {
     report: Box<dyn Fn(News) + Send>,
     importer: Importer,
     coverage: Coverage,
+    listings: Listings,
     roots: Arc<Roots>,
     retention: Millis,
     /// The shared collector keeps the whole history, from when it begins to follow the files.
@@ -77,6 +79,8 @@ impl Writer {
         let (mailbox, writes_sent, is_followed) = Default::default();
         let store = Mutex::new(store);
         let shared = Arc::new(Shared { mailbox, store, status: published, readers, writes_sent, is_followed });
+        let mailbox = shared.mailbox.clone();
+        let listings = Listings::new(Arc::new(move || mailbox.send(Job::Rescan(Rescan::DirectoryChanged))));
         let mut writer = Self {
             shared: shared.clone(),
             installation,
@@ -84,6 +88,7 @@ impl Writer {
             report: Box::new(report),
             importer: Importer::new(policy),
             coverage: Coverage::default(),
+            listings,
             roots: Arc::default(),
             retention: config.retention.millis,
             always_kept: None,
@@ -215,8 +220,7 @@ impl Writer {
         };
         let (added, left) = (roots_only_in(&self.roots, &earlier), roots_only_in(&earlier, &self.roots));
         let is_concerned = |path: &Path| added.iter().chain(&left).any(|(_, root)| path.starts_with(root));
-        let known = store.stamps()?;
-        let mut found = POOL.install(|| scan(&added, reach, &known));
+        let mut found = scan(&added, reach, store.stamps()?, &self.listings);
         found.missing.retain(|path| is_concerned(path));
         found.unreadable.extend(self.importer.unreadable.clone().into_iter().filter(|(path, _)| !is_concerned(path)));
         // This scan says nothing of how far back the other roots have been read.
@@ -290,8 +294,8 @@ impl Writer {
     fn start_scan(&mut self, store: &mut dyn Store) -> Result<()> {
         let Some(reach) = self.coverage.next_scan(self.always_kept) else { return Ok(()) };
         let known = store.stamps().inspect_err(|_| self.coverage.finish_scan())?;
-        let (roots, mailbox) = (self.roots.clone(), self.shared.mailbox.clone());
-        POOL.spawn(move || mailbox.send(Job::Scanned(reach, Box::new(scan(&roots, reach, &known)))));
+        let (roots, listings, mailbox) = (self.roots.clone(), self.listings.clone(), self.shared.mailbox.clone());
+        std::thread::spawn(move || mailbox.send(Job::Scanned(reach, Box::new(scan(&roots, reach, known, &listings)))));
         Ok(())
     }
 

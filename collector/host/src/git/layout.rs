@@ -121,6 +121,9 @@ pub fn discover(roots: &[PathBuf]) -> BTreeSet<PathBuf> {
     let mut found = BTreeSet::new();
     let mut pending: Vec<_> = roots.iter().filter_map(|root| Some((root.canonicalize().ok()?, 0))).collect();
     while let Some((directory, depth)) = pending.pop() {
+        if crate::guarded_folders::check_resolved(&directory).is_err() {
+            continue;
+        }
         if let Some(git_dir) = git_dir(&directory) {
             let common_dir = common_dir(&git_dir);
             found.extend(common_dir.is_none().then(|| directory.clone()));

@@ -149,7 +149,8 @@ impl Client {
     }
 
     fn output(&self, command: Exec) -> Result<String> {
-        let command = command.env_clear().env_extend(self.environment.iter().cloned()).cwd("/");
+        let command =
+            command.env_clear().env_extend(self.environment.iter().cloned()).cwd(crate::neutral_directory::path());
         let command = command.stdin(Redirection::Null).stdout(Redirection::Pipe).stderr(Redirection::Pipe);
         let mut job = command.start().context("cannot run tmux")?;
         let Ok((output, errors)) = job.communicate().and_then(|pipes| pipes.limit_time(PATIENCE).read()) else {

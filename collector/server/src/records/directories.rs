@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use driga_host::git::Branches;
 use driga_host::places::{Places, Unresponsive};
-use driga_host::projects;
+use driga_host::{guarded_folders, projects};
 use driga_proto::gap;
 use driga_proto::paths::Paths;
 use driga_proto::time::Millis;
@@ -97,6 +97,8 @@ impl Directories {
                 format!("{} does not answer, so what is shown of it may be stale", paths.abbreviate(directory));
             gap("directories", message, "Reconnect or unmount that file system")
         };
-        self.unresponsive.lock().iter().map(describe).collect()
+        let unresponsive = self.unresponsive.lock();
+        let hung = unresponsive.iter().filter(|it| guarded_folders::check_resolved(&it.0).is_ok());
+        guarded_folders::gaps().into_iter().chain(hung.map(describe)).collect()
     }
 }

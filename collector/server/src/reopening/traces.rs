@@ -28,8 +28,10 @@ pub fn still_offered(records: &Records) -> Result<Vec<SessionKey>> {
 pub fn find(records: &Records, offered: &[SessionKey]) -> Result<(Vec<SessionKey>, Vec<SessionKey>)> {
     let since = time::now() - OFFERED_FOR;
     let sessions = records.sessions_since(since)?;
-    let histories =
-        records.roots.iter().filter_map(|(source, root)| Some((source.name(), source.reopening()?.last_typed(root))));
+    let histories = records
+        .history_roots
+        .iter()
+        .filter_map(|(source, root)| Some((source.name(), source.reopening()?.last_typed(root))));
     let typed: FxHashMap<_, _> = histories
         .flat_map(|(agent, all)| all.into_iter().map(move |(id, it)| (SessionKey::of(agent, &id), it)))
         .collect();

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use driga_host::git::describe;
+use driga_host::guarded_folders;
 use driga_host::pulse::Pulse;
 use driga_proto::time::{
     Millis, {self},
@@ -67,6 +68,9 @@ impl<T, A: Clone> Clone for Sampled<T, A> {
 
 impl<T, A> Sampled<T, A> {
     pub fn begin_unless(&mut self, asked: A, keeps_for: Duration, suffices: impl Fn(&A) -> bool) -> Option<Pending> {
+        // Asking macOS again costs nothing, and the user may just have given their permission.
+        let lacked_permission = self.failure.as_deref().and_then(guarded_folders::fix_for).is_some();
+        let keeps_for = if lacked_permission { keeps_for.min(PATIENCE) } else { keeps_for };
         let is_fresh = self.finished.is_some_and(|at| at.elapsed() < keeps_for);
         if self.pending.is_some() || (is_fresh && self.asked.as_ref().is_some_and(suffices)) {
             return None;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use driga_engine::Handle;
 use driga_host::git::{self, Checkout, Scope, layout};
+use driga_host::guarded_folders;
 use driga_model::evidence::State;
 use driga_proto::time::{self, Millis};
 use driga_proto::v1::HistorySize;
@@ -207,12 +208,15 @@ impl Repositories {
         tokio::spawn(async move {
             // A directory that does not answer waits here, where it holds none of the pool's turns.
             let pulse = job.pulse;
+            let mut permission = Ok(());
             if let Some(directory) = directory {
                 pulse.expect_within(Some(PATIENCE));
-                let _ = tokio::task::spawn_blocking(move || directory.read_dir().is_ok()).await;
+                let open = move || guarded_folders::check(&directory).inspect(|()| drop(directory.read_dir()));
+                permission = tokio::task::spawn_blocking(open).await.unwrap_or(Ok(()));
                 pulse.expect_within(None);
             }
-            let reading = repositories.pool.run(move || pulse.run(read)).await;
+            let reading =
+                repositories.pool.run(move || pulse.run(|| permission.map_err(Into::into).and_then(|()| read()))).await;
             repositories.change(|all| place(all).map_or((), |sampled| sampled.finish(reading)));
             job.done.cancel();
         });

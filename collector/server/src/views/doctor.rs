@@ -45,6 +45,9 @@ impl View for DiagnoseRequest {
         context.read_titles();
         gaps.extend(live_gaps(context).chain(context.title_gaps()));
         let transcripts = context.history.transcripts(Files::ActiveSince(time::now() - LOOKS_BACK))?;
+        // A folder that macOS keeps closed becomes a gap once something in it is wanted.
+        let directories = transcripts.iter().filter_map(|transcript| transcript.cwd.as_ref());
+        directories.for_each(|directory| drop(driga_host::guarded_folders::check_resolved(directory.as_ref())));
         let damaged = context.history.transcripts(Files::Damaged)?;
 
         let mut findings = vec![collector(context)];

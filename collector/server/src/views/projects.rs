@@ -134,7 +134,9 @@ pub fn select(context: &Context, interest: Interest, filter: &Filter, gaps: &mut
     let paths = covered(context, filter);
     for path in &paths {
         let stale = |cause| gap("git", format!("{} is stale: {cause}", context.paths().abbreviate(path)), fix);
-        gaps.extend(context.samples.repositories[path].staleness().map(stale));
+        // A folder that macOS keeps closed has one gap for all its repositories.
+        let cause = context.samples.repositories[path].staleness();
+        gaps.extend(cause.filter(|cause| driga_host::guarded_folders::fix_for(cause).is_none()).map(stale));
     }
     paths
 }

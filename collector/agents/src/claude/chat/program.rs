@@ -58,8 +58,7 @@ impl Claude {
 
     async fn output(&self, arguments: &[&str]) -> Result<String, Failure> {
         let run = async {
-            // The root directory has no project's settings.
-            let mut child = self.command(Path::new("/"))?.args(arguments).spawn()?;
+            let mut child = self.command(&driga_host::neutral_directory::path())?.args(arguments).spawn()?;
             let (_lifeline, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
             let (stdout, stderr) = stdout.zip(stderr).ok_or(std::io::ErrorKind::BrokenPipe)?;
             let (mut stdout, mut text) = (stdout.take(LONGEST_ANSWER), String::new());

@@ -150,7 +150,7 @@ impl Shell {
 
     /// Why a command fails, if it does.
     pub async fn failure_of(&self, words: &[&str]) -> Option<String> {
-        match self.run(words, Path::new("/"), PATIENCE).await {
+        match self.run(words, &driga_host::neutral_directory::path(), PATIENCE).await {
             Ok(Output { status: Some(0), .. }) => None,
             Ok(Output { text, .. }) => Some(Policy::name(text.trim()).unwrap_or("no reason".into())),
             Err(error) => Some(error.to_string()),

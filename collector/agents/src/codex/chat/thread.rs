@@ -15,8 +15,6 @@ use crate::chat::{DrigaTools, Launch, Purpose};
 
 /// Codex offers some models `exec` or `apply_patch` whatever its settings are, and then refuses every call of them.
 const ONLY_OURS: &str = "Call only the tools in the `driga` namespace, and call them directly. Any other tool fails.";
-/// The root directory has no project's settings or skills.
-const NOWHERE: &str = "/";
 
 pub struct Thread {
     server: Server,
@@ -73,9 +71,10 @@ impl Thread {
         {
             return Err(Cause::Other.saying(format!("`chat.sandbox` is on, but Codex has no sandbox here ({problem})")));
         }
+        let nowhere = driga_host::neutral_directory::path().to_string_lossy().into_owned();
         let (config, skills, features) = tokio::try_join!(
-            server.settings(Some(NOWHERE)),
-            server.call("skills/list", json!({"cwds": [NOWHERE]})),
+            server.settings(Some(&nowhere)),
+            server.call("skills/list", json!({"cwds": [nowhere]})),
             server.features(),
         )?;
         let mut overrides = settings::of_thread(&config, &skills, &features);
@@ -84,7 +83,7 @@ impl Thread {
         }
         // With no environment, Codex has nowhere to run a command, apply a patch or read an image.
         let request = json!({
-            "ephemeral": true, "environments": [], "cwd": NOWHERE, "sandbox": "read-only",
+            "ephemeral": true, "environments": [], "cwd": nowhere, "sandbox": "read-only",
             "baseInstructions": self.instructions, "developerInstructions": "", "dynamicTools": self.describe_tools(),
             "config": overrides,
         });

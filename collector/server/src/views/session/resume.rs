@@ -86,6 +86,11 @@ pub fn commands(records: &Records, session: &Session, shell: Shell) -> Result<Co
     let transcript = session.surviving_transcript().filter(|_| !source.is_spooled());
     let given = records.terminals.runs.of(session.key).filter(|run| !run.is_inferred).map(|run| run.options.clone());
     let mut all = reopening.options(given, transcript.map(|it| it.path.as_path()));
+    let is_elsewhere =
+        transcript.is_some_and(|it| !records.roots_of(source.name()).any(|root| it.path.starts_with(root)));
+    if let Some(option) = source.option_for_other_roots().filter(|_| is_elsewhere) {
+        all.set(option, None);
+    }
     let lost_rules = reopening.take_lost_rules(&mut all);
     let mut guarded = all.clone();
     let words = |options: &Options| words(options, if reopening.joins_values() { '=' } else { ' ' });
