@@ -91,12 +91,12 @@ fn on_a_mac_a_database_and_a_log_that_stay_open_are_followed() {
 
     let _process = StandIn::start(&home, "opencode");
     log(&format!("\"creating instance\" directory={}", json!(home.join("project"))));
-    status_becomes(&home, "1 idle");
+    status_becomes(&home, "idle");
     begin(&home, &database, "ses_1");
     log("loop session.id=ses_1 step=0");
-    status_becomes(&home, "1 working");
+    status_becomes(&home, "working");
     finish(&database, "ses_1");
-    status_becomes(&home, "1 idle");
+    status_becomes(&home, "idle");
 }
 
 #[test]

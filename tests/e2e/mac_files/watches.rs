@@ -44,7 +44,7 @@ fn more_directories_than_any_limit_are_watched_even_through_links() {
     eventually_eq(|| home.total_tokens(), 2 * REPLY_TOKENS);
     let claude = Claude::live(&home, 3);
     claude.prompt("go").status("busy", None);
-    status_becomes(&home, "1 working");
+    status_becomes(&home, "working");
 }
 
 #[test]
@@ -92,10 +92,10 @@ fn codexs_wait_shows_while_it_holds_its_rollout_open() {
     let mut codex = StandIn::start(&home, "codex");
     codex.run(&format!("exec 3>>{}", rollout.display()));
     let _collector = home.collect();
-    status_becomes(&home, "1 idle");
+    status_becomes(&home, "idle");
 
     let mut held_open = File::options().append(true).open(rollout).unwrap();
-    for (records, status) in [(&whole[turn..call], "1 working"), (&whole[call..], "1 waiting")] {
+    for (records, status) in [(&whole[turn..call], "working"), (&whole[call..], "waiting")] {
         held_open.write_all(records.as_bytes()).unwrap();
         status_becomes(&home, status);
     }

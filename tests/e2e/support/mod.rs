@@ -76,10 +76,13 @@ pub fn prompts(home: &Home, count: usize) -> Vec<Value> {
     })
 }
 
-/// Waits until `driga status` says this. Unlike other reads, it makes the collector look at nothing again.
+/// Waits until `driga status` counts one session in this state. Unlike other reads, it renews no sample.
 #[track_caller]
-pub fn status_becomes(home: &Home, words: &str) {
-    eventually(|| Some(home.driga("status").stdout).filter(|line| !line.contains(words)).map_or(Ok(()), Err));
+pub fn status_becomes(home: &Home, state: &str) {
+    eventually(|| {
+        let counts = home.json("status")["data"]["counts"].take();
+        if counts[state] == 1 { Ok(()) } else { Err(counts.to_string()) }
+    });
 }
 
 /// The items that an `inbox` command lists.
