@@ -91,12 +91,13 @@ fn on_a_mac_a_database_and_a_log_that_stay_open_are_followed() {
 
     let _process = StandIn::start(&home, "opencode");
     log(&format!("\"creating instance\" directory={}", json!(home.join("project"))));
-    status_becomes(&home, "idle");
-    begin(&home, &database, "ses_1");
     log("loop session.id=ses_1 step=0");
+    ["ses_1", "ses_2"].iter().for_each(|id| begin(&home, &database, id));
     status_becomes(&home, "working");
     finish(&database, "ses_1");
     status_becomes(&home, "idle");
+    log("loop session.id=ses_2 step=0");
+    status_becomes(&home, "working");
 }
 
 #[test]

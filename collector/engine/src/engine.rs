@@ -327,9 +327,7 @@ impl Engine {
             let message = format!("still reading {}, so its session may be out of date", paths.abbreviate(path));
             gap("transcripts", message, "Ask again in a moment")
         });
-        let roots =
-            self.state.live.unresponsive_roots.iter().filter(|root| guarded_folders::check_resolved(root).is_ok());
-        let roots = roots.map(|root| {
+        let roots = self.state.live.unresponsive_roots.iter().map(|root| {
             let message = format!("{} does not answer, so its sessions are not read", paths.abbreviate(root));
             gap("roots", message, "Reconnect that file system, or take it out of [roots]")
         });

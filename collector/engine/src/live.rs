@@ -9,7 +9,6 @@ use driga_agents::containment::{is_misplaced, shared_session};
 use driga_agents::processes::{Processes, Scope};
 use driga_agents::prompts::Offer;
 use driga_agents::{AGENTS, Agent, Observation, Scan, programs, unread};
-use driga_host::files::read_dir;
 use driga_host::places::Places;
 use driga_host::{Waker, containers, tmux};
 use driga_model::config::Config;
@@ -195,7 +194,8 @@ impl Live {
 
 fn unresponsive_roots(places: &Places, paths: &Paths, config: &Config) -> Vec<PathBuf> {
     let configured = AGENTS.iter().flat_map(|agent| config.roots.of(agent.name())).map(|it| it.expand(&paths.home));
-    configured.filter(|root| places.look(root, ROOT_PATIENCE, |root| read_dir(root).is_ok()).is_err()).collect()
+    let open = |root: &PathBuf| places.look(root, ROOT_PATIENCE, |root| root.read_dir().is_ok());
+    configured.filter(|root| open(root).is_err_and(|it| it.is_hung())).collect()
 }
 
 fn monitors(paths: &Paths, config: &Config, waker: &Waker, unresponsive: &[PathBuf]) -> (Vec<Monitored>, Arc<Roots>) {

@@ -19,6 +19,13 @@ type Job = Box<dyn FnOnce() + Send>;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Unresponsive(pub PathBuf);
 
+impl Unresponsive {
+    /// Otherwise macOS does not let Driga open the directory, which [`guarded_folders::gaps`] reports.
+    pub fn is_hung(&self) -> bool {
+        guarded_folders::check_resolved(&self.0).is_ok()
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Places(Arc<Shared>);
 
@@ -43,7 +50,11 @@ impl Places {
         look: impl FnOnce(&Path) -> T + Send + 'static,
     ) -> Result<T, Unresponsive> {
         guarded_folders::check_resolved(path).map_err(|_| Unresponsive(path.into()))?;
-        self.look_unguarded(path, patience, look)
+        self.look_unguarded(path, patience, |path| match guarded_folders::check(path) {
+            Ok(()) => Ok(look(path)),
+            // A link leads into such a folder.
+            Err(_) => Err(Unresponsive(path.canonicalize().unwrap_or_else(|_| path.into()))),
+        })?
     }
 
     /// For a lookup that opens nothing, and so needs no permission from macOS.

@@ -32,7 +32,7 @@ fn assert_doctor_says_what_to_grant(home: &Home) {
     let findings = list(&answer["data"]["findings"]);
     let finding = findings.iter().find(|it| it["subject"] == "permissions").unwrap();
     assert_contains(text(&finding["fix"]), &["Click Allow", "Privacy & Security > Files & Folders", "upgrade"]);
-    for advice in ["Reconnect", "remove it", "config edit"] {
+    for advice in ["Reconnect", "remove it", "config edit", "Correct the file"] {
         assert!(!answer.to_string().contains(advice), "{answer:#}");
     }
 }

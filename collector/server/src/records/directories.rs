@@ -98,7 +98,7 @@ impl Directories {
             gap("directories", message, "Reconnect or unmount that file system")
         };
         let unresponsive = self.unresponsive.lock();
-        let hung = unresponsive.iter().filter(|it| guarded_folders::check_resolved(&it.0).is_ok());
+        let hung = unresponsive.iter().filter(|it| it.is_hung());
         guarded_folders::gaps().into_iter().chain(hung.map(describe)).collect()
     }
 }

@@ -9,8 +9,8 @@ use driga_agents::reading::Depth;
 use driga_agents::{AGENTS, Agent};
 use driga_engine::Reach;
 use driga_host::containers::{self, launch};
-use driga_host::notifications;
 use driga_host::version::release;
+use driga_host::{guarded_folders, notifications};
 use driga_model::evidence::Transcript;
 use driga_proto::text::count;
 use driga_proto::time::{
@@ -47,7 +47,7 @@ impl View for DiagnoseRequest {
         let transcripts = context.history.transcripts(Files::ActiveSince(time::now() - LOOKS_BACK))?;
         // A folder that macOS keeps closed becomes a gap once something in it is wanted.
         let directories = transcripts.iter().filter_map(|transcript| transcript.cwd.as_ref());
-        directories.for_each(|directory| drop(driga_host::guarded_folders::check_resolved(directory.as_ref())));
+        directories.for_each(|directory| drop(guarded_folders::check_resolved(directory.as_ref())));
         let damaged = context.history.transcripts(Files::Damaged)?;
 
         let mut findings = vec![collector(context)];
@@ -68,6 +68,9 @@ impl View for DiagnoseRequest {
         findings.extend(context.collector.fleet.findings());
         gaps.extend(context.collector.fleet.gaps());
         findings.extend(envelope(context, gaps.clone()).gaps.into_iter().map(of_gap));
+        for finding in &mut findings {
+            finding.fix = guarded_folders::fix_for(&finding.message).map(Into::into).or(finding.fix.take());
+        }
         Ok(Diagnosis { findings, otlp: telemetry::counters(context) })
     }
 }

@@ -109,7 +109,11 @@ pub fn relative_to<'a>(session: &Session, text: &'a str) -> &'a str {
 
 /// The caller must have been checked.
 pub fn first_message(context: &Context, session: &Session) -> Option<String> {
-    session.transcripts.iter().find_map(|transcript| transcript.prompted_at)?;
+    session
+        .transcripts
+        .iter()
+        .find_map(|transcript| transcript.prompted_at)
+        .filter(|_| is_readable(context, session))?;
     let read = || {
         let entries = entries(session, Position::Start, OPENING_ENTRIES);
         let first = entries.into_iter().find(|entry| entry.kind() == LogKind::Message)?;
@@ -130,12 +134,19 @@ fn activity(context: &Context, session: &Session) -> Option<String> {
 fn own_reply(context: &Context, item: &Item) -> Option<Excerpt> {
     let id = item.reply?;
     let read = || {
-        let reply = entries(&context.recall(item.session).ok()??, Position::From(id), 1).pop()?;
+        let session = context.recall(item.session).ok()?.filter(|it| is_readable(context, it))?;
+        let reply = entries(&session, Position::From(id), 1).pop()?;
         // In a file that was rewritten, the same place may hold something later.
         let is_own = reply.kind() == LogKind::Reply && reply.at.map(millis) <= Some(item.at + SECOND);
         is_own.then(|| Excerpt::new(reply.id, &without_markup(&reply.text)))?
     };
     context.collector.excerpts.get(item.session, Source::Reply(id, item.at), read)
+}
+
+/// A list must not wait for a file in a root that hangs.
+fn is_readable(context: &Context, session: &Session) -> bool {
+    let unreadable = &context.history.status().unreadable;
+    !session.transcripts.iter().any(|it| it.path.ancestors().skip(1).any(|above| unreadable.contains_key(above)))
 }
 
 fn entries(session: &Session, position: Position, entries: usize) -> Vec<LogEntry> {
