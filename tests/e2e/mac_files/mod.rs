@@ -6,10 +6,9 @@ mod guarded_folders;
 mod watches;
 mod working_directory;
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use crate::support::{Home, Output};
+use crate::support::{Home, Output, offer};
 
 /// Builds `tests/lab/mac_kernel.c`, and returns the library for `LD_PRELOAD`.
 fn mac_kernel(home: &Home) -> PathBuf {
@@ -21,9 +20,6 @@ fn mac_kernel(home: &Home) -> PathBuf {
 
 /// Writes each shell script under its name, and puts them first on the PATH.
 fn install_scripts(home: &mut Home, scripts: &[(&str, &str)]) {
-    for (name, script) in scripts {
-        let path = home.write(format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
-        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
-    }
+    scripts.iter().for_each(|(name, script)| offer(home, name, script));
     home.set("PATH", format!("{}:{}", home.join("bin").display(), std::env::var("PATH").unwrap()));
 }

@@ -8,6 +8,7 @@ use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use crate::support::claude::{Claude, REPLY_TOKENS};
+use crate::support::lab::Lab;
 use crate::support::{Home, StandIn, Watch, assert_contains, driga, eventually_eq, gaps, list, status_becomes, text};
 
 /// Driga with the 256 descriptors of a default shell, which give it 21 watches. `-n` is for good, and `-Sn` until raised.
@@ -99,4 +100,22 @@ fn codexs_wait_shows_while_it_holds_its_rollout_open() {
         held_open.write_all(records.as_bytes()).unwrap();
         status_becomes(&home, status);
     }
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn the_real_codex_is_followed_outside_its_daemon() {
+    let mut lab = Lab::new();
+    lab.home.set("DRIGA_SIMULATED_MAC", 1);
+    let _collector = lab.home.collect();
+    let terminal =
+        lab.open("one", "codex --no-daemon '[[shell: until [ -e go ]; do sleep 0.1; done]] [[shell: touch marker]]'");
+    terminal.shows("Yes, proceed");
+    status_becomes(&lab.home, "waiting");
+    terminal.answer("Yes, proceed", "y");
+    status_becomes(&lab.home, "working");
+    lab.home.write("project/go", "");
+    status_becomes(&lab.home, "waiting");
+    terminal.answer("Yes, proceed", "y");
+    status_becomes(&lab.home, "idle");
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use super::install_scripts;
+use crate::support::chat::{Program, with_each_program};
 use crate::support::claude::Claude;
+use crate::support::lab::Lab;
 use crate::support::{Home, eventually_eq, sessions, text};
 
 const NOTE: &str = r#"echo "${0##*/} $(pwd -P)" >>"$HOME/ran""#;
@@ -30,4 +32,16 @@ fn no_program_is_run_in_the_root_directory() {
     let expected =
         ["claude", "notify", "osascript", "tmux"].map(|name| format!("{name} {}", home.join("var-empty").display()));
     eventually_eq::<BTreeSet<_>, _>(ran, BTreeSet::from(expected));
+}
+
+with_each_program!(a_question_is_answered_with_checks_that_run_in_the_empty_directory);
+
+fn a_question_is_answered_with_checks_that_run_in_the_empty_directory(program: Program) {
+    let mut lab = Lab::answered_by(program);
+    lab.home.set("DRIGA_SIMULATED_MAC", 1);
+    let empty = lab.home.join("var-empty");
+    fs::create_dir(&empty).unwrap();
+    assert_eq!(lab.home.json("ask %say(Calm)")["data"]["text"], "Calm");
+    // The real one is read-only.
+    assert_eq!(empty.read_dir().unwrap().count(), 0);
 }
