@@ -36,7 +36,7 @@ fn the_list_says_who_needs_you_and_why() {
     let listed = home.driga("agents").stdout;
     assert!(listed.starts_with("1 waiting · 1 idle\n"), "{listed}");
     assert_contains(&listed, &["◆ waiting  permission: Bash", "├ Look 7", "└ 3 more finished workers", "& npm start"]);
-    assert_contains(&home.driga("").stdout, &["Needs you\n", "Running\n", "tokens today"]);
+    assert_contains(&home.driga("").stdout, &["Needs you\n", "Other sessions\n", "tokens today"]);
 
     let shown = home.driga("agents show 00000001").stdout;
     let parts = [
