@@ -210,7 +210,10 @@ test("a phone that wakes reconnects, though its stream died in silence", async (
   await scan(page, home);
   await expect.poll(() => page.workers().length).toBe(1);
   const [worker] = page.workers();
-  await expect(shelf(page)).toContainText("Nobody needs you");
+  new Claude(home, "Done").finish("Shall I?");
+  await button(shelf(page), "Reply").tap();
+  const draft = page.getByRole("textbox", { name: "Your message" });
+  await draft.fill("Half a thought");
 
   // Asleep, a phone runs no timers, and only its wall clock goes on.
   await setHidden(page, true);
@@ -222,7 +225,9 @@ test("a phone that wakes reconnects, though its stream died in silence", async (
     Date.now = () => now() + 3_600_000;
   });
   await setHidden(page, false);
-  await expect(shelf(page)).toContainText("Asked meanwhile");
+  await expect(page.locator(".shelf")).toContainText("Asked meanwhile");
+  await expect(draft).toHaveValue("Half a thought");
+  await button(page, "Close dialog").tap();
   await tapDecision(button(shelf(page), "Allow"));
   expect(await decisionOf(hook)).toEqual({ behavior: "allow" });
 });

@@ -42,7 +42,7 @@ async function screenAfterCommand(home: Home, variables: string): Promise<string
   const started = await tmux("new-session", "-dP", "-x", "80", "-y", "24", `${variables} '${DRIGA}' web --qr; cat`);
   home.atEnd(() => tmux("kill-server"));
   const capture = async () => (await tmux("capture-pane", "-peN", "-t", started.stdout.trim())).stdout;
-  await expect.poll(capture).toContain("must forward");
+  await expect.poll(capture).toMatch(/code instead: [\w-]{19}/);
   return capture();
 }
 

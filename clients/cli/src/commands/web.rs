@@ -129,10 +129,11 @@ fn explain(link: &LoginLink, stays: bool, is_demo: bool, ui: &Ui) {
     let left = link.expires_at.map_or(0, time::millis) - time::now();
     let (unit, name) = if left > 90 * SECOND { (MINUTE, "minute") } else { (SECOND, "second") };
     let left = count((left + unit / 2) / unit, name);
-    ui.note(&format!("The link works once, within {left}."));
+    // In few lines, so that the QR code above them stays on a screen of 24.
+    let port = link.code.as_ref().map(|_| format!(" Your proxy must use port {}.", link.port)).unwrap_or_default();
+    ui.note(&format!("The link works once, within {left}.{port}"));
     if let Some(code) = &link.code {
         ui.note(&format!("In a page on your home screen, type this code instead: {code}"));
-        ui.note(&format!("Your proxy must forward to 127.0.0.1:{}", link.port));
     } else if browser::is_over_ssh() {
         ui.note(&format!("Forward the port from your own machine first: ssh -L {0}:127.0.0.1:{0} HOST", link.port));
     }

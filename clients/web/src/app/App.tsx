@@ -1,3 +1,4 @@
+import { isValidElement } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import { ChatPage } from "../chat/ChatPage";
 import { contextChips, selectionOf } from "../chat/context";
@@ -14,6 +15,7 @@ import { memo } from "../lib/memo";
 import { useRoute } from "../lib/route";
 import { useStore } from "../lib/store";
 import { QuotaBar } from "../quota/QuotaBar";
+import { ReplyDialog } from "../reply/ReplyDialog";
 import { Live } from "../ui/controls";
 import { closeDialog, dialog } from "../ui/Dialog";
 import { useBadge } from "./badge";
@@ -64,8 +66,11 @@ function Viewer({ connection }: { connection: Connection }) {
   const needsYou = status.response?.data?.needsYou ?? 0;
   // The connection is back a moment before its watches have answered.
   useBadge(page, needsYou, isLost || (counts && !status.live) ? "Disconnected" : undefined);
-  // What a dialog asks to confirm may no longer hold once the collector is back.
-  useEffect(() => closeDialog, [live]);
+  // What a dialog asks to confirm may no longer hold once the collector is back. A reply confirms nothing, and a
+  // phone reconnects whenever its user has looked something up in another app.
+  const closeUnlessReplying = () =>
+    (isValidElement(dialog.value) && dialog.value.type === ReplyDialog) || closeDialog();
+  useEffect(() => closeUnlessReplying, [live]);
 
   const docked = route.chat ?? (page === "chat" ? NEW : undefined);
   const selection = selectionOf(route, rowOf(flow.response?.data, route.session)?.session, machines.current);

@@ -40,12 +40,7 @@ function Card({ view, needsYou }: { view: InboxView; needsYou: number }) {
         </div>
       )}
       {others > 0 && (
-        <Button
-          tone="attention"
-          icon="waiting"
-          label={`${others} more ${others > 1 ? "need" : "needs"} you`}
-          onPress={leave}
-        />
+        <Button icon="waiting" label={`${others} more ${others > 1 ? "need" : "needs"} you`} onPress={leave} />
       )}
     </div>
   );
