@@ -39,7 +39,8 @@ async fn on_desktop(config: &Config) -> Option<Finding> {
 
 async fn by_command(config: &Config) -> Option<Finding> {
     let command = user_command::prepare(config.notify_command.as_ref()?);
-    let event = json!({"summary": SUMMARY, "message": MESSAGE, "kind": "test", "more": []});
+    let url = config.web.origins.first();
+    let event = json!({"summary": SUMMARY, "message": MESSAGE, "kind": "test", "url": url, "more": []});
     Some(match user_command::run(command, &format!("{event}\n")).await {
         Ok(()) => Finding::new(Level::Ok, SUBJECT, "sent a test alert through `notify_command`", None),
         Err(error) => {
