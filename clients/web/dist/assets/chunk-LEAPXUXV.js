@@ -1,0 +1,2 @@
+import{c as t,o as e}from"./chunk-NGLOLYX2.js";var u=/((?![\t\n])[\p{Cc}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}])/u,l=new RegExp(u,"gu"),i=n=>n==="\r"?"\\r":`\\u{${n.codePointAt(0)?.toString(16)}}`;function g({text:n}){let r=n.split(u);return r.length===1?e(t,{children:n}):e(t,{children:r.map((s,o)=>o%2?e("mark",{class:"unsafe",children:i(s)}):s)})}function c(n){return n.replace(l,i).replaceAll(`
+`,"\\n")}var p=n=>c(n.trim().replace(/\s*\n\s*/g," "));export{g as a,c as b,p as c};
