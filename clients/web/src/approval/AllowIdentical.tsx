@@ -38,7 +38,7 @@ function IdenticalDialog({ prompt, all }: { prompt: Prompt; all: Prompt[] }) {
       <Warnings preview={prompt.preview} />
       <ToolInput fields={prompt.fields} diff={prompt.preview?.diff} />
       <div class="part">
-        <h3>Once each, for</h3>
+        <h3>Allowed once for each of</h3>
         <ul class="evidence">
           {all.map(({ id, displayAsker, cwd }) => (
             <li key={id}>

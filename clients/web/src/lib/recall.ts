@@ -1,5 +1,5 @@
-// What a tab remembers of how its pages were left. It outlasts a reload, so it must never hold an agent's or the
-// user's words: only ids, choices and positions.
+// What a tab remembers of how its pages were left. It outlasts a reload, so it holds only positions and
+// what the address shows too, and never a conversation's text or a draft.
 
 import { useState } from "preact/hooks";
 

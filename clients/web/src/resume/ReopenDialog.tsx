@@ -94,14 +94,20 @@ export function ReopenDialog({ sessionId }: { sessionId?: string }) {
   const dismiss = () =>
     act(async () => {
       await client(ResumeService).dismissRestore({ ids: all.map((it) => it.id) });
-      return `Dismissed ${words.count(all.length, "session")}.`;
+      return `${words.count(all.length, "session")} will not be offered again. History still has ${all.length === 1 ? "it" : "them"}.`;
     }).then(closeDialog);
   const subject = `${ids} ${skippingIds}`;
   const footer = (
     <>
       <Button label="Cancel" keys="n" onPress={closeDialog} />
       {!sessionId && all.length > 0 && (
-        <Action subject={subject} does="stops offering these sessions" label="Dismiss" keys="x" onPress={dismiss} />
+        <Action
+          subject={subject}
+          does="stops offering these sessions"
+          label="Stop offering"
+          keys="x"
+          onPress={dismiss}
+        />
       )}
       {open && (
         <Action

@@ -3,6 +3,12 @@ import * as words from "../lib/words";
 import { Tag } from "./parts";
 import { visible } from "./Visible";
 
+/** The collector puts commands and settings in backticks. */
+function Sentence({ text }: { text: string }) {
+  const parts = visible(words.capital(text)).split(/`([^`]+)`/);
+  return <>{parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
 /** What an answer could not cover, each with its fix. */
 export function GapList({ gaps }: { gaps: Gap[] }) {
   return (
@@ -10,9 +16,13 @@ export function GapList({ gaps }: { gaps: Gap[] }) {
       {gaps.map(({ source, message, fix }, index) => (
         <div key={index} class="stack">
           <p>
-            <Tag>{visible(source)}</Tag> {visible(words.capital(message))}
+            <Tag>{visible(source)}</Tag> <Sentence text={message} />
           </p>
-          {fix && <p class="note">{visible(words.capital(fix))}</p>}
+          {fix && (
+            <p class="note">
+              <Sentence text={fix} />
+            </p>
+          )}
         </div>
       ))}
     </>
