@@ -55,7 +55,7 @@ test("a session is muted from its row, a project from its page, and both are lis
   await expect(button(page, "Unmute")).toBeVisible();
   await expect(page).toHaveTitle("Projects · Driga");
   await page.keyboard.press("0");
-  await button(shelf(page), "1 muted (1 item)").click();
+  // Flow is as it was left, with what is muted unfolded.
   await button(rows.filter({ hasText: "with its worktrees" }), "Unmute").click();
   await expect(page).toHaveTitle(/^\(1\)/);
 });
