@@ -59,21 +59,25 @@ fn sysctl_by_name(name: &CStr) -> Option<Vec<u8>> {
 
 /// Asks for the size and then for the bytes. If they have grown meanwhile, it starts again.
 fn read_sized(mut call: impl FnMut(*mut c_void, &mut usize) -> c_int) -> io::Result<Vec<u8>> {
+    const TRIES: usize = 8;
     let mut fill =
         |buffer, size: &mut usize| if call(buffer, size) == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
-    let mut tries_left = 8;
-    loop {
+    for _ in 0..TRIES {
         let mut size = 0;
         fill(null_mut(), &mut size)?;
+        // `KERN_PROCARGS2` fills too small a buffer with the variables and succeeds, so a spare byte must stay unused.
+        size += 1;
         let mut bytes = vec![0u8; size];
         match fill(bytes.as_mut_ptr().cast(), &mut size) {
-            Err(error) if error.kind() == io::ErrorKind::OutOfMemory && tries_left > 0 => tries_left -= 1,
-            result => {
+            Ok(()) if size < bytes.len() => {
                 bytes.truncate(size);
-                return result.map(|()| bytes);
+                return Ok(bytes);
             }
+            Err(error) if error.kind() != io::ErrorKind::OutOfMemory => return Err(error),
+            _ => {}
         }
     }
+    Err(io::ErrorKind::OutOfMemory.into())
 }
 
 fn c_string(characters: &[libc::c_char]) -> OsString {

@@ -28,7 +28,8 @@ const NO_TERMINAL: u32 = u32::MAX;
 pub fn process(record: &[u8]) -> Option<(Entry, u32)> {
     let record: &[u8; PROCESS_RECORD] = record.try_into().ok()?;
     let number = |offset: usize| record[offset..].first_chunk().copied().map(u32::from_ne_bytes);
-    if record[STATE] == ZOMBIE || number(FLAGS)? & EXITING != 0 {
+    // Process 0 is the kernel, which is its own parent.
+    if record[STATE] == ZOMBIE || number(FLAGS)? & EXITING != 0 || number(PID)? == 0 {
         return None;
     }
     let seconds = u64::from_ne_bytes(*record[START_SECONDS..].first_chunk()?);
@@ -89,8 +90,8 @@ mod tests {
         let (entry, user) = process(&login(&[(572, u32::MAX), (420, 501)])).unwrap();
         assert_eq!((entry.terminal, user), (0, 501));
         // For a pid that nobody has, the call succeeds and gives no bytes.
-        for gone in [login(&[(36, 5)]), login(&[(32, 0x6004)]), Vec::new()] {
-            assert!(process(&gone).is_none());
+        for no_row in [login(&[(36, 5)]), login(&[(32, 0x6004)]), login(&[(40, 0)]), Vec::new()] {
+            assert!(process(&no_row).is_none());
         }
     }
 
