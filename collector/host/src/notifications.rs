@@ -11,7 +11,7 @@ use crate::platform::is_macos;
 const TERMINAL_NOTIFIER: [&str; 3] =
     ["terminal-notifier", "/opt/homebrew/bin/terminal-notifier", "/usr/local/bin/terminal-notifier"];
 
-enum Notifier {
+enum Tool {
     NotifySend,
     /// Preferred on macOS, because it asks the user for permission the first time.
     TerminalNotifier(PathBuf),
@@ -19,7 +19,7 @@ enum Notifier {
     Osascript,
 }
 
-impl Notifier {
+impl Tool {
     fn choose() -> Self {
         if !is_macos() {
             return Self::NotifySend;
@@ -34,19 +34,19 @@ pub fn is_possible() -> bool {
 }
 
 pub fn command(summary: &str, body: &str) -> Command {
-    match Notifier::choose() {
-        Notifier::NotifySend => notify_send(summary, body),
-        Notifier::TerminalNotifier(program) => terminal_notifier(program, summary, body),
-        Notifier::Osascript => osascript(summary, body),
+    match Tool::choose() {
+        Tool::NotifySend => notify_send(summary, body),
+        Tool::TerminalNotifier(program) => terminal_notifier(program, summary, body),
+        Tool::Osascript => osascript(summary, body),
     }
 }
 
 /// Why an alert may not appear, if Driga knows a reason. It completes "alerts: …".
 pub fn doubt() -> Option<&'static str> {
-    match Notifier::choose() {
-        Notifier::NotifySend => (!is_possible()).then_some("there is no `notify-send`, so the desktop shows none"),
-        Notifier::TerminalNotifier(_) => Some("Driga cannot tell whether macOS lets terminal-notifier show them"),
-        Notifier::Osascript => {
+    match Tool::choose() {
+        Tool::NotifySend => (!is_possible()).then_some("there is no `notify-send`, so the desktop shows none"),
+        Tool::TerminalNotifier(_) => Some("Driga cannot tell whether macOS lets terminal-notifier show them"),
+        Tool::Osascript => {
             Some("macOS drops them unless Script Editor may show notifications, and Driga cannot tell whether it may")
         }
     }
@@ -54,17 +54,17 @@ pub fn doubt() -> Option<&'static str> {
 
 /// What to do when no alert appears.
 pub fn advice() -> &'static str {
-    match Notifier::choose() {
-        Notifier::NotifySend if !is_possible() => {
+    match Tool::choose() {
+        Tool::NotifySend if !is_possible() => {
             "Install `notify-send` (`libnotify-bin` on Debian), or set `desktop = false` under [alerts]"
         }
-        Notifier::NotifySend => {
+        Tool::NotifySend => {
             "If no alert appears, turn off Do Not Disturb. On a machine with no desktop, set `notify_command` instead"
         }
-        Notifier::TerminalNotifier(_) => {
+        Tool::TerminalNotifier(_) => {
             "If no alert appears, allow terminal-notifier in System Settings > Notifications, and turn off Focus"
         }
-        Notifier::Osascript => {
+        Tool::Osascript => {
             "If no alert appears, run `brew install terminal-notifier`. Or open Script Editor, run \
              `display notification \"test\"` there, and allow it in System Settings > Notifications"
         }
