@@ -130,7 +130,7 @@ fn a_mistake_made_while_it_runs_keeps_the_earlier_settings() {
     home.configure("capture_text = 'everything'");
     let answer = home.json("agents");
     assert_eq!(states(&answer), ["idle/new"]);
-    assert_contains(&gaps(&answer), &["config.toml", "`capture_text`", "earlier settings still hold"]);
+    assert_contains(&gaps(&answer), &["config.toml", "`capture_text`", "earlier settings are still in use"]);
     home.configure("");
     assert_eq!(gaps(&home.json("agents")), "");
 }

@@ -360,7 +360,7 @@ fn a_deleted_binary_leaves_harmless_hooks_that_are_reported_and_updated_in_place
     assert_eq!((list(&stop).len(), &stop[0], &stop[2]), (3, &group("first"), &group("last")));
     assert!(!stop.to_string().contains("$dir"));
 
-    assert_contains(&succeed(&home, "hooks uninstall --yes").stderr, &["codex: your later hooks move up"]);
+    assert_contains(&succeed(&home, "hooks uninstall --yes").stderr, &["codex: your own hooks change position"]);
     assert_eq!(parsed(&home, CODEX), json!({"hooks": {"Stop": [group("first"), group("last")]}}));
     assert_eq!((read(&home, CLAUDE), home.join(GEMINI).exists()), (original, false));
 }

@@ -72,7 +72,7 @@ fn codex_sessions_in_one_directory_are_told_apart_by_title() {
     lab.session(|session| session["state"] == "waiting" && session["title"] == "Scripted title");
     let title = |pane: &str| lab.tmux(&["display", "-p", "-t", pane, "#{pane_title}"]);
     eventually_eq(|| title(&second.pane).contains("Scripted title"), true);
-    assert_contains(&lab.home.driga("next").stderr, &["no one tmux pane has its directory and title"]);
+    assert_contains(&lab.home.driga("next").stderr, &["no single tmux pane has its directory and title"]);
 
     first.submit("/rename Other work", || title(&first.pane).contains("Other work"));
     assert_eq!(lab.home.json("next")["data"]["pane"], json!(second.pane));

@@ -69,7 +69,7 @@ impl Probe<'_> {
         } else if calls.iter().any(|call| call.gate == Gate::Likely) {
             (waiting, "processes", "the call has no result, and no command is running")
         } else if !events.is_empty() {
-            (Status::Busy, "processes", "its hooks work, and none has reported a dialog")
+            (Status::Busy, "processes", "its hooks are working, and none has reported a dialog")
         } else {
             (Status::Undecided, "processes", "nothing shows whether the call is running or awaits approval")
         };

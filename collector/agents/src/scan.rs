@@ -146,7 +146,7 @@ impl Scan<'_> {
         let root = self.root_of(process);
         if self.roots.contains(&root) {
             let message =
-                format!("process {pid} has no session on disk that Driga can tie to it, so its state is unknown");
+                format!("process {pid} has no session on disk that Driga can match to it, so its state is unknown");
             self.gap(message, "Look at its terminal: it may be at a start-up dialog, or not yet prompted");
         } else {
             let root = self.paths.abbreviate(root);

@@ -95,7 +95,7 @@ impl ConfigFile {
             ),
             _ => return None,
         };
-        Some(gap("config", format!("{cause}; the earlier settings still hold"), fix))
+        Some(gap("config", format!("{cause}; the earlier settings are still in use"), fix))
     }
 
     fn read(&mut self) -> Result<Option<Config>> {

@@ -102,7 +102,7 @@ impl Peer {
             saved.and_then(|read| read.inspect_err(|error| driga_host::log(&format!("drigad: {error:#}"))).ok());
         let saved = saved.flatten().unwrap_or_default().under(&pairing.name);
         let (heard_at, policy) = (saved.notes.heard_at.unwrap_or_default(), context.policy());
-        let failure = if context.is_shared { "it has yet to answer" } else { "no collector is running here" };
+        let failure = if context.is_shared { "it has not answered yet" } else { "no collector is running here" };
         let state = State {
             agents: Arc::new(Received::restore(Subject::Agents, &saved.agents, heard_at, policy)),
             inbox: Arc::new(Received::restore(Subject::Inbox, &saved.inbox, heard_at, policy)),

@@ -40,7 +40,9 @@ impl Peer {
                 Code::Unauthenticated | Code::PermissionDenied => {
                     format!("Pair again if you trust it, or run `driga fleet remove {name}`")
                 }
-                _ => format!("Check its collector and the way to {}; Driga keeps trying", self.pairing.address),
+                _ => {
+                    format!("Check its collector and the network route to {}; Driga keeps trying", self.pairing.address)
+                }
             };
             return Some(gap(
                 "fleet",

@@ -72,7 +72,7 @@ async fn try_out(program: &Path) -> Result<String> {
     let output = command.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
     let output = timeout(TRIAL_PATIENCE, output).await.context("it does not answer")?.context("it does not run")?;
     let version = String::from_utf8_lossy(&output.stdout);
-    ensure!(output.status.success() && version.starts_with("drigad "), "it does not run as drigad");
+    ensure!(output.status.success() && version.starts_with("drigad "), "it is not drigad");
     Ok(driga_proto::text::visible(version.trim()).into_owned())
 }
 

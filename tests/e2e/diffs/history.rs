@@ -53,7 +53,7 @@ fn without_a_reflog_commits_count_by_their_times() {
         "-c core.logAllRefUpdates=false",
         "GIT_COMMITTER_DATE=\"$(($(date +%s) + 5)) +0000\" commit x",
         &["x +1 -0"],
-        "by their times",
+        "chosen by their dates",
     );
 }
 

@@ -100,7 +100,7 @@ fn a_shared_checkout_marks_what_each_session_is_known_to_have_edited() {
             json!([["mine", true, 0], ["workers", true, 0], ["shell", false, 0], ["theirs", false, 1]])
         );
         let shown = home.driga(&format!("diff {} --stat", one.id)).stdout;
-        assert_contains(&shown, &["the rest may be another's", "● mine", "edited by The other"]);
+        assert_contains(&shown, &["the rest may be someone else's", "● mine", "edited by The other"]);
         assert_eq!(diff(&home, &apart, "")["shared_with"], json!([]));
     });
 }

@@ -70,7 +70,7 @@ fn a_bad_page_loses_no_token_and_only_the_sessions_that_were_in_it() {
                 sessions(&answer).len()
             );
             assert_eq!(home.total_tokens(), TOKENS, "{table} {kind}");
-            assert_contains(&gaps(&answer), &["keeps every row of it that could be read"]);
+            assert_contains(&gaps(&answer), &["every row that could be read was kept"]);
             stop(collector);
         }
         assert_intact(&home);

@@ -40,6 +40,6 @@ pub fn home() -> Home {
 pub fn settled(home: &Home, arguments: &str) -> Value {
     eventually(|| {
         let answer = home.json(arguments);
-        if gaps(&answer).contains("taking long") { Err(gaps(&answer)) } else { Ok(answer["data"].clone()) }
+        if gaps(&answer).contains("taking a long time") { Err(gaps(&answer)) } else { Ok(answer["data"].clone()) }
     })
 }

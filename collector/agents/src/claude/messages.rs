@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 static DOUBTS: Doubts = Doubts {
     held: "Claude asks in its terminal whether to take it, as it does when permission prompts are bypassed; \
-           \"crossSessionInbound\": \"accept\" in Claude's settings spares that step",
+           \"crossSessionInbound\": \"accept\" in Claude's settings skips that question",
     ignored: "it is unconfirmed, and may still arrive while the session runs. \"crossSessionInbound\" in Claude's \
               settings may hold or refuse messages, or this one was declined or came too fast after others",
 };

@@ -131,7 +131,7 @@ fn presence_of(scan: &mut Scan, file: &mut StatusFile) -> Presence {
     }
     if let Some(status) = file.unknown_status.as_ref().filter(|_| !presence.departed) {
         let message = format!("process {} reports the unknown status {status:?}", file.pid);
-        scan.gap(message, "Update Driga; until then its transcript decides");
+        scan.gap(message, "Update Driga; until then, its state is read from its transcript");
     }
     presence
 }

@@ -47,7 +47,7 @@ impl TitleCatalog for Catalogs {
         let describe = |(path, error): &(PathBuf, String)| {
             let message =
                 format!("could not read the catalog {}: {error}; titles may be missing", paths.abbreviate(path));
-            gap(super::AGENT, message, "Try again when Codex has released it")
+            gap(super::AGENT, message, "Try again once Codex has unlocked that file")
         };
         self.0.iter().filter_map(|(_, catalog)| catalog.failure.as_ref()).map(describe).collect()
     }

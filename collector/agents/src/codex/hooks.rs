@@ -43,7 +43,7 @@ impl HookSetup for CodexHooks {
     }
 
     fn warning_for_edit(&self, before: &[Entry], after: &[Entry]) -> Option<&'static str> {
-        let warning = "your later hooks move up, which voids their trust: Codex will ask you to review them";
+        let warning = "your own hooks change position in the file, so Codex will ask you to review them again";
         trust::has_shifted(before, after).then_some(warning)
     }
 

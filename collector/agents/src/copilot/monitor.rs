@@ -99,7 +99,7 @@ fn report(scan: &mut Scan, process: ProcessId, lead: &Transcript, family: &[&Tra
             (Status::Busy, None, "processes", "a command started after the call")
         }
         _ if scan.now - heard_at >= scan.stalled_after => {
-            (Status::Undecided, Some(heard_at), HOOK, "nothing since, and Esc fires no hook")
+            (Status::Undecided, Some(heard_at), HOOK, "no hook has fired since, but pressing Esc fires none")
         }
         Some(asked) if asked.is_question => {
             (Status::Waiting(Reason::Question), Some(asked.at), HOOK, "it put a question")

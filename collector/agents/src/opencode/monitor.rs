@@ -185,7 +185,7 @@ impl Evidence<'_> {
         match reopened {
             Some(lead) => self.add(scan, &lead, true),
             None => {
-                let report = Some(inferred(Status::Idle, None, "it has begun no session"));
+                let report = Some(inferred(Status::Idle, None, "it has not begun a session"));
                 scan.found.presences.push(Presence { report, ..self.process.presence(scan.policy) });
             }
         }

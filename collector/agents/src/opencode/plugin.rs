@@ -31,7 +31,7 @@ impl Plugin for PluginFile {
         (!lock.contains(package) || !config.join("node_modules").exists()).then(|| {
             format!(
                 "With any plugin, {name} waits at start-up until it has fetched {package} from npm, which it has not \
-                 done yet. Offline, every start then takes about 70 seconds. One start online ends that."
+                 done yet. Offline, every start then takes about 70 seconds. To avoid that, start it once while online."
             )
         })
     }

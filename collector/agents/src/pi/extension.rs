@@ -59,7 +59,7 @@ impl Heard {
             }
             _ if phase.kind != Kind::Prompted => (Status::Idle, phase.at, "it is at its prompt"),
             Some(dialog) => (Status::Waiting(reason(dialog, transcript)), dialog.at, "an extension's dialog is open"),
-            None => (Status::Busy, phase.at, "it is at work, and no dialog is open"),
+            None => (Status::Busy, phase.at, "it is working, and no dialog is open"),
         };
         let detail = detail.into();
         Some(Report { status, at: Some(at), source: HOOK, detail, inferred: false, covers_workers: false })

@@ -110,7 +110,7 @@ impl Agent for Pi {
 
     fn messages(&self) -> Option<&'static dyn Messages> {
         Some(&RelayedMessages {
-            without_plugin: "it has not loaded Driga's extension, which takes `driga hooks install pi` and then `/reload` in Pi",
+            without_plugin: "it has not loaded Driga's extension, so run `driga hooks install pi` and then `/reload` in Pi",
         })
     }
 

@@ -131,7 +131,7 @@ impl PiMonitor {
             return Some(inferred(
                 Status::Waiting(Reason::Question),
                 "transcript",
-                "a tool of this name puts a question",
+                "this tool asks the user a question",
             ));
         }
         if self.running_calls.get(&process.id) == Some(&called_at) {

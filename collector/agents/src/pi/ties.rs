@@ -118,7 +118,8 @@ impl Ties {
         let named = system::children(process.id.pid).into_iter().filter_map(session_of);
         for id in named.filter(|id| Some(id) != inherited.as_ref()) {
             self.anchors.retain(|_, anchor| !(anchor.guessed && anchor.id == id));
-            self.anchors.insert(process.id, Anchor { id, tie: "a command of its names the session", guessed: false });
+            self.anchors
+                .insert(process.id, Anchor { id, tie: "a command that it started names the session", guessed: false });
         }
     }
 

@@ -114,7 +114,8 @@ impl Family<'_> {
             return self.by_processes(scan);
         }
         if !is_marked && title.read_at >= turn_at + TITLE_LAG {
-            return (self.lead.turn == Turn::Open).then(|| inferred(Status::Idle, TITLE, "it shows no work"));
+            return (self.lead.turn == Turn::Open)
+                .then(|| inferred(Status::Idle, TITLE, "it shows no sign of working"));
         }
         scan.note_uncertain(changed_at);
         // The transcript alone shows that the model is being waited for, or that a question was put.

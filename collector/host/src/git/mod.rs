@@ -155,10 +155,10 @@ impl Reading<'_> {
         let known = Checkout::at(self.repository, site);
         let read = |reader: &dyn Reader| {
             let Some(work_tree) = reader.work_tree()? else {
-                ensure!(!site.is_linked, "Git takes it for a bare repository");
+                ensure!(!site.is_linked, "Git treats it as a bare repository");
                 return Ok(None);
             };
-            ensure!(work_tree == site.path, "Git takes {} for its work tree", work_tree.display());
+            ensure!(work_tree == site.path, "Git treats {} as its work tree", work_tree.display());
             let head = reader.head()?;
             let commits = Commits::read(&self.history, reader, site, &head, scope, earlier.map(|it| &it.commits))?;
             let is_same = |it: &&Checkout| (&it.commits.head, &it.commits.paths) == (&commits.head, &commits.paths);

@@ -148,7 +148,7 @@ pub fn of_gone(session: &Session, lead: Option<&Session>) -> Verdict {
     } else if mid_turn && session.presence.is_none() && lead.is_some_and(was_left) {
         (State::Ended, true, "you left its lead's session while it was still working")
     } else if session.presence.is_none() && transcript.is_some_and(|it| it.doubt == Some(Doubt::MayBeCancelled)) {
-        (State::Ended, true, "it left no sign of a crash, and stopping its turn would have left no record")
+        (State::Ended, true, "there is no sign of a crash, and this agent does not record a turn that you stop")
     } else {
         (if mid_turn { State::Dead } else { State::Ended }, false, "no process is running this session")
     };
@@ -215,7 +215,7 @@ fn at_prompt(session: &Session, report: &Report, clock: Clock) -> Verdict {
         Some(settled) => Verdict { expires_at: Some(settled), ..working(session, None, clock) },
         // Esc before any reply leaves no mark in the transcript.
         None => Verdict::new(State::Idle, Reason::Interrupted, report.at.or(turn_at))
-            .note("transcript", "the last turn has no ending", turn_at)
+            .note("transcript", "the last turn has not ended", turn_at)
             .cite(report),
     }
 }

@@ -138,7 +138,7 @@ impl Plan {
             (Some(terminal), true, _) => terminal,
             (.., Some(InDaemon { agent_name, .. })) => {
                 return refuse(&format!(
-                    "it runs in {agent_name}'s daemon, and no one tmux pane has its directory and title"
+                    "it runs in {agent_name}'s daemon, and no single tmux pane has its directory and title"
                 ));
             }
             _ if let Some(container) = &self.container => {

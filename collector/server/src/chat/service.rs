@@ -123,7 +123,9 @@ impl ChatService for ChatServer {
         match trust {
             Trust::Unspecified => return Err(Status::invalid_argument("no trust mode was given")),
             Trust::FullAuto if !confirmed => {
-                return Err(Status::failed_precondition("Full auto runs every call unasked, so it must be confirmed"));
+                return Err(Status::failed_precondition(
+                    "Full auto runs every call without asking, so it must be confirmed",
+                ));
             }
             _ => chat.set_trust(&self.host, trust, full_auto_for)?,
         }

@@ -58,7 +58,7 @@ impl DiffServer {
                 caller.require_user(context, "read a diff")?;
                 let key = find(context, &prefix, in_history)?;
                 let began_at = context.recall(key)?.and_then(|session| session.started_at());
-                let unknown = || Status::failed_precondition("nothing says when that session began");
+                let unknown = || Status::failed_precondition("that session's start time is not known");
                 Ok(Found { key, began_at: began_at.ok_or_else(unknown)?, caller })
             }
         };

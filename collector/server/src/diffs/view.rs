@@ -115,8 +115,8 @@ pub fn read(context: &Context, places: &Places, found: Found, mut query: DiffQue
     }
     if !neighbours.is_empty() && !view.files.is_empty() {
         let whose = match view.files.iter().any(|file| file.edited) {
-            true => "This session is known to have edited the files marked ●; the rest may be another's.",
-            false => "This session is not known to have edited any of these files, so they may be another's.",
+            true => "This session is known to have edited the files marked ●; the rest may be someone else's.",
+            false => "This session is not known to have edited any of these files, so they may be someone else's.",
         };
         let note = format!("This checkout is shared with {}. {whose}", count(neighbours.len(), "other session"));
         view.notes.insert(0, note);

@@ -141,7 +141,7 @@ impl Outbox {
         });
         match message.stage {
             Stage::Withdrawn => Ok(message),
-            Stage::Undelivered(why) => Err(Refusal::precondition(format!("it was not delivered anyway: {why}"))),
+            Stage::Undelivered(why) => Err(Refusal::precondition(format!("that message had already failed: {why}"))),
             _ => Err(Refusal::precondition("it is too late: the agent already has that message")),
         }
     }

@@ -123,6 +123,6 @@ impl<T, A> Sampled<T, A> {
     /// Why the value is missing or old, if it is.
     pub fn staleness(&self) -> Option<&str> {
         let is_late = self.pending.as_ref().is_some_and(|it| self.value.is_none() || it.late_at <= Instant::now());
-        self.failure.as_deref().or(is_late.then_some("it is taking long to read"))
+        self.failure.as_deref().or(is_late.then_some("it is taking a long time to read"))
     }
 }

@@ -137,7 +137,7 @@ async fn acknowledge(services: &Services, arguments: &Arguments<'_>) -> Resolved
     ids.sort();
     ids.dedup();
     if ids.is_empty() {
-        return Err(Status::failed_precondition("that names no unread item on this machine"));
+        return Err(Status::failed_precondition("there is no such unread item on this machine"));
     }
     let target = summary(format!("Acknowledge {}: {}", count(ids.len(), "inbox item"), ids.join(", ")));
     Ok((target, Plan::Acknowledge(AcknowledgeRequest { ids, ..Default::default() })))

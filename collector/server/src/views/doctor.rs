@@ -90,7 +90,7 @@ fn collector(context: &Context) -> Finding {
 fn config(context: &Context) -> Option<Finding> {
     let path = context.paths().abbreviate(&context.paths().config);
     let exists = context.paths().config.exists();
-    let message = if exists { format!("{path} is valid") } else { format!("no {path}, so the defaults hold") };
+    let message = if exists { format!("{path} is valid") } else { format!("no {path}, so the defaults apply") };
     own_gaps(context).all(|gap| gap.source != "config").then(|| Finding::new(Level::Ok, "config", message, None))
 }
 
@@ -123,7 +123,7 @@ fn in_containers(context: &Context) -> Vec<Finding> {
         Finding::new(
             Level::Note,
             "containers",
-            "those in this machine's virtual machine cannot be seen into",
+            "Driga cannot see into containers that run in a virtual machine",
             Some(fix),
         )
     });
@@ -146,7 +146,7 @@ fn skipped_lines(context: &Context, source: &dyn Agent, damaged: &[Arc<Transcrip
         _ => format!("{} transcripts", files.len()),
     };
     let message = format!("skipped {} in {place}", count(lines, "torn or unreadable line"));
-    let fix = "None needed: a killed agent leaves one, and every other line is counted";
+    let fix = "Nothing to do: an agent that is killed leaves a half-written line, and all the other lines are counted";
     Some(Finding::new(Level::Note, source.name(), message, Some(fix)))
 }
 

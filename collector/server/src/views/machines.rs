@@ -41,7 +41,11 @@ impl View for MachinesQuery {
         let health = condition.latest;
         gaps.extend(live_gaps(context));
         if health.as_ref().and_then(|it| it.sampled_at).is_none_or(|at| time::now() - time::millis(at) > MINUTE) {
-            gaps.push(gap("machine", "its figures cannot be read just now", "Look for a disk that does not answer"));
+            gaps.push(gap(
+                "machine",
+                "its figures cannot be read just now",
+                "Check for a disk or network mount that does not respond",
+            ));
         }
         let machine = Machine {
             name: context.machine().into(),

@@ -71,7 +71,7 @@ fn add_gaps(context: &Context, repository: &Path, gaps: &mut Vec<Gap>) {
             gap("overlaps", format!("could not merge {}: {cause}", name(path)), "See what `git status` says there")
         })),
         None if context.samples.repositories[repository].value.is_none() => {}
-        None => gaps.push(gap("overlaps", format!("{} is taking long to merge", name(repository)), "Ask again")),
+        None => gaps.push(gap("overlaps", format!("{} is taking a long time to merge", name(repository)), "Ask again")),
     }
 }
 

@@ -132,8 +132,8 @@ impl SqliteStore {
         self.set_aside.retain(|(path, _)| path.exists());
         let damaged = self.set_aside.iter().map(|(path, is_salvaged)| {
             let outcome = match is_salvaged {
-                true => "and the history keeps every row of it that could be read",
-                false => "so the history holds only what the agents' files still do",
+                true => "and every row that could be read was kept",
+                false => "so the history now holds only what is still in the agents' files",
             };
             let message = format!("a damaged database was set aside as {}, {outcome}", paths.abbreviate(path));
             gap("store", message, "Delete it with its -wal and -shm files, or move them elsewhere")

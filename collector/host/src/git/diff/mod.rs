@@ -82,7 +82,11 @@ impl Comparison {
         let mut gix = InProcess::open(&root)?;
         gix.repository.object_cache_size(OBJECT_CACHE_BYTES);
         let (objects, reader) = (Objects(gix.clone()), reader_for(gix, &root)?);
-        ensure!(reader.work_tree()?.as_ref() == Some(&root), "Git does not take {} for a work tree", root.display());
+        ensure!(
+            reader.work_tree()?.as_ref() == Some(&root),
+            "Git does not recognise {} as a work tree",
+            root.display()
+        );
         let head = reader.head()?;
         let has_checkout = is_there || (subject.branch.is_some() && subject.branch.as_deref() == head.branch_name());
         Ok(Self { root, subject, scope, objects, reader, head, has_checkout })

@@ -127,8 +127,9 @@ impl Span {
             None if since.first().is_some_and(|it| it.why.starts_with("commit (initial)")) => None,
             _ => {
                 self.is_inferred = true;
-                self.notes
-                    .push("Git's reflog does not reach back to the start, so commits count by their times.".into());
+                self.notes.push(
+                    "Git's reflog does not reach back to the start, so commits are chosen by their dates.".into(),
+                );
                 objects.newest_by(&tip, began_at)?
             }
         };

@@ -69,7 +69,7 @@ impl WorkTree {
         let mut gix = InProcess::open(root)?;
         gix.repository = gix.repository.with_object_memory();
         let work_tree = gix.repository.workdir().map(Path::canonicalize).transpose()?;
-        ensure!(work_tree.as_deref() == Some(root), "Git does not take it for a work tree");
+        ensure!(work_tree.as_deref() == Some(root), "Git does not recognise it as a work tree");
         Ok(Self { root: root.into(), attributes: attributes_of(&gix.repository)?, gix })
     }
 

@@ -93,7 +93,7 @@ impl Trash {
                 record => return Ok((place, record?)),
             }
         }
-        anyhow::bail!("every name for it is taken")
+        anyhow::bail!("the trash has no free name for it")
     }
 
     fn record_of(&self, place: &Path) -> PathBuf {

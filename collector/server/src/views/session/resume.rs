@@ -47,7 +47,7 @@ fn bare_command(records: &Records, session: &Session, shell: Shell) -> Result<St
     let source = driga_agents::named(session.agent()).ok_or("Driga does not know how to resume its agent")?;
     // An id that could pass for an option is not one that an agent made.
     let id = session.native_id().filter(|id| id.starts_with(|first: char| first.is_ascii_alphanumeric()));
-    let mut command = source.resume_command(&quote(id.ok_or("its agent's id for it is not known")?)?);
+    let mut command = source.resume_command(&quote(id.ok_or("the agent's own id for this session is not known")?)?);
     if session.transcript().is_some_and(|transcript| transcript.hosted) {
         return Err("it ran inside its lead".into());
     }
@@ -110,7 +110,5 @@ fn words(options: &Options, joint: char) -> Result<String, String> {
 
 fn quote(text: &str) -> Result<String, String> {
     let quoted = shlex::try_quote(text).ok().filter(|it| !it.contains(driga_proto::text::is_unsafe));
-    quoted
-        .map(String::from)
-        .ok_or_else(|| "its directory, its id or an option has characters that a terminal would obey".into())
+    quoted.map(String::from).ok_or_else(|| "its directory, its id or an option contains control characters".into())
 }
