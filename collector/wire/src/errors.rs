@@ -1,8 +1,10 @@
 //! Turns the collector's errors into gRPC statuses.
 
+use std::any::Any;
 use std::fmt::Display;
 
 use driga_model::refusal::{Cause, Refusal};
+use tokio::task::JoinHandle;
 use tonic::{Code, Status};
 
 pub fn refused(Refusal { cause, message }: Refusal) -> Status {
@@ -36,5 +38,11 @@ pub fn stopping() -> Status {
 
 /// Runs work that blocks, on a thread that serves no requests.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Status> {
-    tokio::task::spawn_blocking(work).await.map_err(internal)
+    let outcome = spawn_erased(Box::new(|| Box::new(work()))).await.map_err(internal)?;
+    Ok(*outcome.downcast().expect("the work returns a T"))
+}
+
+/// Tokio's task code is compiled again for each type of work. One type for all of it shortens the build.
+fn spawn_erased(work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>) -> JoinHandle<Box<dyn Any + Send>> {
+    tokio::task::spawn_blocking(work)
 }
