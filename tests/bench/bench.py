@@ -22,11 +22,12 @@ from diffs import diff_rows
 from fleet import fleet_rows
 from formats import format_rows
 from history import LIVE_SESSIONS, SESSIONS, Bench
-from interfaces import interface_rows
+from interfaces import interface_rows, views
 from measure import cpu_seconds, heading, medians, memory_mib, once, peak_mib, row
 from pressure import busy_rows, change_rows, hung_mount_rows, live_session, timing_prompts
 from projects import project_rows
 from reports import first_call_rows, tokscale_row
+from screens import Opening, screen_rows
 from search import search_rows
 from send import send_rows
 from status_line import status_line_rows
@@ -92,7 +93,12 @@ def with_collector(bench: Bench, size: str) -> None:
             at_rest(bench, collector, "Collector at rest")
             if size == "1G":
                 hook_rows(bench)
-            interface_rows(bench.options.driga / "driga", bench.environment, bench.scratch)
+            driga, session = bench.options.driga / "driga", live_session(bench)
+            bench.time("collector", "setup --dry-run")
+            interface_rows(driga, bench.environment, bench.scratch, views(session))
+            log = Opening("A conversation", b"l", b"You", f"/?log={session}", ".log-entry")
+            search = Opening("Search results", b"Htimeout", b"match", "/history#q=timeout", ".result")
+            screen_rows(driga, bench.environment, [log, search])
         if size == "10G":
             busy_rows(bench)
 

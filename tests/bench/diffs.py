@@ -11,7 +11,9 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+from interfaces import Call, interface_rows
 from measure import medians, row, wait_until
+from screens import Opening, screen_rows
 
 LINES_PER_FILE = 300
 # A name, the files in the repository, and how many of them change. Half of those are committed.
@@ -86,5 +88,8 @@ def case_rows(driga: Path, home: Path, name: str, files: int, changed: int) -> N
                 wait_until(lambda: json.loads(run(str(driga), "status", "--json"))["mode"] == "collector")
                 compare("collector", {})
                 compare("collector, in colour", {"CLICOLOR_FORCE": "1"}, "--color")
+                call = Call(f"diff {session}", "Diff", "GetDiff", {"query": {"session_id": session}})
+                interface_rows(driga, environment, home, [call])
+                screen_rows(driga, environment, [Opening("The diff", b"d", b"limit", f"/?diff={session}", ".line")])
             finally:
                 collector.terminate()

@@ -12,30 +12,51 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+import grpc
 from measure import Environment, heading, medians, row
 from stubs import dial
 
 RUNS = 21
-# The command, the MCP tool with its arguments, and the gRPC method with its query.
-VIEWS: list[tuple[str | None, str, dict[str, str], str, str, dict[str, str]]] = [
-    ("status", "status", {}, "Inbox", "Status", {}),
-    ("summary", "summary", {}, "View", "Summary", {}),
-    ("agents", "agents", {}, "View", "Agents", {}),
-    (None, "flow", {}, "Flow", "Flow", {}),
-    ("inbox", "inbox", {}, "Inbox", "Inbox", {}),
-    ("prompts", "prompts", {}, "Prompt", "Prompts", {}),
-    ("usage", "usage", {}, "View", "Usage", {}),
-    ("usage --by project", "usage", {"by": "project"}, "View", "Usage", {"by": "GROUPING_PROJECT"}),
-    ("usage --by session", "usage", {"by": "session"}, "View", "Usage", {"by": "GROUPING_SESSION"}),
-    ("projects", "projects", {}, "Project", "Projects", {}),
-    ("overlaps", "overlaps", {}, "View", "Overlaps", {}),
-    ("machines", "machines", {}, "Machine", "Machines", {}),
-    ("orphans", "orphans", {}, "Machine", "Orphans", {}),
-    ("cleanup", "cleanup", {}, "Cleanup", "Cleanup", {}),
-]
+
+
+class Call(NamedTuple):
+    """One piece of work, as each interface names it. Not every one has a command or an MCP tool."""
+
+    command: str | None
+    service: str
+    method: str
+    request: dict[str, Any] | None = None
+    tool: str | None = None
+    arguments: dict[str, str] | None = None
+
+
+def views(session: str) -> list[Call]:
+    def usage(by: str) -> Call:
+        request = {"query": {"by": f"GROUPING_{by.upper()}"}}
+        return Call(f"usage --by {by}", "View", "GetUsage", request, "usage", {"by": by})
+
+    search = {"query": {"text": "timeout", "limit": 20}}
+    return [
+        Call("status", "Inbox", "GetStatus", tool="status"),
+        Call("summary", "View", "GetSummary", tool="summary"),
+        Call("agents", "View", "GetAgents", tool="agents"),
+        Call(None, "Flow", "GetFlow", tool="flow"),
+        Call("inbox", "Inbox", "GetInbox", tool="inbox"),
+        Call("prompts", "Prompt", "GetPrompts", tool="prompts"),
+        Call("usage", "View", "GetUsage", tool="usage"),
+        *map(usage, ("project", "branch", "session")),
+        Call("projects", "Project", "GetProjects", tool="projects"),
+        Call("overlaps", "View", "GetOverlaps", tool="overlaps"),
+        Call("machines", "Machine", "GetMachines", tool="machines"),
+        Call("orphans", "Machine", "GetOrphans", tool="orphans"),
+        Call("cleanup", "Cleanup", "GetCleanup", tool="cleanup"),
+        Call(f"log {session}", "Log", "GetLog", {"query": {"id": session, "details": True}}),
+        Call("search timeout --limit 20", "Search", "Search", search, "search", {"text": "timeout"}),
+        Call("restore --dry-run", "Resume", "PlanRestore"),
+    ]
 
 
 def timed(call: Callable[[], object]) -> float:
@@ -92,26 +113,32 @@ class Browser:
         return body[5 : 5 + struct.unpack(">BI", body[:5])[1]]
 
 
-def interface_rows(driga: Path, environment: Environment, scratch: Path) -> None:
+def interface_rows(driga: Path, environment: Environment, scratch: Path, calls: list[Call]) -> None:
     channel = dial(Path(environment["DRIGA_DATA_DIR"]) / "driga.sock", scratch)
     link = json.loads(subprocess.check_output([driga, "web", "--json"], env=environment))["data"]["url"]
     browser = Browser(link)
     heading("View", "CLI", "gRPC", "gRPC-web", "MCP", "First call")
     with subprocess.Popen([driga, "mcp"], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         mcp = Mcp(server)
-        for command, tool, arguments, service, view, query in VIEWS:
-            method = f"/driga.v1.{service}Service/Get{view}"
-            request = getattr(messages(service), f"Get{view}Request")(query=query).SerializeToString()
-            over_grpc = partial(channel.unary_unary(method), request)
+        for command, service, name, fields, tool, arguments in calls:
+            method = f"/driga.v1.{service}Service/{name}"
+            request = getattr(messages(service), f"{name}Request")(**fields or {}).SerializeToString()
+            over_grpc = partial(answers, channel, method, request)
             first = timed(over_grpc)
             whole = command and medians([[str(driga), *command.split(), "--json"]], environment, RUNS)[0]
+            over_mcp = partial(mcp.ask, "tools/call", {"name": tool, "arguments": arguments or {}})
             row(
                 f"`{command or tool}`",
                 f"{whole:.1f} ms" if whole else "",
                 median(over_grpc),
                 median(partial(browser.call, method, request)),
-                median(partial(mcp.ask, "tools/call", {"name": tool, "arguments": arguments})),
+                median(over_mcp) if tool else "",
                 f"{first:.1f} ms",
             )
     channel.close()
     subprocess.run([driga, "web", "--logout"], env=environment, check=True, capture_output=True)
+
+
+def answers(channel: grpc.Channel, method: str, request: bytes) -> list[bytes]:
+    is_stream = method.endswith("/Search")
+    return list(channel.unary_stream(method)(request)) if is_stream else [channel.unary_unary(method)(request)]

@@ -27,10 +27,10 @@ def first_result_ms(bench: Bench, query: str, runs: int) -> float:
     return statistics.median(once() for _ in range(runs))
 
 
-def beside_ripgrep(bench: Bench, work: str, word: str, runs: int, options: str = "") -> None:
-    ripgrep = ["/usr/bin/rg", "-il", word, *(str(bench.home / it) for it in HISTORIES)]
+def beside_ripgrep(bench: Bench, work: str, word: str, runs: int, options: str = "", flags: str = "-il") -> None:
+    ripgrep = ["/usr/bin/rg", flags, word, *(str(bench.home / it) for it in HISTORIES)]
     ours, theirs = medians([bench.driga(f"search {word} {options}"), ripgrep], bench.environment, runs)
-    row(f"`driga search`, {work}", f"{ours:.0f} ms", f"rg -il {theirs:.0f} ms", f"{ours / theirs:.2f} of its time")
+    row(f"`driga search`, {work}", f"{ours:.0f} ms", f"rg {flags} {theirs:.0f} ms", f"{ours / theirs:.2f} of its time")
 
 
 def timed_rows(bench: Bench, mode: str, runs: int) -> None:
@@ -48,6 +48,7 @@ def timed_rows(bench: Bench, mode: str, runs: int) -> None:
     beside_ripgrep(bench, f"a word in {len(planted)} sessions, {mode}", rare, runs)
     beside_ripgrep(bench, f"a word that is common in tool output, {mode}", IN_TOOL_OUTPUT, min(runs, 3))
     beside_ripgrep(bench, f"the same with `--tools`, {mode}", IN_TOOL_OUTPUT, 1, "--tools")
+    beside_ripgrep(bench, f"the same beside a count of the matches, {mode}", IN_TOOL_OUTPUT, 1, "--tools", "-ic")
 
 
 def search_rows(bench: Bench, runs: int) -> None:
