@@ -73,7 +73,7 @@ fn each_change_after_the_listing_is_refused() {
         claude.cwd = home.join("code/busy");
         claude.status("idle", None);
         claude.process.as_mut().unwrap().run("cd ~/code/busy");
-        assert_kept(&home, &view, "busy", "is inside");
+        assert_kept(&home, &view, "busy", "is running in it");
         crate::support::eventually_eq(|| home.driga("cleanup --why").stdout.contains("is live in it"), true);
     }
 }

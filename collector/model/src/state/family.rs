@@ -106,7 +106,7 @@ fn place_ask(sessions: &mut Sessions, ask: &Ask) {
     if asker.verdict.is_asking() && asker.verdict.prompt.is_some() {
         return;
     }
-    let (status, detail) = (Status::Waiting(ask.reason), "the agent has offered it to Driga".into());
+    let (status, detail) = (Status::Waiting(ask.reason), "the agent has sent the prompt to Driga".into());
     let report = Report { status, at: Some(ask.at), source: "prompt", detail, inferred: false, covers_workers: false };
     let mut verdict = Verdict { prompt: Some(ask.prompt), ..verdict::waiting(ask.reason, Some(&ask.call), &report) };
     let earlier = std::mem::take(&mut asker.verdict.notes).into_iter().filter(|note| note.source != "transcript");

@@ -81,8 +81,8 @@ impl<'a> Judge<'a> {
     fn users(&self, path: &Path) -> impl Iterator<Item = String> {
         let session = self.live.iter().find(|(_, cwd)| cwd.starts_with(path));
         let process = match self.occupants {
-            Some(occupants) => occupants.inside(path).map(|pid| format!("process {pid} is inside")),
-            None => Some("the processes inside are unknown".into()),
+            Some(occupants) => occupants.inside(path).map(|pid| format!("process {pid} is running in it")),
+            None => Some("the processes running in it are unknown".into()),
         };
         session.map(|(key, _)| format!("session {key} is live in it")).into_iter().chain(process)
     }
