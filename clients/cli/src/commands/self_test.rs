@@ -115,7 +115,7 @@ async fn see_appends(agent: &mut ProbeAgent, connection: &Connection) -> Result<
 
 /// The collector withholds a session's live text from exactly the callers that it takes for agents.
 async fn tell_callers_apart(agent: &mut ProbeAgent, id: &str, connection: &Connection) -> Result<()> {
-    let request = GetSessionRequest { query: Some(SessionQuery { id: id.into(), ..SessionQuery::default() }) };
+    let request = GetSessionRequest { query: Some(SessionQuery { id: id.into() }) };
     let own = connection.outcome(connection.views().get_session(request).await).await?.data.unwrap_or_default();
     ensure!(!own.live_text_withheld, "the collector took your command for an agent's, so it would refuse your answers");
     ensure!(agent.is_taken_for_an_agent(id)?, "the collector took an agent's command for yours, so it would obey it");
