@@ -123,9 +123,8 @@ impl Scan<'_> {
     }
 
     pub fn transcripts_in(&mut self, directory: &Path, with_workers: bool) -> Vec<PathBuf> {
-        let holds = |root: &PathBuf| directory.starts_with(root);
-        let root = self.roots.iter().cloned().find(holds).or_else(|| self.other_roots().into_iter().find(holds));
-        let Some(root) = root else { return Vec::new() };
+        let root_among = |roots: &[PathBuf]| roots.iter().find(|root| directory.starts_with(root)).cloned();
+        let Some(root) = root_among(self.roots).or_else(|| root_among(&self.other_roots())) else { return Vec::new() };
         let found = walk::walk(self.source, &root, directory, with_workers);
         found.unreadable.iter().for_each(|(path, error)| self.unreadable(path, error));
         self.found.watch.extend(found.worker_directories);
