@@ -1,4 +1,6 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { once } from "node:events";
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import http from "node:http";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Code, createClient } from "@connectrpc/connect";
@@ -165,6 +167,34 @@ test("one login is revoked, with every stream that it has, and the others stay",
   expect((await call(origin, InboxService.method.getInbox, headers)).status).toBe(401);
   expect((await home.data("web logins")).logins).toMatchObject([{ id: kept.id }]);
   await open(other, origin);
+});
+
+test("a call that began before its login was revoked cannot be finished afterwards", async ({ home, page }) => {
+  await home.collect();
+  const origin = await logIn(page, home);
+  const headers = { ...(await credentials(page)), "content-type": "application/grpc-web+proto" };
+  const url = `${origin}/rpc/${InboxService.typeName}/GetInbox`;
+  const held = http.request(url, { method: "POST", headers: { ...headers, expect: "100-continue" }, agent: false });
+  const answered = once(held, "response");
+  // The collector asks for the body once it has admitted the call.
+  await once(held, "continue");
+  await home.driga(`web revoke ${(await home.data("web logins")).logins[0].id}`);
+  held.on("error", () => {}).end(Buffer.alloc(5));
+  expect((await answered)[0].statusCode).toBe(401);
+});
+
+test("a login that release 0.2.0 stored still works, and can be listed and revoked", async ({ home, page }) => {
+  const collector = await home.collect();
+  const origin = await logIn(page, home);
+  await collector.stop();
+  const file = join(home.path, "data/web.json");
+  const fieldsOfTheRelease = ["port", "logins", "host", "cookie_hash", "token_hash", "expires_at"];
+  writeFileSync(file, JSON.stringify(JSON.parse(readFileSync(file, "utf8")), fieldsOfTheRelease));
+  await home.collect();
+  await open(page, origin);
+  const [login] = (await home.data("web logins")).logins;
+  expect(await home.driga(`web revoke ${login.id}`)).toContain(`unknown browser at ${origin}`);
+  await expect(page.getByRole("main")).toContainText("You are logged out");
 });
 
 test("the browser gets the link in a private file, never in its arguments", async ({ home, page }) => {

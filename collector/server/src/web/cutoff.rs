@@ -1,12 +1,14 @@
-//! Ends a call's answer when its login is revoked or expires, since a watch would otherwise go on for ever.
+//! Ends a call when its login is revoked or expires. The gate checks the login only once, as the call begins.
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use bytes::Bytes;
 use driga_proto::time;
 use hyper::HeaderMap;
 use hyper::body::{Body as HttpBody, Frame};
+use tokio::time::timeout;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::Status;
 use tonic::body::Body;
@@ -20,6 +22,14 @@ struct Cutoff {
     ended: Pin<Box<WaitForCancellationFutureOwned>>,
 }
 
+/// None if the login ends first. Otherwise a client could hold a request's body back, and act after it was logged out.
+pub async fn unless_logged_out<T>(call: impl Future<Output = T>, login: Option<Login>) -> Option<T> {
+    let Some(login) = login else { return Some(call.await) };
+    let left = Duration::from_millis((login.expires_at - time::now()).try_into().unwrap_or(0));
+    timeout(left, login.ended.run_until_cancelled(call)).await.ok()?
+}
+
+/// Cuts an answer short, since a watch would otherwise go on for ever.
 pub fn while_logged_in(answer: Body, login: Login) -> Body {
     if answer.is_end_stream() {
         return answer;

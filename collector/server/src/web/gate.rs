@@ -40,6 +40,7 @@ const ALWAYS: [(&str, &str); 7] = [
 ];
 
 type Refusal = (StatusCode, &'static str);
+const NO_LOGIN: Refusal = (StatusCode::UNAUTHORIZED, LOGGED_OUT);
 const NOT_FOUND: Refusal = (StatusCode::NOT_FOUND, "there is nothing at this address");
 
 pub fn body(bytes: impl Into<Bytes>) -> Body {
@@ -85,7 +86,7 @@ async fn admit(
     let login = web.state().logins.find(&address, &address.cookies(headers), token, time::now()).cloned();
     match method {
         LOG_IN => {}
-        _ if login.is_none() => return Err((StatusCode::UNAUTHORIZED, LOGGED_OUT)),
+        _ if login.is_none() => return Err(NO_LOGIN),
         _ if WITHHELD.contains(&method) => return Err(NOT_FOUND),
         _ => {}
     }
@@ -96,10 +97,12 @@ async fn admit(
         request.extensions_mut().insert(login);
         request.extensions_mut().insert(Caller::Browser);
     }
-    let routes = ServiceExt::<Request<Body>>::map_response(routes, move |response: Response<Body>| match login {
+    let reader = login.clone();
+    let routes = ServiceExt::<Request<Body>>::map_response(routes, move |response: Response<Body>| match reader {
         Some(login) => response.map(|answer| cutoff::while_logged_in(answer, login)),
         None => response,
     });
-    let Ok(response) = GrpcWebLayer::new().layer(routes).oneshot(request).await;
+    let call = GrpcWebLayer::new().layer(routes).oneshot(request);
+    let Ok(response) = cutoff::unless_logged_out(call, login).await.ok_or(NO_LOGIN)?;
     Ok(response)
 }
