@@ -131,6 +131,11 @@ impl ConfigFile {
     }
 }
 
+/// Whether a collector would go on with earlier settings, rather than the defaults, while the file is missing.
+pub fn keeps_earlier_settings(paths: &Paths) -> bool {
+    paths.data_dir.join(COPY).metadata().is_ok_and(|copy| copy.len() > 0)
+}
+
 /// A missing file reads as an empty one.
 fn read_bounded(path: &Path) -> io::Result<String> {
     const LARGEST: u64 = 1024 * 1024;

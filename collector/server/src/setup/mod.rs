@@ -7,6 +7,7 @@ mod diff;
 mod discovery;
 mod export;
 mod export_status;
+mod marked_roots;
 mod original;
 mod plan;
 mod plugins;

@@ -18,7 +18,7 @@ use super::config_roots::RootsEdit;
 use super::original::{Original, strip};
 use super::plugins::{PluginEdit, PluginFile};
 use super::record::Record;
-use super::replace::replace;
+use super::replace::{is_read_only, replace};
 use super::{Setup, Target, diff};
 
 /// What a command is about. Uninstalling the hooks takes the export with them.
@@ -100,9 +100,7 @@ impl Setup {
             None if has_changed => Some(hooks.text()),
             None => before.clone(),
         };
-        // Replacing a file gets past its mode. `driga setup` covers files that the user did not name, so it must not.
-        let is_read_only = || target.path.metadata().is_ok_and(|it| it.permissions().readonly());
-        ensure!(!(self.discovers && is_install && after != before && is_read_only()), "it is read-only");
+        ensure!(!(self.discovers && is_install && after != before && is_read_only(&target.path)), "it is read-only");
         // Whatever an edit does, it must not cost the user their settings.
         Hooks::parse(after.as_deref().unwrap_or_default(), target.format)
             .map_err(|error| error.context("Driga's edit would break it"))?;

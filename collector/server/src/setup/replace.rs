@@ -40,6 +40,11 @@ pub fn replace(path: &Path, before: Option<&str>, after: Option<&str>, private: 
     Ok(())
 }
 
+/// Replacing a file gets past its mode. `driga setup` covers files that the user did not name, so it checks this first.
+pub fn is_read_only(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| it.permissions().readonly())
+}
+
 struct Change<'a> {
     path: &'a Path,
     private: &'a Path,
