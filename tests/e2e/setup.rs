@@ -191,6 +191,35 @@ fn it_installs_everything_can_be_run_again_and_undo_restores_every_byte_and_dire
 }
 
 #[test]
+fn a_configuration_that_is_read_only_or_missing_for_now_is_left_alone() {
+    let home = without_manager();
+    let mut other_profile = Claude::ended(&home, 1);
+    other_profile.transcript = home.join(format!(".claude-work/projects/any/{}.jsonl", other_profile.id));
+    other_profile.prompt("Go").say("Done");
+    let (settings, warning) = ("retention = '9999d'\n", "~/.claude-work is not read until you add it");
+    let config = home.write(".config/driga/config.toml", settings);
+    fs::set_permissions(&config, fs::Permissions::from_mode(0o444)).unwrap();
+    let _collector = home.collect();
+    assert_contains(&succeed(&home, "setup --yes"), &[warning]);
+    assert_eq!(fs::read_to_string(&config).unwrap(), settings);
+
+    // The collector keeps the long retention while there is no file.
+    fs::remove_file(&config).unwrap();
+    assert_contains(&succeed(&home, "setup --yes"), &[warning]);
+    assert_contains(&home.driga("config show").stdout, &["does not exist", "9999d"]);
+}
+
+#[test]
+fn the_test_alert_links_to_the_page_as_other_alerts_do() {
+    let home = without_manager();
+    home.configure("notify_command = '/bin/cat >>~/alerts'\n");
+    let _collector = home.collect();
+    let port = home.json("web")["data"]["port"].clone();
+    succeed(&home, "setup --yes");
+    assert_eq!(alerts(&home, 1)[0]["url"], format!("http://127.0.0.1:{port}"));
+}
+
+#[test]
 fn with_no_manager_the_collector_in_the_background_can_be_seen_stopped_and_replaced_by_a_service() {
     let home = without_manager();
     let (_stop, done) = (StopsService(&home), home.json("setup --yes")["data"]["collector"].clone());

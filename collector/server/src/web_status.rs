@@ -18,10 +18,14 @@ pub fn local_origin(port: u16) -> String {
 }
 
 impl WebStatus {
-    /// The address of an inbox item's page, which holds no secret. None when the page is served nowhere.
+    /// The address that alerts link to. None when the page is served nowhere.
+    pub fn page_url(&self, settings: &config::Web) -> Option<String> {
+        settings.origins.first().map(ToString::to_string).or(self.local_port.lock().map(local_origin))
+    }
+
+    /// The address of an inbox item's page, which holds no secret.
     pub fn item_url(&self, settings: &config::Web, id: &str) -> Option<String> {
-        let origin = settings.origins.first().map(ToString::to_string).or(self.local_port.lock().map(local_origin))?;
-        Some(format!("{origin}/?item={id}"))
+        Some(format!("{}/?item={id}", self.page_url(settings)?))
     }
 
     pub fn gap(&self) -> Option<Gap> {

@@ -39,7 +39,8 @@ const APPEND: Check = Check {
 const CALLER: Check = Check {
     subject: "caller",
     passed: "told your command from one that the agent ran",
-    fix: "Run Driga outside any container or sandbox. Until this passes, answer prompts in the agents' own terminals",
+    fix: "Run this in your own terminal, outside any agent, container or sandbox. Until it passes, answer prompts in \
+          the agents' own terminals",
 };
 const EXIT: Check = Check {
     subject: "exit",

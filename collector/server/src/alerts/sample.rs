@@ -10,8 +10,8 @@ const SUMMARY: &str = "Driga's alerts work";
 const MESSAGE: &str = "This is a test. An alert like this one tells you when an agent needs you.";
 
 /// Returns at least one finding.
-pub async fn send_test_alert(config: &Config) -> Vec<Finding> {
-    let (on_desktop, by_command) = tokio::join!(on_desktop(config), by_command(config));
+pub async fn send_test_alert(config: &Config, url: Option<String>) -> Vec<Finding> {
+    let (on_desktop, by_command) = tokio::join!(on_desktop(config), by_command(config, url));
     let findings: Vec<_> = on_desktop.into_iter().chain(by_command).collect();
     if !findings.is_empty() {
         return findings;
@@ -37,9 +37,8 @@ async fn on_desktop(config: &Config) -> Option<Finding> {
     })
 }
 
-async fn by_command(config: &Config) -> Option<Finding> {
+async fn by_command(config: &Config, url: Option<String>) -> Option<Finding> {
     let command = user_command::prepare(config.notify_command.as_ref()?);
-    let url = config.web.origins.first();
     let event = json!({"summary": SUMMARY, "message": MESSAGE, "kind": "test", "url": url, "more": []});
     Some(match user_command::run(command, &format!("{event}\n")).await {
         Ok(()) => Finding::new(Level::Ok, SUBJECT, "sent a test alert through `notify_command`", None),

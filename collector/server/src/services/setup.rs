@@ -80,7 +80,8 @@ impl SetupService for Services {
 
     async fn send_test_alert(&self, request: Request<SendTestAlertRequest>) -> Answer<SendTestAlertResponse> {
         let (envelope, config) = self.admit_user(caller(&request), "send a test alert").await?;
-        Ok(Response::new(SendTestAlertResponse { envelope: Some(envelope), findings: send_test_alert(&config).await }))
+        let findings = send_test_alert(&config, self.web_status.page_url(&config.web)).await;
+        Ok(Response::new(SendTestAlertResponse { envelope: Some(envelope), findings }))
     }
 }
 
