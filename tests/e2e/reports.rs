@@ -219,7 +219,7 @@ fn a_report_says_when_it_lacks_a_stopped_collectors_totals() {
 
     assert_eq!(rows(&home, "--by agent"), ["claude 1"]);
     for command in ["usage", "usage --csv", "projects"] {
-        assert_contains(&home.driga(command).stderr, &["history: no collector is running", "collect`"]);
+        assert_contains(&home.driga(command).stderr, &["history: no collector is running", "`driga setup`"]);
     }
 }
 

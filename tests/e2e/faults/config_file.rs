@@ -43,7 +43,7 @@ fn stored_text_outlasts_a_missing_or_empty_file_and_a_restart_in_that_moment() {
         stop(collector);
         collector = home.collect();
         assert!(has_snippet(&home));
-        assert_contains(&gaps(&home.json("agents")), &["config.toml is missing or empty; the earlier settings still"]);
+        assert_contains(&gaps(&home.json("agents")), &["config.toml is missing or empty; the earlier settings are"]);
         home.configure(SNIPPETS);
         assert_eq!(gaps(&home.json("agents")), "");
     }

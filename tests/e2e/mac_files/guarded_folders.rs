@@ -104,7 +104,7 @@ fn a_collector_whose_configuration_is_behind_a_dialog_keeps_its_earlier_settings
     let shows_title = || home.json("agents --all").to_string().contains("MARKER");
 
     let _collector = home.collect();
-    assert_contains(&gaps(&home.json("agents")), &[WAITING, "the earlier settings still hold"]);
+    assert_contains(&gaps(&home.json("agents")), &[WAITING, "the earlier settings are still in use"]);
     assert!(!shows_title());
     home.write("dialog", "allow");
     eventually_eq(shows_title, true);
