@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use driga_host::files::{self, DirEntry, ReadDir, Stamp};
+use driga_host::pulse;
 
 use crate::layout::{Layout, Place};
 
@@ -62,6 +63,8 @@ impl<L: Layout + ?Sized> Directory<L> {
         }
         let Some(entries) = open(&self.path)? else { return Ok(false) };
         for entry in entries {
+            // A long listing must not be taken for one that hangs.
+            pulse::beat();
             let entry = entry?;
             let name = entry.file_name();
             let name = name.to_string_lossy();

@@ -1,6 +1,7 @@
 //! Every query of the agent's database. A value of an unexpected type reads as absent.
 
 use driga_host::files::Stamp;
+use driga_host::pulse;
 use driga_proto::time::{self, Millis, SECOND};
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
 use rustc_hash::FxHashMap;
@@ -81,7 +82,11 @@ impl Database {
         if !has_table(&self.connection, "session")? {
             return Ok(Vec::new());
         }
-        self.all(select_stamp!(self, "s.id", "NULL", ""), [], |row| (text(row, 4), self.stamp_in(row)))
+        self.all(select_stamp!(self, "s.id", "NULL", ""), [], |row| {
+            // A large database on a cold disk must not be taken for one that hangs.
+            pulse::beat();
+            (text(row, 4), self.stamp_in(row))
+        })
     }
 
     pub fn session(&self, id: &str) -> Result<Session> {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
+use driga_host::pulse::Pulse;
 use driga_model::capture::Policy;
 use driga_model::evidence::{Gate, Turn};
 use driga_proto::time::{self, Millis};
@@ -15,7 +17,7 @@ use super::OPENCODE;
 use crate::conversation::{Amount, Conversation, Position};
 use crate::prompts::{Approval, Approvals, Response};
 use crate::reading::{Depth, Job, Reader, Reading};
-use crate::{recorded_error, recorded_input, recorded_reply};
+use crate::{Databases, recorded_error, recorded_input, recorded_reply, walk};
 
 struct Writer {
     connection: Connection,
@@ -296,4 +298,22 @@ fn several_choices_are_sent_as_a_list() {
     offer.responder.respond(&offer.approval, &Response::to(&offer.approval.body, &decision).unwrap()).unwrap();
     let sent: Value = serde_json::from_str(&output.try_recv().unwrap()).unwrap();
     assert_eq!(sent["body"]["answers"], json!([["Red", "Blue"], ["Red, or none"]]));
+}
+
+#[test]
+fn a_listing_that_is_slow_but_gets_on_is_not_taken_for_hung() {
+    let (writer, pulse) = (Writer::new(true), Pulse::default());
+    let database = writer.path.parent().unwrap();
+    let is_alive_after = |list: &dyn Fn()| {
+        pulse.run(|| {
+            pulse.expect_within(Some(Duration::ZERO));
+            list();
+        });
+        !pulse.has_stopped()
+    };
+    assert!(!is_alive_after(&|| ()));
+    assert!(is_alive_after(&|| assert_eq!(OPENCODE.history.transcripts(database).unwrap().len(), 1)));
+    let root = tempfile::tempdir().unwrap();
+    std::fs::write(root.path().join("no-transcript"), "").unwrap();
+    assert!(is_alive_after(&|| drop(walk::walk(&OPENCODE, root.path(), root.path(), true))));
 }

@@ -3,14 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use driga_host::Waker;
 use driga_host::pulse::Pulse;
 use parking_lot::Mutex;
-
-/// A listing that has found no entry for this long has hung.
-const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Listings {
@@ -31,14 +27,12 @@ impl Listings {
         Self { running: Arc::default(), on_recovery }
     }
 
-    /// Runs `list`, which calls its argument each time that it gets on.
-    pub fn run<T>(&self, directory: &Path, list: impl FnOnce(&dyn Fn()) -> T) -> T {
+    /// Runs `list`. It has hung if it goes silent for longer than a [`Pulse`] allows.
+    pub fn run<T>(&self, directory: &Path, list: impl FnOnce() -> T) -> T {
         let listing =
             Arc::new(Listing { directory: directory.into(), pulse: Pulse::default(), has_hung: false.into() });
-        let beat = || listing.pulse.expect_within(Some(LONGEST_SILENCE));
-        beat();
         self.running.lock().push(listing.clone());
-        let outcome = list(&beat);
+        let outcome = listing.pulse.run(list);
         self.running.lock().retain(|other| !Arc::ptr_eq(other, &listing));
         if listing.has_hung.load(Ordering::Relaxed) {
             (self.on_recovery)();

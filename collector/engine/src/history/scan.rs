@@ -94,7 +94,7 @@ fn list_all(roots: &Roots, reach: Reach, known: &Stamps, listings: &Listings, un
     let (mut scan, mut seen) = (Scan { unreadable, ..Scan::default() }, FxHashSet::default());
     while !level.is_empty() {
         let parts = level.par_iter().fold(Part::default, |part, directory| {
-            listings.run(&directory.path, |beat| part.list(directory, reach, known, beat))
+            listings.run(&directory.path, || part.list(directory, reach, known))
         });
         let parts: Vec<_> = parts.collect();
         level.clear();
@@ -116,10 +116,9 @@ pub fn is_recent(stamp: Stamp) -> bool {
 }
 
 impl<'a> Part<'a> {
-    fn list(mut self, directory: &Directory<dyn Agent>, reach: Reach, known: &'a Stamps, beat: &dyn Fn()) -> Self {
+    fn list(mut self, directory: &Directory<dyn Agent>, reach: Reach, known: &'a Stamps) -> Self {
         let source = directory.source;
         let compare = |entry: Entry| {
-            beat();
             let (path, own) = (entry.path(), entry.stamp());
             let stamp = own.or_else(|| Stamp::at(&path));
             // A file that cannot be examined is read all the same, to learn why.
