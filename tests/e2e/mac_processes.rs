@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
+use std::os::unix::fs::symlink;
 
 use driga_host::processes::system;
 use serde_json::json;
@@ -122,6 +123,21 @@ fn a_hidden_shell_loop_is_an_orphan_by_its_lineage_unless_it_may_have_another_ho
     home.json(&format!("orphans kill --yes {}", ids.join(" ")));
     assert!(!processes_of(&home).contains(&left));
     assert!(theirs.iter().all(|pid| processes_of(&other).contains(pid)));
+}
+
+/// The container is a link to the home here, so that a look into it would show: its process would count as the user's.
+#[test]
+fn a_sandboxed_applications_container_is_never_looked_into() {
+    let home = Home::on_a_mac();
+    let links = ["Library/Containers/com.example.notes/Data", "links/home"].map(|link| home.join(link));
+    let claude = Claude::ended(&home, 1);
+    claude.prompt("go").say("done");
+    let [_sandboxed, ordinary] = links.map(|link| {
+        fs::create_dir_all(link.parent().unwrap()).and_then(|()| symlink(&home.path, &link)).unwrap();
+        let mut command = home.command(StandIn::program(&home, "server"));
+        StandIn::of(command.env("HOME", link).env("CLAUDE_CODE_SESSION_ID", &claude.id))
+    });
+    assert_eq!(pids(&home), [u64::from(ordinary.pid())]);
 }
 
 /// The variables that `open` adds to its caller's.

@@ -50,7 +50,7 @@ impl Origin {
         if containers::of_process(pid).is_some() {
             return Self { is_ours: true, is_headless, ..Self::default() };
         }
-        if !home.is_some_and(|home| same_directory(Path::new(home), own_home)) {
+        if !home.is_some_and(|home| is_own_home(Path::new(home), own_home)) {
             let is_hidden = environment.0.is_empty() && system::hides_environment(pid);
             return Self {
                 is_bare: home.is_none(),
@@ -89,6 +89,12 @@ impl Origin {
             tmux_server: environment.get("TMUX").and_then(|tmux| tmux.rsplit(',').nth(1)?.parse().ok()),
         }
     }
+}
+
+/// On macOS a sandboxed application's `HOME` is its container. That path is not resolved, because a look into it can
+/// make macOS ask the user whether Driga may "access data from other apps".
+fn is_own_home(home: &Path, own_home: &Path) -> bool {
+    !home.starts_with(own_home.join("Library/Containers")) && same_directory(home, own_home)
 }
 
 /// Whether a process carries the marks of one of these live sessions, or marks that may be those of one.

@@ -1,5 +1,5 @@
 //! Programs that serve more than whoever started them. A name is enough to spare a process, never to blame one.
-//! Desktop applications need no entry here, since `desktop` recognises them by what they do.
+//! Desktop applications need no entry here, since `applications_among` recognises them.
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shared {
