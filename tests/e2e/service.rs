@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -153,4 +154,15 @@ fn systemd_accepts_the_unit_and_reads_odd_values_back() {
         // At this level it prints the unit as it understood it.
         assert_contains(&verify("debug").stdout, &[&format!("Environment: CODEX_HOME={odd}\n")]);
     }
+}
+
+/// launchd refuses to load a file that others can write.
+#[test]
+fn only_the_user_can_write_the_services_file() {
+    let home = with_fake_systemd();
+    home.write(UNIT, "");
+    fs::set_permissions(home.join(UNIT), fs::Permissions::from_mode(0o666)).unwrap();
+    let _stop = StopsService(&home);
+    home.json("service install");
+    assert_eq!(home.join(UNIT).metadata().unwrap().permissions().mode() & 0o777, 0o644);
 }

@@ -75,6 +75,8 @@ impl Manager for Launchd {
 
     fn enable(&self) -> Result<()> {
         self.stop()?;
+        // launchd remembers that a job was disabled even after its file has gone, and then refuses to load it.
+        self.tell(&["enable", &self.job])?;
         self.load()
     }
 
@@ -135,7 +137,7 @@ mod tests {
             if arguments[0] == "print" {
                 ensure!(is_loaded.get(), "no such job");
             } else {
-                is_loaded.set(arguments[0] != "bootout");
+                is_loaded.set(!["bootout", "enable"].contains(&arguments[0]));
                 record.borrow_mut().push(arguments.join(" "));
             }
             Ok(shown.into())
@@ -162,7 +164,8 @@ mod tests {
         steps.iter().for_each(|step| step(&launchd).unwrap());
         let load = "bootstrap gui/501 /Users/dev/Library/LaunchAgents/dev.driga.collector.plist";
         let on_job = |verb| format!("{verb} gui/501/dev.driga.collector");
-        assert_eq!(*calls.borrow(), [load, &on_job("kickstart"), &on_job("kickstart -k"), &on_job("bootout"), load]);
+        let [enable, start, restart, stop] = ["enable", "kickstart", "kickstart -k", "bootout"].map(on_job);
+        assert_eq!(*calls.borrow(), [&enable, load, &start, &restart, &stop, &enable, load]);
     }
 
     #[test]

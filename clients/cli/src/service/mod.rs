@@ -4,6 +4,7 @@ mod background;
 mod launchd;
 mod systemd;
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -44,7 +45,13 @@ pub trait Manager {
 
     fn install(&self, definition: &Definition) -> Result<()> {
         let (file, text) = (self.file(), self.render(definition)?);
-        let write = || file.parent().map(fs::create_dir_all).transpose().and_then(|_| fs::write(file, text));
+        let write = || {
+            file.parent().map(fs::create_dir_all).transpose()?;
+            fs::write(file, text)?;
+            // launchd refuses a file that the group may write, which is what a umask of 002 gives.
+            let mode = file.metadata()?.permissions().mode();
+            fs::set_permissions(file, fs::Permissions::from_mode(mode & !0o022))
+        };
         write().with_context(|| format!("cannot write {}", file.display()))?;
         self.enable()
     }
