@@ -67,7 +67,7 @@ fn alias(home: &Path, name: &str) -> io::Result<std::path::PathBuf> {
     if !alias.exists() {
         create_parent(&alias)?;
         // macOS names a process after the file that a link leads to.
-        if env::consts::OS == "linux" && env::var_os(SIMULATED_MAC).is_none() {
+        if env::consts::OS == "linux" && !(cfg!(debug_assertions) && env::var_os(SIMULATED_MAC).is_some()) {
             symlink(env::current_exe()?, &alias)?;
         } else {
             fs::copy(env::current_exe()?, &alias)?;
