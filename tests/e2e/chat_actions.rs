@@ -55,6 +55,12 @@ fn what_changes_after_a_card_is_shown_is_left_alone() {
     assert_eq!(inbox(home), ["finished"]);
     assert_contains(&home.driga("inbox").stdout, &["The later one"]);
 
+    second.prompt("again").status("busy", None);
+    let card = propose(&talk, "kill_agent", json!({"session_id": second.id, "force": true}));
+    assert_contains(&card.target.as_ref().unwrap().summary, &["in the middle of a turn, which will be cut short"]);
+    talk.decide(&card, false).unwrap();
+    talk.idle();
+
     let left = [start(&mut first, "sleep 300"), start(&mut first, "sleep 301")];
     first.process = None;
     eventually_eq(|| pids(home).len(), 2);

@@ -53,7 +53,9 @@ fn a_session_needs_force_mid_turn_and_a_worker_goes_only_with_its_lead() {
     assert_refused(&home, "agents kill a0123456789abcdef --yes --force", "apart from its lead");
     assert_refused(&home, &format!("agents kill {} --yes", claude.id), "--force");
     assert!(is_running(&home, tool));
-    assert_eq!(home.driga(&format!("agents kill {} --yes --force", claude.id)).status, 0);
+    let forced = home.driga(&format!("agents kill {} --yes --force", claude.id));
+    assert_eq!(forced.status, 0);
+    assert_contains(&forced.stdout, &["in the middle of a turn, which will be cut short"]);
     assert_eq!(processes_of(&home), [u64::from(bystander.process.as_ref().unwrap().pid())]);
     assert_eq!(home.driga(&format!("agents kill {} --yes", bystander.id)).status, 0);
     assert_eq!(processes_of(&home), [0; 0]);

@@ -5,7 +5,7 @@ use driga_connect::machine_words::{names, outcome, signals};
 use driga_proto::v1::{KillPlan, KillRequest, PlanKillRequest};
 
 use crate::ask::ask;
-use crate::ui::{BOLD, PLAIN, Ui, span, style};
+use crate::ui::{BOLD, CAUTION, PLAIN, Ui, span, style};
 use crate::{confirm, process_tree};
 
 #[derive(clap::Args)]
@@ -43,6 +43,7 @@ pub async fn run(request: PlanKillRequest, Options { yes, force }: Options, ui: 
 }
 
 fn print_plan(ui: &mut Ui, plan: &KillPlan) {
+    plan.warning.iter().for_each(|warning| ui.hanging(&[], CAUTION, warning));
     for target in plan.targets.iter().filter(|target| !target.interrupts.is_empty()) {
         ui.hanging(&[], PLAIN, &target.display_interruption);
     }

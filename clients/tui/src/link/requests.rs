@@ -130,8 +130,7 @@ async fn call(collector: &Connection, viewer_id: String, request: Request) -> Re
         }
         Request::PlanKill(request) => {
             let plan = plan_kill(collector, PlanKillRequest { force_if_needed: true, ..request }).await?;
-            let warning = plan.warning.clone();
-            vec![Update::KillPlanned(plan, warning)]
+            vec![Update::KillPlanned(plan, None)]
         }
         Request::Kill(plan) => kill(collector, plan).await?,
         Request::Remove(request) => {

@@ -10,7 +10,7 @@ use crate::keys::Action;
 use crate::link::Request;
 
 pub enum Confirmation {
-    /// The plan and, if the kill is forced, the reason.
+    /// The plan and, if this is a second try by force, a sentence that names what survived the first.
     Kill(KillPlan, Option<String>),
     Remove(Box<CleanupAction>),
     /// The prompts as they were when the dialog opened, so that one which comes later is not allowed unseen.
@@ -81,7 +81,7 @@ impl App {
         match what {
             what if !is_busy => self.confirm(what),
             Confirmation::Reopen(_) => {}
-            Confirmation::Kill(_, Some(warning)) => self.say(Tone::Caution, format!("Not stopped. {warning}")),
+            Confirmation::Kill(_, Some(survivors)) => self.say(Tone::Caution, format!("Not stopped. {survivors}")),
             _ => self.say(Tone::Plain, "Nothing was stopped or removed, because you pressed other keys meanwhile."),
         }
     }

@@ -234,6 +234,13 @@ fn a_kill_is_the_plan_that_was_shown() {
 }
 
 #[test]
+fn a_second_try_by_force_warns_of_a_turn_that_has_begun_since_the_first() {
+    let plan = KillPlan { force: true, warning: Some("A turn will be cut short.".into()), ..KillPlan::default() };
+    let planned = Update::KillPlanned(plan, Some("Survived: claude (7).".into()));
+    settled(Sample::busy()).update(planned).shows("Survived: claude (7).").shows("A turn will be cut short.");
+}
+
+#[test]
 fn ignored_files_go_to_the_trash_unless_deleting_them_is_chosen() {
     let mut screen = Screen::new(Sample::busy(), (80, 24));
     let ignored = vec![IgnoredFiles { path: "dist/".into(), files: 3, size_bytes: 65_536 }];

@@ -93,7 +93,10 @@ export function KillDialog({ title, verb, target }: Props) {
           <input type="checkbox" checked={force} onChange={() => setForce(!force)} />
           <span>
             Force
-            <span class="note">Kill any process that does not exit when asked.</span>
+            <span class="note">
+              Kill any process that does not exit when asked
+              {"sessionId" in target && ", and stop the session even if it begins a turn meanwhile"}.
+            </span>
           </span>
         </label>
       )}

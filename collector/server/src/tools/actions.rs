@@ -188,7 +188,8 @@ async fn kill(services: &Services, arguments: &Arguments<'_>) -> Resolved {
     let name =
         |it: &KillTarget| format!("{} {} ({})", if it.is_session { "session" } else { "orphan" }, it.id, it.label);
     let names: Vec<_> = plan.targets.iter().map(name).collect();
-    let line = format!("End {}{}", names.join(", "), if force { ", with SIGKILL if need be" } else { "" });
+    let mut line = format!("End {}{}", names.join(", "), if force { ", with SIGKILL if need be" } else { "" });
+    line.extend(plan.warning.iter().map(|warning| format!(". {warning}")));
     Ok((CardTarget { kill: Some(plan.clone()), ..summary(line) }, Plan::Kill(KillRequest { confirmed: Some(plan) })))
 }
 

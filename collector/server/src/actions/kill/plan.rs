@@ -143,8 +143,7 @@ fn session(
     Ok((KillTarget { spared, ..target }, warning))
 }
 
-/// Says that stopping `stopped` cuts short the turn of `busy`, or refuses. Only a command line gets the refusal,
-/// because dialogs ask with `force_if_needed`.
+/// Says that stopping `stopped` cuts short the turn of `busy`, or refuses if the request allows no force.
 fn warn_of_turn(context: &Context, stopped: SessionKey, busy: &Session, may_force: bool) -> Result<String> {
     let verb = if busy.verdict.state == State::Unknown { "may be" } else { "is" };
     let (place, whom) = if busy.key == stopped { ("", "it") } else { (" in the same process", "both") };
