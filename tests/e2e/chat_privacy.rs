@@ -44,14 +44,16 @@ fn each_policy_stores_only_its_own_part_of_a_conversation_and_none_is_logged() {
             assert!(card.status() == CardStatus::Succeeded && card.result().contains(&marked("result")), "{card:?}");
             assert!(card.input().contains("MARKinput") && seen.texts(EntryKind::Reply)[0].contains("MARKreply"));
         }
-        let talk = client.start(&format!("{} %say(Done.)", marked("message")));
+        let talk = client.start(&format!("Two  spaces, {} %say(Done.)", marked("message")));
         let quoted = talk.idle().conversation.title.unwrap();
         assert_eq!(talk.rename(" \n").unwrap_err().message(), "the title is empty");
         // Saving a title that quotes the first message must not get that message stored as a title.
         assert_eq!(talk.rename(&quoted).unwrap().title(), quoted);
+        let talk = client.start("%say(Done.)");
+        talk.idle();
         assert!(talk.rename(&marked("name")).unwrap().title().starts_with("MARKnameMARK"));
         // The engine has stored whatever came before a query that it answers.
-        assert_eq!(client.list().len(), 3);
+        assert_eq!(client.list().len(), 4);
 
         let read = |path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
         let stored = || home.files("data").into_iter().map(read).collect::<String>();

@@ -175,11 +175,12 @@ impl Conversation {
     }
 
     pub(crate) fn rename(&mut self, title: &str) -> Result<(), Status> {
-        let one_line = title.split_whitespace().collect::<Vec<_>>().join(" ");
-        let title = Policy::name(&one_line).ok_or_else(|| Status::invalid_argument("the title is empty"))?;
+        let tidy = |title: &str| Policy::name(&title.split_whitespace().collect::<Vec<_>>().join(" "));
+        let title = tidy(title).ok_or_else(|| Status::invalid_argument("the title is empty"))?;
         // A title that quotes the first message is still that message's text if the user saves it unchanged.
-        self.header.is_title_quoted &= self.header.title.as_ref() == Some(&title);
-        self.header.title = Some(title);
+        if self.header.title.as_deref().and_then(tidy).as_ref() != Some(&title) {
+            (self.header.title, self.header.is_title_quoted) = (Some(title), false);
+        }
         Ok(())
     }
 
