@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::support::claude::Claude;
@@ -100,6 +101,16 @@ fn a_session_is_dead_or_ended_since_it_went_and_not_since_it_last_wrote() {
     eventually_eq(recent, ["Job 1 dead", "Job 2 dead", "Job 3 ended"]);
     drop(collector);
     assert_eq!(recent(), ["Job 1 dead", "Job 2 dead", "Job 3 ended"]);
+
+    let mut last = busy(&home, 4, 300, None);
+    last.age = 200;
+    last.say("Done").status("idle", None);
+    let mut collector = home.collect();
+    eventually_eq(|| sessions(&home.json("agents")).iter().any(|it| it["title"] == "Job 4"), true);
+    last.process = None;
+    eventually_eq(|| recent().len(), 4);
+    collector.signal(Signal::TERM);
+    assert_eq!((collector.status(), recent().len()), (Some(0), 4));
 }
 
 #[test]

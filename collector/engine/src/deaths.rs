@@ -22,11 +22,14 @@ pub struct Deaths {
     pub stops: Arc<Stops>,
     /// A file and not the store, because a private collector can stop a session too.
     stops_file: PathBuf,
+    /// The shared collector has seen a session end, and has yet to write that down.
+    has_unsaved_ends: bool,
 }
 
 impl Deaths {
     pub fn new(paths: &Paths) -> Self {
-        let mut deaths = Self { stops: Arc::default(), stops_file: paths.data_dir.join("stopped.json") };
+        let stops_file = paths.data_dir.join("stopped.json");
+        let mut deaths = Self { stops: Arc::default(), stops_file, has_unsaved_ends: false };
         deaths.read_stops();
         deaths
     }
@@ -54,13 +57,20 @@ impl Deaths {
         let ended: Vec<_> = earlier.values().filter(was_seen).filter(has_gone).collect();
         if !ended.is_empty() {
             Arc::make_mut(&mut self.stops).add_ends(ended.iter().map(|session| (session.key, now)));
+            self.has_unsaved_ends |= mode == Mode::Collector;
         }
-        // A write waits for the disk, so the ordinary end of an idle session is saved only with the next one.
-        if mode == Mode::Collector && ended.iter().any(|session| session.turn() == Turn::Open) {
+        // A write holds up the engine, so an idle session's end waits for another write or the collector's exit.
+        if ended.iter().any(|session| session.turn() == Turn::Open) {
+            self.save_ends();
+        }
+        self.stops.date_ends(sessions);
+    }
+
+    pub fn save_ends(&mut self) {
+        if std::mem::take(&mut self.has_unsaved_ends) {
             self.read_stops();
             self.write_stops();
         }
-        self.stops.date_ends(sessions);
     }
 
     pub fn note_settled(&mut self, sessions: Vec<SessionKey>, at: Millis) {

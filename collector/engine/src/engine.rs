@@ -102,6 +102,7 @@ impl Engine {
     pub fn run(mut self) {
         while self.step(self.mailbox.receive(self.rest())) {}
         self.mailbox.close();
+        self.state.deaths.save_ends();
         self.state.history.stop();
     }
 
