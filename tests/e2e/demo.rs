@@ -178,6 +178,18 @@ fn a_session_that_is_answered_carries_on_and_asks_again() {
 }
 
 #[test]
+fn a_codex_prompt_lasts_a_day_and_its_wait_keeps_a_start_time_after_that() {
+    let home = user();
+    let demo = Demo::start(&home, "");
+    let asker = demo.prompt_of("Encrypt the backups")["session_id"].take();
+    let config = demo.directory.join(".config/driga/config.toml");
+    fs::write(&config, fs::read_to_string(&config).unwrap().replace(r#""1d""#, r#""1s""#)).unwrap();
+    eventually_eq(|| list(&demo.data("prompts")["prompts"]).iter().any(|it| it["session_id"] == asker), false);
+    let session = demo.session("Encrypt the backups");
+    assert!(session["state"] == "waiting" && session["state_since"].is_string(), "{session}");
+}
+
+#[test]
 fn nothing_is_left_however_it_ends() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
         let home = user();

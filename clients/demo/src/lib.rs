@@ -44,6 +44,10 @@ desktop = false
 
 [chat]
 disabled = true
+
+# The sample agents have no terminal to leave a prompt to.
+[prompts]
+answerable_for = "1d"
 "#;
 
 /// A running demo. Its processes and its directory go when this is dropped, or when this process ends in any way.

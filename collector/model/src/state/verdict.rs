@@ -71,7 +71,9 @@ pub fn of_live(session: &Session, presence: &Presence, clock: Clock) -> Verdict 
                 // A call made since then comes from another process that has the conversation open.
                 let is_own =
                     |call: &&Call| session.other_presences.is_empty() || call.at <= report.at.map(|at| at + SETTLE);
-                waiting(reason, asking_call(session, reason).filter(is_own), report)
+                let verdict = waiting(reason, asking_call(session, reason).filter(is_own), report);
+                // Codex's daemon does not say when a wait began, and may ask about a call that looks harmless.
+                Verdict { since: verdict.since.or(session.active_at()), ..verdict }
             }
             Status::Busy => working(session, report.at, clock).cite(report),
             Status::Idle | Status::Background => {
