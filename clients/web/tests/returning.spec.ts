@@ -33,6 +33,14 @@ async function leaveAndReturn(page: Page, name: string, check: () => Promise<voi
   }
 }
 
+async function expectReloadAsks(page: Page) {
+  const asked = page.waitForEvent("dialog");
+  // The page begins to listen after the frame that shows the text.
+  await page.evaluate(() => void requestAnimationFrame(() => setTimeout(() => setTimeout(() => location.reload()))));
+  expect((await asked).type()).toBe("beforeunload");
+  await (await asked).dismiss();
+}
+
 const isAt = (scroller: Locator, top: number) => () =>
   expect.poll(() => scroller.evaluate((it) => it.scrollTop)).toBe(top);
 
@@ -122,10 +130,7 @@ test("a typed answer and reason outlast Open in full and other pages, in memory 
   await page.goBack();
 
   await expect(row("Asking").getByRole("textbox")).toHaveValue("mauve!");
-  const asked = page.waitForEvent("dialog");
-  await page.evaluate(() => void setTimeout(() => location.reload()));
-  expect((await asked).type()).toBe("beforeunload");
-  await (await asked).dismiss();
+  await expectReloadAsks(page);
   const stored = await page.evaluate(() => {
     dispatchEvent(new Event("pagehide"));
     return JSON.stringify([{ ...sessionStorage }, { ...localStorage }, history.state, location.href]);
@@ -136,4 +141,14 @@ test("a typed answer and reason outlast Open in full and other pages, in memory 
   await approve(button(row("Building"), "Deny"));
   expect((await decisionOf(asking)).updatedInput.answers).toEqual({ "Which colour?": "mauve!" });
   expect((await decisionOf(building)).message).toContain("wrong target!");
+});
+
+test("a reload asks before it loses a message typed in Chat", async ({ home, page }) => {
+  await home.collect();
+  await logIn(page, home);
+  await page.keyboard.press("c");
+  const box = page.getByRole("textbox", { name: "Message" });
+  await box.pressSequentially("Half a thought");
+  await expectReloadAsks(page);
+  await expect(box).toHaveValue("Half a thought");
 });

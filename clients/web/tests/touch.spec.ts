@@ -42,6 +42,7 @@ test("on a phone every control fits a finger, and no page is wider than the scre
   await open(page, origin);
   await shelf(page).getByRole("link", { name: "Fix flaky auth test", exact: true }).tap();
   await expect(button(detail(page), "Allow")).toBeVisible();
+  await expect(button(page, "Jump")).toHaveCount(0);
   await expectFitsFingers(page);
   for (const name of ["Stop", "Reply", "Diff", "Conversation"]) {
     await button(detail(page), name).tap();
@@ -51,7 +52,8 @@ test("on a phone every control fits a finger, and no page is wider than the scre
     await close.tap();
   }
   await page.getByRole("link", { name: "Flow" }).tap();
-  await expect(shelf(page)).toBeVisible();
+  await expect(button(shelf(page), "Acknowledge").first()).toBeVisible();
+  await expect(button(page, "Jump")).toHaveCount(0);
 });
 
 test("on a phone the table shows costs, and a menu sorts it", async ({ home, page }) => {

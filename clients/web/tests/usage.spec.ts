@@ -58,6 +58,8 @@ test("a phone tells projects and sessions apart, and is told how to price a mode
   await page.setViewportSize({ width: 400, height: 800 });
   await open(page, `${await logIn(page, home)}/usage`);
   const region = (name: string) => page.getByRole("region", { name, exact: true });
+  await expect(page.getByRole("img", { name: "Cost by day, at least $1.50 in all" })).toBeVisible();
+  await expect(page.getByRole("main").getByText("at least $1.50").first()).toBeVisible();
   await expect(region("Left out")).toContainText('[prices."house-model"]');
   await expect(region("By project")).toContainText(/~\/acme\/api.*~\/globex\/api/);
   const link = region("By session").getByRole("link", { name: /acme to the new queue/ });

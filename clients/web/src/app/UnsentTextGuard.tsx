@@ -1,9 +1,12 @@
 import { useEffect } from "preact/hooks";
 import { hasText, promptDrafts } from "../approval/drafts";
+import { drafts as chatDrafts } from "../chat/state";
 import { useWatch } from "../connection";
 import { InboxService } from "../gen/driga/v1/inbox_service_pb";
 import { usePart } from "../lib/store";
 import { replyDrafts } from "../reply/ReplyDialog";
+
+const holdsText = (drafts: Record<string, string>) => Object.values(drafts).some((text) => text.trim());
 
 /** Draws nothing. Drafts are never stored, so the browser asks before a reload or a closed tab loses one. */
 export function UnsentTextGuard() {
@@ -11,11 +14,13 @@ export function UnsentTextGuard() {
   const request = hasTyped ? { query: { withQuiet: true } } : null;
   const pending = useWatch(InboxService.method.watchInbox, request, { withoutGaps: true }).response?.data?.prompts;
   const hasAnswer = usePart(promptDrafts, (all) => !!pending?.some(({ id }) => hasText(all[id])));
-  const hasReply = usePart(replyDrafts, (all) => Object.values(all).some((text) => text.trim()));
+  const hasReply = usePart(replyDrafts, holdsText);
+  const hasMessage = usePart(chatDrafts, holdsText);
+  const isUnsent = hasAnswer || hasReply || hasMessage;
   useEffect(() => {
     const listening = new AbortController();
-    if (hasAnswer || hasReply) addEventListener("beforeunload", (event) => event.preventDefault(), listening);
+    if (isUnsent) addEventListener("beforeunload", (event) => event.preventDefault(), listening);
     return () => listening.abort();
-  }, [hasAnswer || hasReply]);
+  }, [isUnsent]);
   return null;
 }
