@@ -62,6 +62,21 @@ fn prompts_names_a_wait_that_it_cannot_offer() {
 }
 
 #[test]
+fn a_prompt_that_outlasts_its_collector_is_not_blamed_on_the_hooks() {
+    let home = Home::new();
+    home.json("hooks install claude --yes");
+    let (collector, claude) = (home.collect(), waiting(&home, 1, "claude"));
+    let hook = Hook::ask(&home, &claude, "Bash", json!({"command": "ls"}), Value::Null);
+    prompts(&home, 1);
+    drop(collector);
+    assert_eq!(hook.decision(), Value::Null);
+    let _restarted = home.collect();
+    let said =
+        eventually(|| Some(home.driga("prompts").stdout).filter(|it| it.contains("waits")).ok_or("no wait".into()));
+    assert!(said.contains("before the collector last started") && !said.contains("hooks"), "{said}");
+}
+
+#[test]
 fn a_switch_is_named_with_its_file_unless_a_hook_has_run_since() {
     let home = Home::new();
     home.json("hooks install claude --yes");

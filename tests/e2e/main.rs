@@ -92,4 +92,5 @@ mod top;
 mod upgrade;
 mod usage;
 mod wait;
+mod web_gate;
 mod worker_results;

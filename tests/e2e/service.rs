@@ -91,13 +91,27 @@ fn the_service_goes_from_install_to_uninstall() {
 
 #[test]
 fn a_collector_that_dies_at_once_is_a_failure() {
-    let home = with_fake_systemd();
-    home.configure("retention = 1");
+    let mut home = with_fake_systemd();
+    home.set("SERVICE_PROGRAM", "/bin/false");
     for verb in ["install", "start", "restart"] {
         let output = home.driga(&format!("service {verb}"));
         assert_eq!((output.status, output.stdout.contains("has failed")), (1, true), "{verb}: {output:?}");
     }
     assert_eq!(home.driga("service status").status, 0);
+}
+
+#[test]
+fn a_mistake_in_the_configuration_stops_no_collector() {
+    let home = with_fake_systemd();
+    let (_stop, pid) = (StopsService(&home), home.json("service install")["data"]["pid"].clone());
+    calls(&home);
+    home.configure("web.origins = 'https://a.test'");
+    for command in ["service restart", "service install", "service start", "setup --yes"] {
+        let output = home.driga(command);
+        assert_eq!((output.status, calls(&home)), (1, vec![]), "{command}: {output:?}");
+        assert_contains(&output.stderr, &["line 1", r#"as a list: ["https://a.test"]"#, "`driga config edit`"]);
+    }
+    assert_eq!(home.json("service")["data"]["pid"], pid);
 }
 
 #[test]

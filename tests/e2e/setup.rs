@@ -122,7 +122,7 @@ fn from_a_clean_home_setup_alone_leads_to_a_real_prompt_answered_in_the_tui() {
 
     let shell = lab.open("setup", &format!("{DRIGA} setup; read -r _"));
     shell.shows("add hooks and quota to ~/.claude/settings.json").shows("Go ahead?").press("y").press("Enter");
-    shell.shows("in the background?").press("y").press("Enter").shows("Done. Run `driga`");
+    shell.shows("Done. Run `driga`");
     assert_contains(&fs::read_to_string(home.join("desktop")).unwrap(), &["Driga's alerts work"]);
 
     let agent = lab.open("agent", "claude '%bash(touch allowed) %say(Over.)'");
@@ -207,6 +207,62 @@ fn a_configuration_that_is_read_only_or_missing_for_now_is_left_alone() {
     fs::remove_file(&config).unwrap();
     assert_contains(&succeed(&home, "setup --yes"), &[warning]);
     assert_contains(&home.driga("config show").stdout, &["does not exist", "9999d"]);
+}
+
+#[test]
+fn a_mistake_in_the_configuration_does_not_hold_up_removal() {
+    let roots = "[roots]\nclaude = ['~/.work']\n";
+    for (mistake, removal) in [("retention = 1", "hooks uninstall --yes"), ("retention = = ", "setup --undo --yes")] {
+        let home = without_manager();
+        home.write(".work/settings.json", "{}");
+        home.configure(roots);
+        let (before, _stop) = (agents_files(&home), StopsService(&home));
+        succeed(&home, if removal.starts_with("setup") { "setup --yes" } else { "hooks install --yes" });
+        assert_ne!(agents_files(&home), before);
+        home.configure(&format!("{mistake}\n{roots}"));
+        let output = home.driga(removal);
+        assert_eq!((output.status, home.join("data/background.pid").exists()), (0, false), "{output:?}");
+        assert_contains(&output.stderr, &["line 1", "`driga config edit`"]);
+        assert_eq!(agents_files(&home), before);
+    }
+}
+
+#[test]
+fn in_the_home_directory_the_users_own_status_line_is_not_taken_for_a_projects() {
+    let home = with_agents();
+    home.write(".claude-work/settings.json", "{}");
+    let plan = Output::of(home.driga_command("setup --dry-run").current_dir(&home.path)).stdout;
+    assert_contains(&plan, &["Your own status line is kept", "quota to ~/.claude-work/"]);
+    assert!(!plan.contains("no quota"), "{plan}");
+}
+
+#[test]
+fn a_profile_needs_no_transcript_but_another_programs_directory_is_not_one() {
+    let home = with_agents();
+    home.write(".claude-work/settings.json", r#"{"model": "opus"}"#);
+    home.write(".claude-mem/settings.json", r#"{"CLAUDE_MEM_MODEL": "opus"}"#);
+    [".job", ".claude-empty"].iter().for_each(|directory| fs::create_dir(home.join(directory)).unwrap());
+    let mut claude = home.command(StandIn::program(&home, "claude"));
+    let _running = StandIn::of(claude.env("CLAUDE_CONFIG_DIR", home.join(".job")));
+    assert_contains(&succeed(&home, "setup --dry-run"), &["add the profiles ~/.claude-work, ~/.job to"]);
+}
+
+#[test]
+fn a_test_alert_that_fails_is_quoted_and_not_called_done() {
+    let home = without_manager();
+    home.configure("notify_command = 'echo no such topic >&2; exit 3'\n");
+    let (_stop, said) = (StopsService(&home), succeed(&home, "setup --yes"));
+    assert_contains(&said, &["(exit status: 3): no such topic", "but the test alert failed"]);
+    assert!(!said.contains("Done."), "{said}");
+}
+
+#[test]
+fn doctor_does_not_tick_an_agent_for_its_empty_spool() {
+    let home = Home::new();
+    fs::create_dir_all(home.join("data/spool/copilot")).unwrap();
+    let findings = home.json("doctor")["data"]["findings"].clone();
+    let levels = list(&findings).iter().filter(|it| it["subject"] == "copilot").map(|it| text(&it["level"]));
+    assert_eq!(Vec::from_iter(levels), ["note"]);
 }
 
 #[test]
@@ -305,19 +361,18 @@ fn nothing_changes_without_the_users_own_yes() {
     assert!(shown(&home).lines().count() < 12 && !shown(&home).contains("+++"), "{}", shown(&home));
     declined.answer("d").asks("Go ahead?");
     assert_contains(&shown(&home), &["+++ ~/.codex/hooks.json"]);
-    assert_eq!(declined.answer("").end(), (Some(1), "error: cancelled; nothing was changed\n".into()));
+    assert_eq!(declined.answer("").end(), (Some(1), "Cancelled. Nothing was changed.\n".into()));
 
     let mut overtaken = Dialogue::start(&home);
-    overtaken.asks("Go ahead?").answer("y").asks("in the background?");
+    overtaken.asks("Go ahead?");
     home.write(CLAUDE, "{}");
     assert_contains(&overtaken.answer("y").end().1, &["a file changed after the diff was made"]);
     home.write(CLAUDE, ODD_SETTINGS);
     assert_eq!((agents_files(&home), home.join("data").exists()), (before, false));
 
-    let mut hooks_only = Dialogue::start(&home);
-    assert_eq!(hooks_only.asks("Go ahead?").answer("y").asks("in the background?").answer("n").end().0, Some(0));
-    assert_contains(&shown(&home), &["✓ claude", "collector not running"]);
-    assert_eq!(home.json("agents")["mode"], "snapshot");
+    assert_eq!(Dialogue::start(&home).asks("Go ahead?").answer("y").end(), (Some(0), String::new()));
+    assert_contains(&shown(&home), &["✓ claude", "running in the background"]);
+    assert_eq!(home.json("agents")["mode"], "collector");
 }
 
 #[test]

@@ -95,7 +95,7 @@ fn edits_after_installing_are_kept() {
     let home = Home::new();
     home.write(SETTINGS, json!({"statusLine": {"type": "command", "command": "echo one"}}).to_string());
     hooks(&home, "install");
-    set_command(&home, &format!("cd ~; {} | rev", command(&home).replace("one", "two")));
+    set_command(&home, &format!("cd ~; {} | rev", command(&home).replace("echo one", "echo two")));
     assert_eq!(draw(&home, "sh", &command(&home), 5).1, "owt\n");
     assert!(!home.driga("hooks").stdout.contains("quota"));
     hooks(&home, "uninstall");

@@ -1,11 +1,22 @@
 //! Asks before a command changes something. A command that was given `--yes` calls none of this.
 
+use std::fmt;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
 use driga_proto::text::visible;
 
 use crate::ui::Ui;
+
+/// Ends a command because the user said no. Its sentence is not shown as an error.
+#[derive(Debug)]
+pub struct Declined(pub &'static str);
+
+impl fmt::Display for Declined {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "Cancelled. {}", self.0)
+    }
+}
 
 /// Fails when nobody could answer, so that a command can refuse before it does any work.
 pub fn ensure_possible(ui: &Ui) -> Result<()> {
@@ -20,7 +31,7 @@ pub fn confirm(ui: &mut Ui, question: &str) -> Result<()> {
 }
 
 pub fn ensure_agreed(has_agreed: bool) -> Result<()> {
-    ensure!(has_agreed, "cancelled; nothing was changed");
+    ensure!(has_agreed, Declined("Nothing was changed."));
     Ok(())
 }
 

@@ -13,7 +13,7 @@ mod session_table;
 mod table;
 mod ui;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -140,7 +140,10 @@ pub fn main() -> ExitCode {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        ui::complain(&format!("{error:#}"));
+        match error.downcast_ref::<confirm::Declined>() {
+            Some(declined) => _ = writeln!(io::stderr(), "{declined}"),
+            None => ui::complain(&format!("{error:#}")),
+        }
         ExitCode::FAILURE
     })
 }

@@ -74,9 +74,23 @@ impl Connection {
 
     /// Starts a collector that stores nothing and ends with this connection.
     pub fn private() -> Result<Self> {
+        Self::private_with(&[])
+    }
+
+    /// A private collector that starts even if the configuration has a mistake. It is fit only for removing hooks.
+    pub fn private_for_removal() -> Result<Self> {
+        Self::private_with(&["--for-removal"])
+    }
+
+    fn private_with(options: &[&str]) -> Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         let mut command = Command::new(drigad());
-        command.arg("--private").stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
+        command
+            .arg("--private")
+            .args(options)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
         let child = command.spawn().context("cannot start drigad, which must be installed beside driga")?;
         ours.set_nonblocking(true)?;
         Ok(Self { channel: over(endpoint(), UnixStream::from_std(ours)?), private: Some(Mutex::new(child)) })

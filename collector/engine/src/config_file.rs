@@ -40,6 +40,14 @@ enum State {
     Invalid(String),
 }
 
+/// What a collector does if the file has a mistake as it starts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnMistake {
+    Fail,
+    /// For a collector that only removes hooks. The other settings take their defaults.
+    KeepWhatLocatesHooks,
+}
+
 pub struct ConfigFile {
     path: PathBuf,
     stamp: Option<Stamp>,
@@ -52,16 +60,20 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    /// Fails if the file has a mistake.
-    pub fn open(paths: &Paths, mode: Mode) -> Result<(Self, Config)> {
+    pub fn open(paths: &Paths, mode: Mode, on_mistake: OnMistake) -> Result<(Self, Config)> {
         let copy = (mode == Mode::Collector).then(|| paths.data_dir.join(COPY));
         let copied = copy.as_ref().and_then(|copy| parse(&fs::read_to_string(copy).ok()?).ok());
         let is_copied = copied.is_some();
         let (applied, earlier) = copied.unwrap_or_default();
         let mut file = Self { path: paths.config.clone(), stamp: None, state: State::Absent, applied, copy, is_copied };
         // A service must not wait for a dialog, so it starts from its copy if macOS keeps the file from it.
-        let config = if is_copied && guarded_folders::check(&file.path).is_err() { file.poll() } else { file.read()? };
-        Ok((file, config.unwrap_or(earlier)))
+        let config =
+            if is_copied && guarded_folders::check(&file.path).is_err() { Ok(file.poll()) } else { file.read() };
+        if config.is_err() && on_mistake == OnMistake::KeepWhatLocatesHooks {
+            let usable = hook_settings(&file.path).or_else(|| hook_settings(&paths.data_dir.join(COPY)));
+            return Ok((Self { state: State::Applied, ..file }, usable.unwrap_or_default()));
+        }
+        Ok((file, config?.unwrap_or(earlier)))
     }
 
     /// With neither a file nor a copy, as after an upgrade from 0.2, the database's policy is all that is known.
@@ -134,6 +146,13 @@ impl ConfigFile {
 /// Whether a collector would go on with earlier settings, rather than the defaults, while the file is missing.
 pub fn keeps_earlier_settings(paths: &Paths) -> bool {
     paths.data_dir.join(COPY).metadata().is_ok_and(|copy| copy.len() > 0)
+}
+
+/// The settings that say where hooks and exports were installed, unless the mistake is in them or in the syntax.
+fn hook_settings(path: &Path) -> Option<Config> {
+    let mut settings: Table = read_bounded(path).ok()?.parse().ok()?;
+    settings.retain(|key, _| ["roots", "intake"].contains(&key));
+    Some(parse(&settings.to_string()).ok()?.1)
 }
 
 /// A missing file reads as an empty one.

@@ -11,7 +11,7 @@ use driga_proto::v1::Mode;
 use driga_store::Store;
 
 use crate::command::{Command, Event};
-use crate::config_file::ConfigFile;
+use crate::config_file::{ConfigFile, OnMistake};
 use crate::deaths::Deaths;
 use crate::engine::Engine;
 use crate::handle::Handle;
@@ -33,8 +33,13 @@ pub struct Started {
 }
 
 /// The store is opened only once the configuration is known to be valid.
-pub fn start(paths: Paths, mode: Mode, open_store: impl FnOnce() -> Result<Box<dyn Store>>) -> Result<Started> {
-    let (mut config_file, mut config) = ConfigFile::open(&paths, mode)?;
+pub fn start(
+    paths: Paths,
+    mode: Mode,
+    on_mistake: OnMistake,
+    open_store: impl FnOnce() -> Result<Box<dyn Store>>,
+) -> Result<Started> {
+    let (mut config_file, mut config) = ConfigFile::open(&paths, mode, on_mistake)?;
     let mut store = open_store()?;
     let stored_policy = store.database().map(|database| database.policy()).transpose()?.flatten();
     config_file.fall_back_on(stored_policy, &mut config)?;

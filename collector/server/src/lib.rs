@@ -41,7 +41,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use driga_chat::keeper;
-use driga_engine::Started;
+use driga_engine::{OnMistake, Started};
 use driga_host::{heap, log, neutral_directory};
 use driga_proto::paths::Paths;
 use driga_proto::v1::Mode;
@@ -71,7 +71,8 @@ pub fn main() -> ExitCode {
         std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect();
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => block_on(run_shared()).and_then(|successor| successor.map_or(Ok(()), Successor::take_over)),
-        ["--private"] => block_on(run_private()),
+        ["--private"] => block_on(run_private(OnMistake::Fail)),
+        ["--private", "--for-removal"] => block_on(run_private(OnMistake::KeepWhatLocatesHooks)),
         [keeper::FLAG, ..] => match block_on(keeper::keep(std::env::args_os().skip(2).collect())) {
             Ok(code) => return code,
             Err(error) => Err(error),
@@ -111,7 +112,7 @@ async fn run_shared() -> Result<Option<Successor>> {
     let open = || {
         Ok(Box::new(SqliteStore::open(&database).with_context(|| format!("cannot open {}", database.display()))?) as _)
     };
-    let (collector, mut writer) = launch(driga_engine::start(paths.clone(), Mode::Collector, open)?);
+    let (collector, mut writer) = launch(driga_engine::start(paths.clone(), Mode::Collector, OnMistake::Fail, open)?);
     let source = collector.source.clone();
     let services = Services::new(collector.clone());
     let tools = Tools::new(services.clone());
@@ -163,11 +164,12 @@ fn allow_descriptors() {
     let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
 }
 
-async fn run_private() -> Result<()> {
+async fn run_private(on_mistake: OnMistake) -> Result<()> {
     let client = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     client.local_addr().context("standard input is not a socket")?;
     prepare_process();
-    let started = driga_engine::start(Paths::from_env()?, Mode::Snapshot, || Ok(Box::<MemoryStore>::default()))?;
+    let started =
+        driga_engine::start(Paths::from_env()?, Mode::Snapshot, on_mistake, || Ok(Box::<MemoryStore>::default()))?;
     let (collector, writer) = launch(started);
     let tools = Tools::new(Services::new(collector));
     tokio::select! {

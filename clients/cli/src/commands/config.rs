@@ -3,9 +3,9 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::process::Command as Process;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use driga_connect::Connection;
-use driga_proto::v1::{GetConfigRequest, GetConfigResponse};
+use driga_proto::v1::{GetCollectorRequest, GetConfigRequest, GetConfigResponse};
 
 use crate::confirm::confirm;
 use crate::ui::{DIM, PLAIN, Ui, span};
@@ -71,6 +71,21 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
 async fn load() -> Result<GetConfigResponse> {
     let connection = Connection::private()?;
     connection.outcome(connection.setup().get_config(GetConfigRequest {}).await).await
+}
+
+/// A private collector that has accepted the file as it is now.
+pub async fn checked_connection(ui: &Ui) -> Result<Connection> {
+    let connection = Connection::private()?;
+    match connection.outcome(connection.setup().get_collector(GetCollectorRequest {}).await).await {
+        Ok(_) => Ok(connection),
+        Err(error) if is_about_the_file(&error, ui) => Err(anyhow!("{error:#}. Correct it with `driga config edit`")),
+        Err(error) => Err(error),
+    }
+}
+
+/// Whether a collector gave the file as its reason for not starting.
+pub fn is_about_the_file(error: &anyhow::Error, ui: &Ui) -> bool {
+    format!("{error:#}").contains(&*ui.paths.config.to_string_lossy())
 }
 
 /// The settings that a running collector keeps because the file is missing or empty.

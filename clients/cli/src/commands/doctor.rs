@@ -6,7 +6,7 @@ use driga_proto::v1::{
     CheckChatRequest, DiagnoseRequest, DiagnoseResponse, Diagnosis, Finding, Level, SendTestAlertRequest,
 };
 
-use super::self_test;
+use super::{config, self_test};
 use crate::ask::{ask, own_envelope};
 use crate::ui::{CAUTION, DANGER, DIM, GOOD, PLAIN, Ui, span};
 
@@ -49,7 +49,7 @@ pub async fn send_test_alert(ui: &Ui) -> Vec<Finding> {
 async fn diagnose(ui: &Ui) -> DiagnoseResponse {
     let asked = ask(ui, async |connection| connection.setup().diagnose(DiagnoseRequest {}).await).await;
     let chat = if asked.is_ok() { check_chat(ui).await } else { Vec::new() };
-    let mut response = asked.unwrap_or_else(|error| unanswered(ui, format!("{error:#}")));
+    let mut response = asked.unwrap_or_else(|error| unanswered(ui, &error));
     let mismatch = response.envelope.as_ref().and_then(Connection::version_mismatch);
     let findings = &mut response.data.get_or_insert_default().findings;
     findings.extend(chat);
@@ -78,8 +78,9 @@ fn finding(level: Level, subject: &str, message: String, fix: &str) -> Finding {
 }
 
 /// When no collector can even start, that is the finding.
-fn unanswered(ui: &Ui, message: String) -> DiagnoseResponse {
-    let (subject, fix) = match message.contains(&*ui.paths.config.to_string_lossy()) {
+fn unanswered(ui: &Ui, error: &anyhow::Error) -> DiagnoseResponse {
+    let message = format!("{error:#}");
+    let (subject, fix) = match config::is_about_the_file(error, ui) {
         true => ("config", "Correct it with `driga config edit`"),
         false => ("collector", "Install Driga again, so that driga and drigad are of one release"),
     };

@@ -7,6 +7,7 @@ use driga_proto::v1::{
     ApplyHooksRequest, GetHooksRequest, HookAction, HookChange, HookPlan, HookState, HooksView, PlanHooksRequest,
 };
 
+use super::config;
 use crate::confirm;
 use crate::ui::{self, BOLD, CAUTION, DANGER, DIM, GOOD, PLAIN, Ui, span};
 
@@ -61,8 +62,7 @@ struct Change {
 }
 
 pub async fn run(args: Args, ui: &mut Ui) -> Result<ExitCode> {
-    // A running collector has the environment and the binary that it started with, not the user's present ones.
-    let connection = Connection::private()?;
+    let connection = connect(matches!(args.command, Some(Command::Uninstall(_))), ui).await?;
     match args.command.unwrap_or(Command::Status(Selection::default())) {
         Command::Install { change: args, traces } => change(HookAction::Install, args, traces, &connection, ui).await,
         Command::Uninstall(args) => change(HookAction::Uninstall, args, false, &connection, ui).await,
@@ -72,6 +72,17 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<ExitCode> {
             ui.answer(&response, (&response.envelope, &response.data), |ui, _, view| print_status(ui, view))?;
             Ok(ExitCode::SUCCESS)
         }
+    }
+}
+
+/// A running collector has the environment and the binary that it started with, so this starts a private one.
+pub async fn connect(is_removal: bool, ui: &Ui) -> Result<Connection> {
+    match config::checked_connection(ui).await {
+        Err(error) if is_removal && config::is_about_the_file(&error, ui) => {
+            ui.warn(&format!("{error:#}. Removal goes on; if the file has [roots], run this again afterwards"));
+            Connection::private_for_removal()
+        }
+        connection => connection,
     }
 }
 

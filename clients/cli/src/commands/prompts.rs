@@ -8,6 +8,11 @@ use crate::ask::ask;
 use crate::prompt_card;
 use crate::ui::{ACCENT, BOLD, PLAIN, Ui, span};
 
+const HOW_PROMPTS_COME: &str = "Prompts come through an agent's hooks, which `driga hooks` checks, or through Codex's \
+                                daemon. `driga inbox` lists every session that is waiting.";
+const WHAT_STAYS_IN_THE_TERMINAL: &str = "A prompt stays in the terminal if it was asked before the collector last \
+                                          started, has expired, or is one of Claude's own dialogs.";
+
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
@@ -98,7 +103,8 @@ async fn list(query: PromptsQuery, ui: &mut Ui) -> Result<()> {
     ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
         match (&view.prompts[..], &query.id) {
             ([], _) => {
-                let headline = match envelope.gaps.iter().filter(|gap| gap.source == "waiting").count() {
+                let waiting = envelope.gaps.iter().filter(|gap| gap.source == "waiting").count();
+                let headline = match waiting {
                     0 => "No pending prompts.".into(),
                     waiting => {
                         format!("No prompt can be answered here, but Claude waits in {}.", count(waiting, "session"))
@@ -108,11 +114,7 @@ async fn list(query: PromptsQuery, ui: &mut Ui) -> Result<()> {
                 for gap in envelope.gaps.iter().filter(|gap| matches!(gap.source.as_str(), "waiting" | "hooks")) {
                     ui.hanging(&[span(PLAIN, "→ ")], PLAIN, &gap.fix);
                 }
-                ui.hanging(
-                    &[],
-                    PLAIN,
-                    "Prompts appear here once an agent's hooks are installed (`driga hooks`); Codex's come through its daemon. `driga inbox` lists every session that is waiting.",
-                );
+                ui.hanging(&[], PLAIN, if waiting == 0 { HOW_PROMPTS_COME } else { WHAT_STAYS_IN_THE_TERMINAL });
             }
             ([prompt], Some(_)) => prompt_card::print(ui, prompt, usize::MAX, time::now()),
             (prompts, _) => {

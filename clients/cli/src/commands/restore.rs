@@ -98,7 +98,7 @@ pub async fn run(Args { yes, all, dismiss, options }: Args, ui: &mut Ui) -> Resu
         ui.line(&[]);
     }
     if !yes && !confirm::agrees(ui, "Reopen in tmux?")? {
-        anyhow::bail!("cancelled; `driga restore --dismiss` stops offering these sessions");
+        anyhow::bail!(confirm::Declined("`driga restore --dismiss` stops offering these sessions."));
     }
     let skipping_ids = options.agree_to_skip(&plan.sessions, !yes, ui)?;
     reopen(ReopenRequest { ids, skipping_ids, ..Default::default() }, ui).await

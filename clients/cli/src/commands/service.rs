@@ -4,6 +4,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Serialize;
 
+use super::config;
 use crate::ask::own_answer;
 use crate::service::{self, Activity, Definition, Manager, await_start, collector_pid};
 use crate::ui::{PLAIN, Ui, span};
@@ -79,6 +80,12 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
     reached?;
 
     let is_installed = manager.file().exists();
+    let starts = matches!(command, Command::Install { .. })
+        || (is_installed && matches!(command, Command::Start | Command::Restart));
+    if starts {
+        // A running collector outlasts a mistake in the configuration, but a new one would not start.
+        config::checked_connection(ui).await.context("nothing was stopped or started")?;
+    }
     match command {
         Command::Install { .. } => service::install(manager, &ui.paths)?,
         Command::Uninstall if is_installed => manager.remove()?,
@@ -95,10 +102,7 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
         Command::Stop => manager.stop()?,
         Command::Restart => manager.restart()?,
     }
-    let has_started = match command {
-        Command::Install { .. } | Command::Start | Command::Restart => await_start(manager, &ui.paths).await,
-        _ => Ok(()),
-    };
+    let has_started = if starts { await_start(manager, &ui.paths).await } else { Ok(()) };
     report(manager, ui).await.and(has_started)
 }
 

@@ -130,7 +130,8 @@ fn explain(link: &LoginLink, stays: bool, is_demo: bool, ui: &Ui) {
     let (unit, name) = if left > 90 * SECOND { (MINUTE, "minute") } else { (SECOND, "second") };
     let left = count((left + unit / 2) / unit, name);
     // In few lines, so that the QR code above them stays on a screen of 24.
-    let port = link.code.as_ref().map(|_| format!(" Your proxy must use port {}.", link.port)).unwrap_or_default();
+    let port =
+        link.code.as_ref().map(|_| format!(" Your proxy must forward to port {}.", link.port)).unwrap_or_default();
     ui.note(&format!("The link works once, within {left}.{port}"));
     if let Some(code) = &link.code {
         ui.note(&format!("In a page on your home screen, type this code instead: {code}"));

@@ -34,7 +34,9 @@ async fn a_new_agent_has_sessions_states_tokens_and_roots() {
     writeln!(transcript, r#"{{"at": {}}}"#, time::now()).unwrap();
 
     let paths = Paths { data_dir: home.join("data"), config, home };
-    let started = driga_engine::start(paths, Mode::Snapshot, || Ok(Box::<MemoryStore>::default())).unwrap();
+    let started =
+        driga_engine::start(paths, Mode::Snapshot, driga_engine::OnMistake::Fail, || Ok(Box::<MemoryStore>::default()))
+            .unwrap();
     std::thread::spawn(|| started.engine.run());
     std::thread::spawn(|| started.writer.run());
     let key = SessionKey::of("sparrow", "first");

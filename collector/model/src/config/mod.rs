@@ -111,10 +111,12 @@ impl Config {
         serde_path_to_error::deserialize(toml::Deserializer::from(document)).map_err(|error| {
             let (key, message) = (error.path().to_string(), error.inner().message());
             let is_split_name = key.starts_with("prices.") && message.starts_with("unknown field");
-            let hint = if is_split_name {
-                r#"; a model's name with a dot needs quotes, as in [prices."gpt-5.4"]"#
-            } else {
-                ""
+            let lone_item =
+                message.strip_prefix("invalid type: string ").and_then(|it| it.strip_suffix(", expected a sequence"));
+            let hint = match lone_item {
+                Some(item) => format!("; write it as a list: [{item}]"),
+                None if is_split_name => r#"; a model's name with a dot needs quotes, as in [prices."gpt-5.4"]"#.into(),
+                None => String::new(),
             };
             anyhow!("line {}: `{key}`: {message}{hint}", line(error.inner()))
         })

@@ -27,7 +27,7 @@ async fn on_desktop(config: &Config) -> Option<Finding> {
         let doubt = notifications::doubt().filter(|_| config.notify_command.is_none())?;
         return Some(Finding::new(Level::Warning, SUBJECT, doubt, Some(notifications::advice())));
     }
-    Some(match user_command::run(notifications::command(SUMMARY, MESSAGE), "").await {
+    Some(match user_command::try_out(notifications::command(SUMMARY, MESSAGE), "").await {
         Ok(()) => Finding::new(Level::Ok, SUBJECT, "sent a test alert to the desktop", Some(notifications::advice())),
         Err(error) => {
             let fix = "Start the collector from your desktop session. With no desktop, set `notify_command`, and \
@@ -40,10 +40,10 @@ async fn on_desktop(config: &Config) -> Option<Finding> {
 async fn by_command(config: &Config, url: Option<String>) -> Option<Finding> {
     let command = user_command::prepare(config.notify_command.as_ref()?);
     let event = json!({"summary": SUMMARY, "message": MESSAGE, "kind": "test", "url": url, "more": []});
-    Some(match user_command::run(command, &format!("{event}\n")).await {
+    Some(match user_command::try_out(command, &format!("{event}\n")).await {
         Ok(()) => Finding::new(Level::Ok, SUBJECT, "sent a test alert through `notify_command`", None),
         Err(error) => {
-            let fix = "Run it yourself to see why, and correct it with `driga config edit`";
+            let fix = "Correct it with `driga config edit`";
             Finding::new(Level::Error, SUBJECT, format!("`notify_command` did not work: {error:#}"), Some(fix))
         }
     })

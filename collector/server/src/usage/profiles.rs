@@ -1,7 +1,7 @@
 //! Finds the agents' profiles that Driga knows of and does not read, whose usage a report therefore lacks.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use driga_agents::{AGENTS, Agent, quota, walk};
 use driga_proto::gap;
@@ -20,22 +20,26 @@ pub fn unread_profile_gaps(records: &Records) -> Vec<Gap> {
         let message = format!("the usage in {root} is left out, because Driga does not read that profile");
         gap(name, message, format!("Add `{name} = [{root:?}]` under [roots] in {config}"))
     };
-    unread_profiles(records, |_| Vec::new()).into_iter().map(describe).collect()
+    unread_profiles(records, |_| Vec::new(), |_, _, _| false).into_iter().map(describe).collect()
 }
 
 /// A profile is known if a running agent uses it, if its status line has reported, if it is the default one and a
-/// variable has replaced it, or if it is among the `candidates`. It must hold a transcript.
+/// variable has replaced it, or if it is among the `candidates`. It must hold a transcript, unless
+/// `counts_anyway`, which is told whether a running agent uses it.
 pub fn unread_profiles(
     records: &Records,
     candidates: impl Fn(&dyn Agent) -> Vec<PathBuf>,
+    counts_anyway: impl Fn(&dyn Agent, &Path, bool) -> bool,
 ) -> Vec<(&'static dyn Agent, PathBuf)> {
     let (paths, mut processes) = (records.paths(), records.processes.clone());
     if processes.sampled_at.is_none_or(|at| time::now() - at > SAMPLE_KEEPS_FOR) {
         processes.sample();
     }
     let unread = |agent: &'static dyn Agent| {
-        let variables = processes.of(agent.name()).map(|process| process.root_variable.clone()).chain([None]);
-        let mut known: BTreeSet<PathBuf> = variables.map(|it| agent.home().directory_for(it, &paths.home)).collect();
+        let variables = processes.of(agent.name()).map(|process| process.root_variable.clone());
+        let in_use: BTreeSet<PathBuf> = variables.map(|it| agent.home().directory_for(it, &paths.home)).collect();
+        let mut known = in_use.clone();
+        known.insert(agent.home().directory_for(None, &paths.home));
         known.extend(quota::reporting_roots(paths, agent.name()));
         known.extend(candidates(agent));
         let read: Vec<_> = records.history_roots_of(agent.name()).collect();
@@ -43,7 +47,7 @@ pub fn unread_profiles(
             !read.contains(&root)
                 && records.directories.answers(&root.to_string_lossy())
                 && root.canonicalize().is_ok_and(|root| !read.contains(&&root))
-                && walk::has_transcript(agent, root)
+                && (counts_anyway(agent, root, in_use.contains(root)) || walk::has_transcript(agent, root))
         });
         known.into_iter().map(move |root| (agent, root))
     };

@@ -96,14 +96,15 @@ fn config(context: &Context) -> Option<Finding> {
 
 fn root(context: &Context, source: &dyn Agent, path: &Path, is_default: bool, transcripts: &[&Transcript]) -> Finding {
     let (agent, shown) = (source.name(), context.paths().abbreviate(path));
-    if path.exists() {
-        let files = transcripts.iter().filter(|it| !it.gone && it.path.starts_with(path)).count();
+    let files = transcripts.iter().filter(|it| !it.gone && it.path.starts_with(path)).count();
+    // Driga makes the spool itself, so an empty one does not show that the agent is installed.
+    if path.exists() && (files > 0 || !source.is_spooled()) {
         let message = format!("{} from the last 30 days in {shown}", count(files, "transcript"));
         return Finding::new(Level::Ok, agent, message, None);
     }
     if source.is_spooled() {
         let fix = "If you use it, run `driga setup`";
-        return Finding::new(Level::Note, agent, "no hook has reported a session", Some(fix));
+        return Finding::new(Level::Note, agent, "no hook has reported a session in the last 30 days", Some(fix));
     }
     let (level, fix) = if is_default {
         (Level::Note, format!("If you use it, set {} or add its directory under [roots]", source.home().variable))

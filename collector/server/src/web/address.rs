@@ -1,5 +1,7 @@
 //! The address at which a browser has the page. Its Origin, its cookie and its login all depend on that.
 
+use std::borrow::Cow;
+
 use driga_model::config::Origin;
 use driga_proto::time::{Millis, SECOND};
 use hyper::HeaderMap;
@@ -25,19 +27,25 @@ pub struct Address(String);
 
 impl Address {
     /// Checks a request's Host, because any other name that led here would make its site the page's own origin.
-    pub fn of(headers: &HeaderMap, entrance: Entrance, origins: &[Origin]) -> Result<Self, &'static str> {
+    pub fn of(headers: &HeaderMap, entrance: Entrance, origins: &[Origin]) -> Result<Self, Cow<'static, str>> {
         let host = only(headers, HOST.as_str()).unwrap_or_default();
         if entrance == Entrance::Local {
             if FORWARDING_HEADERS.iter().any(|name| headers.contains_key(*name)) {
-                return Err("this port takes no proxy; set `web.origins`, and forward to `web.proxy_port`");
+                return Err("this port takes no proxy; set `web.origins`, and forward to `web.proxy_port`".into());
             }
-            return Self::loopback(host).ok_or("Driga answers only at 127.0.0.1, localhost and [::1]");
+            return Self::loopback(host).ok_or("Driga answers only at 127.0.0.1, localhost and [::1]".into());
         }
         let origin = origins.iter().find(|origin| origin.has_host(host));
-        let origin = origin.ok_or("this address is not in `web.origins`, or the proxy has changed the Host header")?;
+        let origin = origin.ok_or_else(|| {
+            // Anyone can write the header, so it is repeated only if it is a well-formed host.
+            let named = Origin::try_from(format!("https://{host}")).map_or("this address".into(), |it| it.to_string());
+            format!("{named} is not in `web.origins`, or the proxy has changed the Host header")
+        })?;
         // Tailscale Serve and Caddy both drop a client's own value of this header.
         if only(headers, "x-forwarded-proto") != Some("https") {
-            return Err("Driga answers only over HTTPS, which the proxy must report with `X-Forwarded-Proto: https`");
+            return Err(
+                "Driga answers only over HTTPS, which the proxy must report with `X-Forwarded-Proto: https`".into()
+            );
         }
         Ok(origin.into())
     }

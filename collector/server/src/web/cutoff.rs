@@ -23,8 +23,7 @@ struct Cutoff {
 }
 
 /// None if the login ends first. Otherwise a client could hold a request's body back, and act after it was logged out.
-pub async fn unless_logged_out<T>(call: impl Future<Output = T>, login: Option<Login>) -> Option<T> {
-    let Some(login) = login else { return Some(call.await) };
+pub async fn unless_logged_out<T>(call: impl Future<Output = T>, login: Login) -> Option<T> {
     let left = Duration::from_millis((login.expires_at - time::now()).try_into().unwrap_or(0));
     timeout(left, login.ended.run_until_cancelled(call)).await.ok()?
 }

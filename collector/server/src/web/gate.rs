@@ -1,6 +1,8 @@
 //! Every request from a browser passes here: Host, then for a call its Origin and its login.
 
+use std::borrow::Cow;
 use std::convert::Infallible;
+use std::time::Duration;
 
 use bytes::Bytes;
 use driga_proto::time;
@@ -8,6 +10,7 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderValue, ORIGIN};
 use hyper::{Method, Request, Response, StatusCode};
+use tokio::time::timeout;
 use tonic::body::Body;
 use tonic::service::Routes;
 use tonic_web::GrpcWebLayer;
@@ -23,6 +26,8 @@ const LOG_IN: &str = "/driga.v1.BrowserService/LogIn";
 const WITHHELD: [&str; 3] =
     ["/driga.v1.PromptService/Offer", "/driga.v1.AskService/Ask", "/driga.v1.AskService/CheckChat"];
 const TOKEN: &str = "driga-token";
+/// Otherwise a client with no login could hold every connection, by never finishing its requests.
+const PATIENCE_WITHOUT_LOGIN: Duration = Duration::from_secs(5);
 
 const ALWAYS: [(&str, &str); 7] = [
     (
@@ -39,9 +44,10 @@ const ALWAYS: [(&str, &str); 7] = [
     ("x-accel-buffering", "no"),
 ];
 
-type Refusal = (StatusCode, &'static str);
-const NO_LOGIN: Refusal = (StatusCode::UNAUTHORIZED, LOGGED_OUT);
-const NOT_FOUND: Refusal = (StatusCode::NOT_FOUND, "there is nothing at this address");
+type Refusal = (StatusCode, Cow<'static, str>);
+const NO_LOGIN: Refusal = (StatusCode::UNAUTHORIZED, Cow::Borrowed(LOGGED_OUT));
+const NOT_FOUND: Refusal = (StatusCode::NOT_FOUND, Cow::Borrowed("there is nothing at this address"));
+const TOO_SLOW: Refusal = (StatusCode::REQUEST_TIMEOUT, Cow::Borrowed("the request took too long; try again"));
 
 pub fn body(bytes: impl Into<Bytes>) -> Body {
     Body::new(Full::new(bytes.into()))
@@ -55,7 +61,7 @@ pub async fn answer(
 ) -> Result<Response<Body>, Infallible> {
     let mut response = admit(request, entrance, &web, routes).await.unwrap_or_else(|(status, reason)| {
         // gRPC-web clients take the code from the status, and the words from this header.
-        let response = Response::builder().status(status).header("grpc-message", reason);
+        let response = Response::builder().status(status).header("grpc-message", &*reason);
         response.header(CONTENT_TYPE, "text/plain").body(body(format!("{reason}\n"))).unwrap_or_default()
     });
     let headers = response.headers_mut();
@@ -80,7 +86,7 @@ async fn admit(
         return is_read.then(|| bundle::get(path, headers)).flatten().ok_or(NOT_FOUND);
     };
     if only(headers, ORIGIN.as_str()) != Some(&address.origin()) {
-        return Err((StatusCode::FORBIDDEN, "calls are taken only from Driga's own page"));
+        return Err((StatusCode::FORBIDDEN, "calls are taken only from Driga's own page".into()));
     }
     let token = only(headers, TOKEN).unwrap_or_default();
     let login = web.state().logins.find(&address, &address.cookies(headers), token, time::now()).cloned();
@@ -103,6 +109,9 @@ async fn admit(
         None => response,
     });
     let call = GrpcWebLayer::new().layer(routes).oneshot(request);
-    let Ok(response) = cutoff::unless_logged_out(call, login).await.ok_or(NO_LOGIN)?;
+    let Ok(response) = match login {
+        Some(login) => cutoff::unless_logged_out(call, login).await.ok_or(NO_LOGIN)?,
+        None => timeout(PATIENCE_WITHOUT_LOGIN, call).await.map_err(|_| TOO_SLOW)?,
+    };
     Ok(response)
 }

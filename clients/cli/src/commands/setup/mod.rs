@@ -48,8 +48,7 @@ pub async fn run(Args { undo, dry_run, yes }: Args, ui: &mut Ui) -> Result<ExitC
     if !yes && !dry_run {
         confirm::ensure_possible(ui)?;
     }
-    // A running collector has the environment and the binary that it started with, not the user's present ones.
-    let connection = Connection::private()?;
+    let connection = hooks::connect(undo, ui).await?;
     let action = if undo { HookAction::Uninstall } else { HookAction::Install };
     let request = PlanHooksRequest { action: action.into(), discover: true, ..PlanHooksRequest::default() };
     // The collector refuses an agent here, before anything has been changed.
@@ -90,27 +89,17 @@ impl Job {
         self.diffs().next().is_some()
     }
 
-    /// Asks everything before anything is changed. Fails unless the user agrees.
-    fn agree(&mut self, ui: &mut Ui) -> Result<()> {
-        report::print_plan(ui, self);
-        let offers_background = self.collector.action == Action::StartInBackground;
-        if self.changes_files() || !offers_background {
-            let has_diff = self.changes_files() || self.collector.definition.is_some();
-            let choices = if has_diff { "[y/N, or d for the diff]" } else { "[y/N]" };
-            loop {
-                match confirm::answer(ui, "Go ahead?", choices)?.as_str() {
-                    "d" | "diff" if has_diff => {
-                        report::print_diffs(ui, self);
-                        report::print_plan(ui, self);
-                    }
-                    answer => break confirm::ensure_agreed(confirm::is_yes(answer))?,
-                }
+    /// Fails unless the user agrees to the whole plan.
+    fn agree(&self, ui: &mut Ui) -> Result<()> {
+        let has_diff = self.changes_files() || self.collector.definition.is_some();
+        let choices = if has_diff { "[y/N, or d for the diff]" } else { "[y/N]" };
+        loop {
+            report::print_plan(ui, self);
+            match confirm::answer(ui, "Go ahead?", choices)?.as_str() {
+                "d" | "diff" if has_diff => report::print_diffs(ui, self),
+                answer => return confirm::ensure_agreed(confirm::is_yes(answer)),
             }
         }
-        if offers_background && !confirm::agrees(ui, "Start a collector in the background?")? {
-            self.collector.action = Action::None;
-        }
-        Ok(())
     }
 
     /// A step that fails does not hold up the others.

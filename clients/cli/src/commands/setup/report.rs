@@ -11,8 +11,9 @@ use crate::ui::{BOLD, CAUTION, DANGER, DIM, GOOD, PLAIN, Ui, span};
 
 const COLLECTOR: &str = "collector";
 const NO_AGENT: &str = "none found. After you install one, run `driga setup` again";
-const WHY: &str = "Hooks let you answer prompts from Driga and see exact states. The collector sends alerts and keeps \
-                   history. `driga setup --undo` takes it all back.";
+const WHY: &str = "Hooks let you answer prompts from Driga and see exact states. Your own status line is kept, \
+                   and wrapped to read quota. The collector sends alerts and keeps history. \
+                   `driga setup --undo` takes it all back.";
 const NAME_COLUMNS: usize = 10;
 
 type Mark = (Style, &'static str);
@@ -76,6 +77,9 @@ pub fn print_outcome(ui: &mut Ui, job: &Job, follows_plan: bool) {
         (true, _) => format!("Correct what is marked ✗, then run `driga setup{command}` again. The rest is done."),
         (false, true) if ui.paths.data_dir.exists() => format!("The set-up is undone. Your history stays in {data}"),
         (false, true) => "The set-up is undone.".into(),
+        (false, false) if job.alerts.iter().any(|finding| finding.level() == Level::Error) => {
+            "Driga is set up, but the test alert failed. Correct that, then run `driga setup` to send another.".into()
+        }
         (false, false) => "Done. Run `driga` to see who needs you.".into(),
     };
     ui.hanging(&[], BOLD, &last);

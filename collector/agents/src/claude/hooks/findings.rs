@@ -8,7 +8,7 @@ use driga_proto::paths::Paths;
 use driga_proto::v1::{Finding, Level};
 
 use super::session::{ClaudeSession, Obstacle};
-use super::switches::{Layers, STATUS_LINE, Switch};
+use super::switches::{Layers, SHARED, STATUS_LINE, Switch};
 use crate::claude::AGENT;
 use crate::hooks::Inspection;
 
@@ -40,6 +40,9 @@ impl Inspection for ClaudeInspection {
         let running = self.sessions_of(settings).filter_map(|session| session.cwd.as_ref());
         let directories = self.projects.iter().chain(running).map(|cwd| Some(Path::new(cwd))).chain([None]);
         let files = directories.filter_map(|it| Layers::read(&self.paths, settings, it, None).other_status_line());
+        // Other profiles read the default one's file as the home directory's project, and Driga wraps that line too.
+        let default_profile = self.paths.abbreviate(self.paths.home.join(SHARED));
+        let files = files.filter(|file| *file != default_profile);
         let finding = |file| {
             let message = format!("sessions that use the status line in {file} report no quota");
             let fix = format!("If no other session does, remove {STATUS_LINE} from that file");

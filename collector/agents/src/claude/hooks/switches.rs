@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use driga_host::files::{names_in, read_small};
 use driga_host::git::layout::{checkout_of, main_checkout};
+use driga_host::private_files::destination;
 use driga_host::processes::variables;
 use driga_proto::paths::Paths;
 use driga_proto::time::{Millis, SECOND};
@@ -23,6 +24,7 @@ const MANAGED_ONLY: &str = "allowManagedHooksOnly";
 const PLUGINS_ONLY: &str = "strictPluginOnlyCustomization";
 const OFF_OPTIONS: [&str; 3] = ["--bare", "--safe-mode", "--restricted"];
 const OFF_VARIABLES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
+pub const SHARED: &str = ".claude/settings.json";
 const LOCAL: &str = ".claude/settings.local.json";
 
 /// Something that turns Driga's hooks off.
@@ -72,7 +74,9 @@ impl<'a> Layers<'a> {
         let is_loaded = |source| process.is_none_or(|process| loads(process, source));
         let mut layers = vec![file(Scope::User, user)];
         if let Some(directory) = directory {
-            layers.extend(is_loaded("project").then(|| file(Scope::Project, &directory.join(".claude/settings.json"))));
+            // In the home directory, a project's file would be the user's own.
+            let project = Some(directory.join(SHARED)).filter(|it| destination(it) != destination(user));
+            layers.extend(project.filter(|_| is_loaded("project")).map(|it| file(Scope::Project, &it)));
             let repository = checkout_of(directory).map(|it| main_checkout(it).unwrap_or(it.into()));
             let locals = [Some(directory.into()), repository.filter(|it| *it != paths.home)].into_iter().flatten();
             layers.extend(locals.filter(|_| is_loaded("local")).map(|it| file(Scope::Local, &it.join(LOCAL))));
