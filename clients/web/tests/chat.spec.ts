@@ -110,18 +110,18 @@ test("Full auto is confirmed, Stop ends it, and a conversation outlasts a restar
   await expect(button(dock(page), "Confirm")).toHaveAttribute("aria-pressed", "true");
 
   await collector.stop();
-  await expect(button(dock(page), "Close")).toBeDisabled();
+  await expect(button(dock(page), "Close for good")).toBeDisabled();
   await home.collect();
   await expect(connection(page)).toHaveText(/live/);
   await say(page, "%say(Still here.)");
   await expect(dock(page).getByText("Still here.", { exact: true })).toHaveCount(1);
   const asking = page.getByRole("dialog", { name: "Close this conversation?" });
-  await button(dock(page), "Close").click();
+  await button(dock(page), "Close for good").click();
   await expectAccessible(page);
   await button(asking, "Cancel").click();
   await say(page, "%say(Not closed.)");
   await expect(dock(page).getByText("Not closed.", { exact: true })).toBeVisible();
-  await button(dock(page), "Close").click();
+  await button(dock(page), "Close for good").click();
   await approve(button(asking, "Close conversation"));
   await expect(page.getByRole("list", { name: "Conversations" })).toContainText("closed");
 });
@@ -223,6 +223,49 @@ test("a queued message waits below the reply, and each message keeps its own too
   await approve(button(card(page, "true"), "Allow"));
   const turns = dock(page).locator(".turn");
   await expect(turns).toHaveText([/^First.*Tools used.*One\.$/s, /^Second %say\(Two\.\)answered by Claude CodeTwo\.$/]);
+});
+
+test.describe("on a phone", () => {
+  test.use({ viewport: { width: 390, height: 664 }, hasTouch: true, isMobile: true });
+
+  test("the conversation has most of the screen, and a command shows with its Allow", async ({
+    home,
+    newHome,
+    page,
+  }) => {
+    const peer = newHome();
+    await Promise.all([home.collect(), peer.collect()]);
+    await home.driga(`fleet add ${await peer.driga("fleet enroll --listen 127.0.0.1:0")} --name attic`);
+    await logIn(page, home);
+    await button(page, "Ask").tap();
+    await expect(dock(page).getByText("Enter sends")).toBeHidden();
+    await say(page, "%bash(touch asked) %say(Over.)");
+    const asked = card(page, "touch asked");
+    await expect(asked).toContainText("action waiting");
+    for (const text of ["One", "Two", "Three"]) await say(page, `%say(${text}.)`);
+    for (const [width, height] of [
+      [390, 664],
+      [390, 400],
+      [844, 390],
+      [390, 760],
+    ] as const) {
+      await page.setViewportSize({ width, height });
+      const wanted = [
+        asked.getByText("touch asked"),
+        button(asked, "Allow"),
+        button(dock(page), "Send"),
+        button(dock(page), "Stop"),
+      ];
+      for (const it of wanted) await expect(it).toBeInViewport({ ratio: 1 });
+      expect((await dock(page).getByRole("log").boundingBox())?.height).toBeGreaterThan(height / 2);
+    }
+    await expectAccessible(page);
+    await button(dock(page), "Confirm mode").tap();
+    await expect(button(dock(page), "Close for good")).toBeVisible();
+    await expect(dock(page).getByRole("list", { name: "Context" })).toContainText("All machines");
+    await approve(button(asked, "Allow"));
+    await expect(dock(page).getByText("Three.", { exact: true })).toBeInViewport();
+  });
 });
 
 test("a table breaks no number, however narrow the window", async ({ home, page }) => {

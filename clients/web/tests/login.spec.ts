@@ -68,7 +68,7 @@ test("a link that is too old is refused", async ({ home, page }) => {
   const { url, expires_at } = await home.data("web");
   await expect.poll(Date.now).toBeGreaterThan(Date.parse(expires_at) + 1000);
   await page.goto(url);
-  await expect(page.getByRole("main")).toContainText(/You are logged out.*driga web/s);
+  await expect(page.getByRole("main")).toContainText(/This link does not work.*driga web/s);
   expect(await page.context().cookies()).toEqual([]);
 });
 

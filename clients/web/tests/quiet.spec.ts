@@ -68,7 +68,7 @@ test("each page shows its own gaps", async ({ home, page }) => {
   home.write(".claude/projects/-any-name/past.jsonl", `${JSON.stringify(row)}\nnot json\n`);
   await home.collect();
   await logIn(page, home);
-  const gaps = page.getByRole("contentinfo").getByRole("button", { name: /coverage gap/ });
+  const gaps = page.getByRole("contentinfo").getByRole("button", { name: /\d gap/ });
   await expect(page.getByText("No agents are running")).toBeVisible();
   await expect(gaps).toHaveCount(0);
   await page.keyboard.press("3");

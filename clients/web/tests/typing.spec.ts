@@ -108,7 +108,7 @@ test("prose typed anywhere in Chat decides nothing, while cards come and go", as
     "on Allow": onCard(() => button(waiting, "Allow").focus()),
     "on a trust mode": onCard(() => button(dock(page), "Auto").focus()),
     "in the dialog for Full auto": onCard(() => button(dock(page), "Full auto").click()),
-    "in the dialog that closes it": onCard(() => button(dock(page), "Close").click()),
+    "in the dialog that closes it": onCard(() => button(dock(page), "Close for good").click()),
   };
   await typeEverywhere(page, states, replaceCard);
 });

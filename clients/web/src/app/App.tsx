@@ -133,7 +133,7 @@ function Viewer({ connection }: { connection: Connection }) {
 
 export function App() {
   const connection = useConnection();
-  if (connection.state === "loggedOut" || connection.state === "expired")
-    return <Gate expired={connection.state === "expired"} />;
+  const { state } = connection;
+  if (state === "loggedOut" || state === "expired" || state === "linkRefused") return <Gate state={state} />;
   return <Viewer connection={connection} />;
 }

@@ -46,18 +46,22 @@ function CodeForm() {
   );
 }
 
+const REASONS = {
+  loggedOut: ["Log in to Driga", "This page can approve commands, so it opens only from a link."],
+  expired: ["You are logged out", "A login lasts until it expires or is ended."],
+  linkRefused: ["This link does not work", "A link works once, and only for a short time."],
+} as const;
+
 /** All that is shown without a login. */
-export function Gate({ expired }: { expired: boolean }) {
+export function Gate({ state }: { state: keyof typeof REASONS }) {
+  const [title, reason] = REASONS[state];
   useBadge("flow", 0, "Logged out");
   useEffect(rememberItem, []);
   return (
     <main class="gate">
       <h1 class="unseen">Driga</h1>
-      <Empty icon="lock" title={expired ? "You are logged out" : "Log in to Driga"}>
-        {expired
-          ? "A link works once, and a login lasts until it expires or is ended. "
-          : "This page can approve commands, so it opens only from a link. "}
-        For a new link, run this in a terminal on the machine that Driga watches:
+      <Empty icon="lock" title={title}>
+        {reason} For a new link, run this in a terminal on the machine that Driga watches:
         <Command text={isBehindProxy ? "driga web --qr" : "driga web"} />
         {isBehindProxy && <CodeForm />}
       </Empty>

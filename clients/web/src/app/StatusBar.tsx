@@ -14,7 +14,7 @@ import { Help } from "./Help";
 
 function Gaps({ gaps }: { gaps: Gap[] }) {
   return (
-    <Dialog title="Coverage gaps">
+    <Dialog title="Gaps">
       <p class="note">What Driga could not see, and so may be missing from this page.</p>
       <GapList gaps={gaps} />
     </Dialog>
@@ -53,7 +53,7 @@ export function StatusBar({ connection: { state, demo }, envelope, isRefused, co
         <Button
           tone="quiet"
           keys="!"
-          label={words.count(gaps.length, "coverage gap")}
+          label={words.count(gaps.length, "gap")}
           onPress={() => dialog.set(<Gaps gaps={gaps} />)}
         />
       )}

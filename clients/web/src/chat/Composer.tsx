@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { client } from "../connection";
 import { type ChatEntry, ChatService, EntryState } from "../gen/driga/v1/chat_service_pb";
@@ -7,7 +8,7 @@ import { usePart, useStore } from "../lib/store";
 import { lastInputWasText, startTyping } from "../lib/typing";
 import { Button, Live } from "../ui/controls";
 import { visible } from "../ui/Visible";
-import type { Chip } from "./context";
+import { ALL_MACHINES, type Chip } from "./context";
 import { drafts, failures, NEW, openChat, setDraft, setFailure, wantsFocus } from "./state";
 
 interface Props {
@@ -18,6 +19,8 @@ interface Props {
   /** Its trust mode is Auto or Full auto, or is not known yet. */
   mayActUnasked: boolean;
   entries: ChatEntry[];
+  /** The Stop button, for a screen on which the conversation's options are folded away. */
+  stop: ComponentChildren;
 }
 
 /**
@@ -26,7 +29,7 @@ interface Props {
  */
 const lastSent = new Map<string, { text: string; from: number }>();
 
-export function Composer({ id, chips, isReplying, isClosed, mayActUnasked, entries }: Props) {
+export function Composer({ id, chips, isReplying, isClosed, mayActUnasked, entries, stop }: Props) {
   const live = useContext(Live);
   const box = useRef<HTMLTextAreaElement>(null);
   const titleBox = useRef<HTMLInputElement>(null);
@@ -128,7 +131,7 @@ export function Composer({ id, chips, isReplying, isClosed, mayActUnasked, entri
           <ul class="chips" aria-label="Context">
             {kept.map((chip) => (
               <li key={chip.field} class="chip removable">
-                <span class="note">{chip.kind}</span>
+                {textOf(chip) !== ALL_MACHINES && <span class="note">{chip.kind}</span>}
                 <span class="clip">{visible(textOf(chip))}</span>
                 <Button
                   bare
@@ -148,8 +151,9 @@ export function Composer({ id, chips, isReplying, isClosed, mayActUnasked, entri
         <textarea
           ref={box}
           aria-label="Message"
-          placeholder={isReplying ? "Queue a message for after this reply" : "Ask about your sessions"}
+          placeholder={isReplying ? "Queue a message" : "Ask about your sessions"}
           autocomplete="off"
+          enterkeyhint="send"
           rows={Math.min(8, Math.max(2, draft.split("\n").length))}
           value={draft}
           onInput={({ currentTarget }) => setDraft(id, currentTarget.value)}
@@ -159,6 +163,7 @@ export function Composer({ id, chips, isReplying, isClosed, mayActUnasked, entri
         />
         <div class="meta">
           <span class="note">Enter sends · Shift+Enter adds a line</span>
+          {stop && <span class="when-cramped">{stop}</span>}
           <span class="end">
             <Button bare tone="primary" icon="send" label="Send" disabled={!canSend} onPress={send} />
           </span>

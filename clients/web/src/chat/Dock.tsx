@@ -13,6 +13,7 @@ import { Mode } from "../gen/driga/v1/envelope_pb";
 import { act, explain } from "../lib/act";
 import { Action, Button, Live, Shortcut } from "../ui/controls";
 import { dialog } from "../ui/Dialog";
+import { Icon } from "../ui/Icon";
 import { Command, Empty, Loaded, Loading, Tag } from "../ui/parts";
 import { visible } from "../ui/Visible";
 import { Composer } from "./Composer";
@@ -22,7 +23,7 @@ import type { Chip } from "./context";
 import { Rename } from "./Rename";
 import { type Box, hideChat, NEW, openChat, setDraft, wantsFocus } from "./state";
 import { Transcript } from "./Transcript";
-import { TrustSwitch } from "./TrustSwitch";
+import { TrustSwitch, trustName } from "./TrustSwitch";
 
 const SUGGESTIONS = [
   "Which agents are waiting on me?",
@@ -114,6 +115,7 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
   const { conversation, entries, live: isFollowed, error } = useConversation(id);
   const live = useContext(Live) && (id === NEW || isFollowed);
   const [wantsList, setWantsList] = useState(false);
+  const [showsOptions, setShowsOptions] = useState(false);
   const showsList = hasList && wantsList;
   const choose = (chosen: string, box?: Box) => {
     setWantsList(false);
@@ -126,6 +128,17 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
   const trust = (conversation ?? view?.conversations.find((it) => it.id === id))?.trust;
   const chat = client(ChatService);
 
+  const stop = (keys?: string) =>
+    isBusy && (
+      <Action
+        subject={id}
+        does="stops Chat's reply"
+        tone="danger"
+        label="Stop"
+        keys={keys}
+        onPress={() => act(() => chat.stopConversation({ id }))}
+      />
+    );
   const body = () => {
     if (id === NEW)
       return <Welcome backends={view?.backends ?? []} directory={chips.some(({ field }) => field === "project")} />;
@@ -145,9 +158,25 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
   };
   return (
     <Live.Provider value={live}>
-      <aside class={`dock ${conversation && !live ? "stale" : ""}`} aria-label="Chat" data-chat tabIndex={-1}>
+      <aside
+        class={`dock ${conversation && !live ? "stale" : ""} ${showsOptions ? "" : "folded"}`}
+        aria-label="Chat"
+        data-chat
+        tabIndex={-1}
+      >
         <header class="toolbar">
           <h2 class="clip">{showsList ? "Conversations" : id === NEW ? "New conversation" : titleOf(conversation)}</h2>
+          {conversation && !showsList && (
+            <button
+              type="button"
+              class={`button when-cramped ${trust === Trust.FULL_AUTO ? "danger" : "quiet"}`}
+              aria-expanded={showsOptions}
+              onClick={() => setShowsOptions(!showsOptions)}
+            >
+              {trustName(conversation.trust)} mode
+              <Icon name="unfold" />
+            </button>
+          )}
           {conversation && !showsList && (
             <Button
               bare
@@ -188,22 +217,13 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
                     Works in {visible(conversation.directory)}
                   </span>
                   <span class="end actions">
-                    {isBusy && (
-                      <Action
-                        subject={id}
-                        does="stops Chat's reply"
-                        tone="danger"
-                        label="Stop"
-                        keys="s Alt+s"
-                        onPress={() => act(() => chat.stopConversation({ id }))}
-                      />
-                    )}
+                    {stop("s Alt+s")}
                     {!isClosed && (
                       <Action
                         subject={id}
                         does="asks whether to close this conversation"
                         tone="quiet"
-                        label="Close"
+                        label="Close for good"
                         keys="Shift+X"
                         onPress={() => dialog.set(<ConfirmClose conversation={conversation} />)}
                       />
@@ -225,6 +245,7 @@ export function Dock({ id, chats, chips, hasList }: DockProps) {
               isClosed={isClosed}
               mayActUnasked={id !== NEW && trust !== Trust.PROPOSE && trust !== Trust.CONFIRM}
               entries={entries}
+              stop={!showsOptions && stop()}
             />
           </>
         )}

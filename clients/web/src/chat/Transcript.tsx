@@ -68,6 +68,12 @@ function turns(entries: ChatEntry[]): ChatEntry[][] {
 const hasLostText = ({ kind, text, cut }: ChatEntry) =>
   (kind === EntryKind.USER || kind === EntryKind.REPLY) && (text === undefined || (cut && text.endsWith("…")));
 
+/** Where the transcript scrolls by itself: to its end, but never past the top of the card that waits for a decision. */
+function restingTop(scroller: HTMLElement): number {
+  const card = scroller.querySelector<HTMLElement>(".card.is-waiting");
+  return Math.min(scroller.scrollHeight - scroller.clientHeight, card ? card.offsetTop - 8 : Infinity);
+}
+
 interface Props {
   conversation: Conversation;
   entries: ChatEntry[];
@@ -77,32 +83,30 @@ interface Props {
 
 export function Transcript({ conversation, entries, retention }: Props) {
   const content = useRef<HTMLDivElement>(null);
-  // It follows the newest text until the user scrolls up.
+  const pending = entries.flatMap(({ card }) => (card?.status === CardStatus.PENDING ? [card.id] : []));
+  const sentCount = entries.filter(({ kind }) => kind === EntryKind.USER).length;
+  // It follows the newest text until the user scrolls away, and again once a message is sent or a card comes or goes.
   useLayoutEffect(() => {
     const scroller = content.current?.parentElement;
     if (!scroller || !content.current) return undefined;
     let [follows, lastTop] = [true, 0];
-    scroller.onscroll = () => {
-      follows =
-        scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 24 ||
-        (follows && scroller.scrollTop >= lastTop);
+    const catchUp = () => {
+      if (!follows) return;
+      scroller.scrollTo(0, restingTop(scroller));
       lastTop = scroller.scrollTop;
     };
-    const observer = new ResizeObserver(() => follows && scroller.scrollTo(0, scroller.scrollHeight));
+    scroller.onscroll = () => {
+      const [top, resting] = [scroller.scrollTop, restingTop(scroller)];
+      follows = Math.abs(resting - top) < 24 || (follows && lastTop <= top && top <= resting);
+      lastTop = top;
+    };
+    catchUp();
+    const observer = new ResizeObserver(catchUp);
     observer.observe(content.current);
     observer.observe(scroller);
     return () => observer.disconnect();
-  }, []);
+  }, [sentCount, pending[0]]);
 
-  const pending = entries.flatMap(({ card }) => (card?.status === CardStatus.PENDING ? [card.id] : []));
-  // A message just sent is brought into sight, and so is the card that a key would decide.
-  const sentCount = entries.filter(({ kind }) => kind === EntryKind.USER).length;
-  useLayoutEffect(() => {
-    content.current?.scrollIntoView({ block: "end" });
-  }, [sentCount]);
-  useLayoutEffect(() => {
-    content.current?.querySelector(".card.is-waiting")?.scrollIntoView({ block: "nearest" });
-  }, [pending[0]]);
   const draw = (entry: ChatEntry) =>
     entry.card ? (
       <ActionCard key={entry.index} conversationId={conversation.id} card={entry.card} pending={pending} />

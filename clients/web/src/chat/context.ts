@@ -17,6 +17,8 @@ export interface Chip {
   worktree?: string | undefined;
 }
 
+export const ALL_MACHINES = "All machines";
+
 interface Selection {
   session: Session | undefined;
   project: Place | undefined;
@@ -43,7 +45,7 @@ export function contextChips(route: Route, selection: Selection, conversation: C
     conversation
       ? ["project", "project", project?.path, words.project(conversation.project)]
       : ["project", "project", project?.path, project?.name, project?.worktree],
-    ["machine", "machine", machine, machine],
+    ["machine", "machine", machine, machine === "all" ? ALL_MACHINES : machine],
   ];
   return chips.flatMap(([field, kind, value, text, worktree]) =>
     value ? [{ field, kind, value, text: text ?? value, worktree }] : [],

@@ -1,6 +1,6 @@
 // What tabs and their worker say to each other.
 
-export type State = "connecting" | "live" | "reconnecting" | "loggedOut" | "expired";
+export type State = "connecting" | "live" | "reconnecting" | "loggedOut" | "expired" | "linkRefused";
 
 export interface Login {
   token: string;

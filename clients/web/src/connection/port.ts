@@ -51,7 +51,7 @@ async function shareLogin() {
   const outcome = await link;
   const login = storedLogin();
   if (login) send({ kind: "login", login });
-  else setConnection(outcome === "refused" ? "expired" : "loggedOut");
+  else setConnection(outcome === "refused" ? "linkRefused" : "loggedOut");
 }
 shareLogin();
 onLogin(shareLogin);

@@ -15,7 +15,8 @@ function CandidateRow({ candidate }: { candidate: Candidate }) {
       <div class="stack">
         <div class="meta">
           <b class="clip">{visible(branch ?? "detached")}</b>
-          <Tag tone={ready ? "good" : undefined}>{ready ? "ready" : "not ready"}</Tag>
+          {/* A peer's worktree is never `ready` here, and its reasons say whether it is there. */}
+          {!remote && <Tag tone={ready ? "good" : undefined}>{ready ? "ready" : "not ready"}</Tag>}
           <Origin machine={remote ? machine : undefined} staleSince={staleSince} />
           <span class="clip">
             {" "}

@@ -92,7 +92,7 @@ function History({ history }: { history: HealthPoint[] }) {
       {chart("Memory and disk", [
         line("Memory", (it) => it.memoryPercent),
         line("Disk", (it) => it.diskPercent),
-        line("Swap", (it) => it.swapPercent),
+        ...(points.some((it) => it.swapPercent !== undefined) ? [line("Swap", (it) => it.swapPercent)] : []),
       ])}
     </div>
   );
