@@ -165,7 +165,12 @@ fn unreachable(error: &io::Error, is_macos: bool) -> Status {
             "no route to it; if it is on your local network, allow drigad in System Settings > Privacy & Security > Local Network",
         );
     }
-    Status::unavailable(error.to_string())
+    Status::unavailable(os_words(error))
+}
+
+/// The system's description of an error, without the number that Rust appends.
+fn os_words(error: &io::Error) -> String {
+    error.to_string().split(" (os error").next().unwrap_or_default().to_lowercase()
 }
 
 #[cfg(test)]
@@ -177,6 +182,7 @@ mod tests {
         let said = |kind, is_macos| cause(&unreachable(&io::Error::new(kind, "the system's words"), is_macos));
         assert!(said(io::ErrorKind::HostUnreachable, true).ends_with("Privacy & Security > Local Network"));
         assert_eq!(said(io::ErrorKind::HostUnreachable, false), "the system's words");
+        assert_eq!(cause(&unreachable(&io::Error::from_raw_os_error(13), false)), "permission denied");
         assert_eq!(said(io::ErrorKind::ConnectionRefused, true), "the system's words");
     }
 }

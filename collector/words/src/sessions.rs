@@ -94,7 +94,10 @@ pub fn brief_name(session: &SessionBrief, is_worker: bool) -> String {
 fn name(title: Option<&String>, terminal: Option<&String>, is_worker: bool) -> String {
     match (title, terminal) {
         (Some(title), _) => title.clone(),
-        (None, Some(terminal)) => format!("untitled, on {}", terminal.trim_start_matches("/dev/")),
+        (None, Some(terminal)) => match terminal.split_once(":@").zip(terminal.rsplit_once(".%")) {
+            Some(((tmux_session, _), (_, pane))) => format!("untitled, in tmux {tmux_session} (pane %{pane})"),
+            None => format!("untitled, on {}", terminal.trim_start_matches("/dev/")),
+        },
         (None, None) => if is_worker { "worker" } else { "untitled" }.into(),
     }
 }

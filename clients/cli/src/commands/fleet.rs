@@ -176,8 +176,10 @@ async fn add(mut request: AddPeerRequest, ui: &mut Ui) -> Result<()> {
 async fn remove(request: RemovePeerRequest, ui: &mut Ui) -> Result<()> {
     let response = ask(ui, async |connection| connection.fleet().remove_peer(request.clone()).await).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, _, _| {
-        let line =
-            format!("Removed {}. To withdraw this machine's access too, run `driga fleet revoke` there.", request.name);
+        let line = format!(
+            "Removed {0}. {0} still lets this machine watch it, until you run `driga fleet revoke` on {0}.",
+            request.name
+        );
         ui.hanging(&[], PLAIN, &line);
     })
 }

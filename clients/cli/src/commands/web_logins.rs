@@ -23,6 +23,11 @@ fn browser(login: &WebLogin) -> &str {
     login.device.as_deref().unwrap_or("unknown browser")
 }
 
+/// Days are rounded to the nearest, so that a new login of seven days does not read as six.
+fn time_left(left: time::Millis) -> String {
+    words::duration(if left < 2 * time::DAY { left } else { left + time::DAY / 2 })
+}
+
 pub async fn list(ui: &mut Ui) -> Result<()> {
     let response = ask(ui, async |connection| connection.web().list_logins(ListLoginsRequest {}).await).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, _, view| {
@@ -37,7 +42,7 @@ pub async fn list(ui: &mut Ui) -> Result<()> {
                 span(PLAIN, &login.origin),
                 if login.connected { span(GOOD, "connected") } else { span(DIM, "away") },
                 span(PLAIN, words::age(login.created_at, now)),
-                span(PLAIN, words::duration(login.expires_at.map_or(now, time::millis) - now)),
+                span(PLAIN, time_left(login.expires_at.map_or(now, time::millis) - now)),
             ])
         });
         table::print(ui, COLUMNS, true, rows.collect());

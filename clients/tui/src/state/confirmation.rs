@@ -66,7 +66,7 @@ impl App {
 
     pub(super) fn confirm_identical(&mut self) {
         let Some(selected) = self.selected_prompt().filter(|prompt| prompt.identical_group.is_some()) else {
-            return self.say(Tone::Plain, "Select a prompt that another session also asks for.");
+            return self.say(Tone::Plain, "That key allows identical prompts together. Select one of them first.");
         };
         let all = self.known.inbox.iter().flat_map(|inbox| &inbox.prompts);
         let identical = all.filter(|prompt| prompt.identical_group == selected.identical_group).cloned().collect();

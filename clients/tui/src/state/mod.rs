@@ -333,8 +333,9 @@ impl App {
     }
 
     fn say(&mut self, tone: Tone, text: impl Into<String>) {
-        let lasts = if tone == Tone::Caution { 10_000 } else { 4000 };
-        self.notice = Some(Notice { tone, text: text.into(), until: self.clock.now + lasts });
+        let text: String = text.into();
+        let lasts = if tone == Tone::Caution || text.len() > 80 { 10_000 } else { 4000 };
+        self.notice = Some(Notice { tone, text, until: self.clock.now + lasts });
     }
 
     fn ask(&mut self, request: Request) {

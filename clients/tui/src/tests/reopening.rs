@@ -37,3 +37,12 @@ fn restoring_skips_permissions_only_from_its_own_button() {
         assert_eq!(screen.wait(SECOND).press(keys).requests(), expected, "{keys}");
     }
 }
+
+#[test]
+fn the_command_that_attaches_shows_whole_at_80_columns() {
+    let command = "tmux -S /tmp/tmux-1000/second attach -t billing-service";
+    let text = format!("Reopened 2 sessions in tmux. Attach with: {command}");
+    let mut screen = Screen::new(Sample::busy(), (80, 24));
+    screen.update(Update::Notice(driga_connect::Tone::Good, text)).shows("Reopened 2 sessions").shows(command);
+    screen.wait(600 * SECOND).lacks(command);
+}

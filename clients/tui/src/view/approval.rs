@@ -57,7 +57,7 @@ pub fn identical(app: &App, doc: &mut Doc, prompts: &[Prompt]) {
     let Some(first) = prompts.first() else { return };
     doc.text(ACCENT, &format!("◆ {}", first.display_topic));
     prompt(app, doc, first);
-    doc.heading("Once each, for");
+    doc.heading("Allow it once in each of these sessions");
     for asked in prompts {
         doc.spans(phrases([span(PLAIN, &asked.display_asker), span(DIM, app.paths.abbreviate(asked.cwd()))]));
     }

@@ -88,9 +88,9 @@ pub fn setup_hint(hint: &str, canvas: &mut Canvas, area: Rect) {
     canvas.line(area.inner(Margin::new(1, 0)), 0, &cell(FOCUS, hint));
 }
 
-pub fn status(app: &App, canvas: &mut Canvas, area: Rect) {
+pub fn status(app: &App, canvas: &mut Canvas, area: Rect, is_notice_above: bool) {
     let mut rest = area.inner(Margin::new(1, 0));
-    let notice = app.notice.as_ref().filter(|notice| app.clock.now < notice.until);
+    let notice = app.notice.as_ref().filter(|notice| !is_notice_above && app.clock.now < notice.until);
     let filter = match &app.dialog {
         Some(Dialog::Entry(Entry { purpose: Purpose::Filter, text })) => Some(text),
         _ => None,
@@ -141,6 +141,22 @@ pub fn status(app: &App, canvas: &mut Canvas, area: Rect) {
     }
 }
 
+/// The rows above the status line for a notice that is too long for it. There are none for a shorter one.
+pub fn long_notice(app: &App, area: Rect) -> Doc {
+    let mut doc = Doc::new(usize::from(area.width) - 2);
+    let Some(notice) = app.notice.as_ref().filter(|notice| app.clock.now < notice.until) else { return doc };
+    let (style, text) = (tone(notice.tone), &notice.text);
+    if columns(&cell(style, text)) > doc.width {
+        app.clock.changes_at(notice.until);
+        // What follows a colon is often a command to copy, so it starts a row.
+        let (lead, rest) = text.split_at(text.find(": ").map_or(0, |colon| colon + 2));
+        for part in [lead.trim_end(), rest].into_iter().filter(|part| !part.is_empty()) {
+            doc.spans(clip(cell(style, part), 2 * doc.width));
+        }
+    }
+    doc
+}
+
 /// Names the mode that Enter would approve a plan into, in full, just above the status line.
 pub fn plan_mode(app: &App, canvas: &mut Canvas, body: Rect) {
     let Some(mode) = app.keys.armed().and_then(|armed| armed.intent.plan_mode.as_ref()) else { return };
@@ -176,11 +192,12 @@ fn facts(app: &App) -> Vec<(Span<'static>, Option<Target>)> {
         (Some(mode), None) => span(DIM, words::mode(mode)),
     };
     let gaps = app.gaps().len();
-    let machine = app.scope.machine.as_deref().or(app.has_peers().then_some("all"));
+    let chosen = app.scope.machine.as_ref().map(|name| format!("machine {name:.24}"));
+    let machine = chosen.or(app.has_peers().then(|| "all machines".into()));
     let facts = [
         (!app.filter.is_empty()).then(|| (span(FOCUS, format!("/{:.24}", app.filter)), Some(Action::Filter))),
         app.scope.project.as_ref().map(|it| (span(FOCUS, format!("project {:.24}", app.paths.abbreviate(it))), None)),
-        machine.map(|name| (span(FOCUS, format!("machine {name:.24}")), Some(Action::Machine))),
+        machine.map(|text| (span(FOCUS, text), Some(Action::Machine))),
         (gaps > 0).then(|| (span(CAUTION, format!("! {}", count(gaps, "gap"))), Some(Action::Gaps))),
         Some((mode, None)),
     ];

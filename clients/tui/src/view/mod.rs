@@ -32,7 +32,7 @@ mod transcript;
 mod usage;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
 
 use self::canvas::{Canvas, Frame};
 use self::text::{BOLD, DIM, span};
@@ -58,6 +58,8 @@ pub fn draw(app: &App, area: Rect) -> (Buffer, Marks) {
         .map(Constraint::Length);
     let [header, banner, body, status] =
         area.layout(&Layout::vertical([lengths[0], lengths[1], Constraint::Fill(1), Constraint::Length(1)]));
+    let long_notice = chrome::long_notice(app, area);
+    let (body, above_status) = split_bottom(body, long_notice.len().min(usize::from(body.height) / 4));
     app.has_room_beside_chat.set(area.width >= COLUMNS_BESIDE_CHAT);
     let chat_width = match (app.chat.is_open, app.has_room_beside_chat.get()) {
         (false, _) => 0,
@@ -89,7 +91,10 @@ pub fn draw(app: &App, area: Rect) -> (Buffer, Marks) {
     } else if let Some(hint) = hint {
         chrome::setup_hint(hint, &mut canvas, banner);
     }
-    chrome::status(app, &mut canvas, status);
+    for (row, line) in long_notice.lines_from(0).take(above_status.height.into()).enumerate() {
+        canvas.line(above_status.inner(Margin::new(1, 0)), row, line);
+    }
+    chrome::status(app, &mut canvas, status, above_status.height > 0);
     dialog::draw(app, &mut canvas, body);
     chrome::plan_mode(app, &mut canvas, body);
     app.memo.sweep();

@@ -24,6 +24,10 @@ pub fn describe(app: &App, doc: &mut Doc, ReopenOffer { plan, is_restore }: &Reo
         doc.text(CAUTION, "Driga cannot tell whether you quit these sessions. \"Reopen all\" includes them.");
         plan.uncertain.iter().for_each(|it| session(app, doc, it, shows_commands, plan.has_tmux));
     }
+    if *is_restore {
+        doc.gap();
+        doc.text(DIM, "\"Cancel\" keeps this offer for later. \"Dismiss\" drops it.");
+    }
     if *is_restore { "Restore these sessions?" } else { "Resume this session?" }
 }
 

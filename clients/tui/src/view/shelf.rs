@@ -5,7 +5,7 @@ use driga_connect::{inbox_words, session_words, words};
 use driga_proto::text::count;
 use driga_proto::time::with_local_times;
 use driga_proto::v1::{
-    Conversation, FieldRole, InboxItem, InboxView, Mode, MuteRule, Prompt, Reason, Section, SessionBrief,
+    Conversation, FieldRole, InboxItem, InboxView, ItemKind, Mode, MuteRule, Prompt, Reason, Section, SessionBrief,
 };
 use ratatui::layout::Rect;
 
@@ -209,11 +209,16 @@ fn item_cells(app: &App, item: &InboxItem, place_width: usize) -> Vec<Spans> {
         span(if item.ack_pending { CAUTION } else { FOCUS }, inbox_words::note(item).unwrap_or_default()),
         span(CAUTION, app.clock.stale(item.stale_since)),
     ];
+    // The item for cut-off sessions has no name, so its detail takes the name's wider column.
+    let (name, detail) = match (item.display_names.clone(), inbox_words::detail(item)) {
+        (name, detail) if name.is_empty() && item.kind() == ItemKind::CutOff => (detail, name),
+        both => both,
+    };
     vec![
         cell(tone(inbox_words::tone(item)), inbox_words::kind(item)),
         cell(plain, item_place(item, place_width)),
-        cell(if item.needs_you { BOLD } else { plain }, &item.display_names),
-        phrases(notes.into_iter().chain(cell(plain, inbox_words::detail(item)))),
+        cell(if item.needs_you { BOLD } else { plain }, name),
+        phrases(notes.into_iter().chain(cell(plain, detail))),
         cell(DIM, app.clock.age(item.at)),
     ]
 }

@@ -234,7 +234,7 @@ impl<'a> Table<'a> {
         }
         let (session, agent, evidence) = match (ancestor, origin.marks.first()) {
             (_, Some(mark)) if ancestor.is_none_or(|ancestor| ancestor.agent == mark.agent) => {
-                (mark.session, mark.agent.into(), format!("its {} names the session", mark.variable))
+                (mark.session, mark.agent.into(), format!("it has that session's id in its {} variable", mark.variable))
             }
             (Some(Ancestor { session, agent, process }), _) => {
                 (*session, agent.clone(), format!("seen descending from the session's pid {}", process.pid))
