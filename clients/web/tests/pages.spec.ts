@@ -173,8 +173,11 @@ test("the arrow keys read a chart's values", async ({ home, page }) => {
   await open(page, `${await openDemo(page, home)}/usage`);
   const day = (ago: number) =>
     new Date(Date.now() - ago * 86_400_000).toLocaleDateString("en-US", { month: "short", day: "numeric" });
+  const chart = page.getByRole("img", { name: /^Cost by day/ });
   for (const ago of [0, 1]) {
-    await page.getByRole("img", { name: /^Cost by day/ }).press("ArrowLeft");
+    await chart.press("ArrowLeft");
     await expect(page.locator(".tooltip strong")).toHaveText(day(ago));
   }
+  await expect(chart).not.toHaveAttribute("aria-label", (await chart.getAttribute("aria-label")) ?? "");
+  await expect(page.locator(".tooltip strong")).toHaveText(day(1));
 });

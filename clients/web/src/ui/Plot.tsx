@@ -97,6 +97,9 @@ export function Plot(props: ChartProps) {
     const onCursor = ({ cursor: { idx, left = 0 }, over }: uPlot) =>
       setCursor(idx == null ? undefined : { at: idx, left: left + over.offsetLeft });
     const made = new uPlot(options(props, ref.current, onCursor), columns(props), ref.current);
+    // A new total makes a new plot, which takes over the cursor once uPlot's own microtask has laid it out.
+    const { left = -1, top = -1 } = plot.current?.cursor ?? {};
+    if (left >= 0) queueMicrotask(() => made.setCursor({ left, top }));
     plot.current = made;
     return () => made.destroy();
   }, [isDark, label, series.length]);
