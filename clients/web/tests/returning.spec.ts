@@ -19,7 +19,9 @@ async function scroll(scroller: Locator, top: number) {
 
 /** Leaves a page in each way that there is, and checks it after each return. */
 async function leaveAndReturn(page: Page, name: string, check: () => Promise<void>) {
-  const address = page.url();
+  // History selects its first result when that takes the focus, which may happen before or after any of these steps.
+  const address = () => (name === "History" ? page.url().replace(/\?session=\w+/, "") : page.url());
+  const left = address();
   for (const comeBack of [
     () => page.goBack(),
     () => tab(page, name).click(),
@@ -28,7 +30,7 @@ async function leaveAndReturn(page: Page, name: string, check: () => Promise<voi
     await tab(page, "Chat").click();
     await comeBack();
     await loaded(page);
-    await expect(page).toHaveURL(address);
+    await expect.poll(address).toBe(left);
     await check();
   }
 }
