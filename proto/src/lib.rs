@@ -86,6 +86,20 @@ impl v1::Prompt {
     }
 }
 
+impl v1::KillPlan {
+    /// Asks for a fresh plan with the same targets. A turn that has begun since gives a warning and not a refusal.
+    pub fn to_request(&self) -> v1::PlanKillRequest {
+        let ids =
+            |is_session| self.targets.iter().filter(move |it| it.is_session == is_session).map(|it| it.id.clone());
+        v1::PlanKillRequest {
+            orphan_ids: ids(false).collect(),
+            session_id: ids(true).next(),
+            force: self.force,
+            force_if_needed: true,
+        }
+    }
+}
+
 impl v1::MuteTarget {
     pub fn of_session(id: &str) -> Self {
         Self { session_ids: vec![id.into()], ..Self::default() }

@@ -55,8 +55,13 @@ fn what_changes_after_a_card_is_shown_is_left_alone() {
     assert_eq!(inbox(home), ["finished"]);
     assert_contains(&home.driga("inbox").stdout, &["The later one"]);
 
+    let forced = json!({"session_id": second.id, "force": true});
+    let card = propose(&talk, "kill_agent", forced.clone());
     second.prompt("again").status("busy", None);
-    let card = propose(&talk, "kill_agent", json!({"session_id": second.id, "force": true}));
+    assert_contains(allow(&talk, &card).result(), &["now in the middle of a turn, so nothing was stopped"]);
+    let unforced = talk.ask(&format!("%tool(mcp__driga__kill_agent {})", json!({"session_id": second.id})));
+    assert_contains(unforced.cards().pop().unwrap().result(), &["call this tool again with `force` set to true"]);
+    let card = propose(&talk, "kill_agent", forced);
     assert_contains(&card.target.as_ref().unwrap().summary, &["in the middle of a turn, which will be cut short"]);
     talk.decide(&card, false).unwrap();
     talk.idle();

@@ -141,6 +141,37 @@ async fn a_change_after_the_plan_is_refused_or_left_alone() {
     assert_eq!((is_running(&home, left), is_running(&home, late)), (false, true));
 }
 
+#[tokio::test]
+async fn force_cuts_short_only_a_turn_that_the_plan_showed() {
+    let home = Home::new();
+    let (claude, _collector) = (Claude::live(&home, 1), home.collect());
+    let mut client = home.connect().await.machine();
+    let request = PlanKillRequest { session_id: Some(claude.id.clone()), force: true, ..Default::default() };
+    let mut plan = client.plan_kill(request).await.unwrap().into_inner().data.unwrap();
+    claude.prompt("Go").status("busy", None);
+    let refusal = client.kill(KillRequest { confirmed: Some(plan.clone()) }).await.unwrap_err();
+    assert_contains(refusal.message(), &["now in the middle of a turn"]);
+    assert_eq!(sessions(&home.json("agents"))[0]["state"], "working");
+
+    // A program that was built for 0.2.0 drops this field.
+    plan.open_turns = None;
+    let killed = client.kill(KillRequest { confirmed: Some(plan) }).await.unwrap().into_inner().data.unwrap();
+    assert_eq!(killed.ended.len(), 1);
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn the_command_asks_again_if_a_turn_begins_while_its_question_is_open() {
+    let lab = Lab::new();
+    let claude = Claude::live(&lab.home, 1);
+    let shell = lab.open("shell", &format!("{DRIGA} agents kill {} --force; read -r _", claude.id));
+    shell.shows("Go ahead?");
+    claude.prompt("Go").status("busy", None);
+    shell.press("y").press("Enter").shows("so nothing was stopped").shows("which will be cut short");
+    assert_eq!(sessions(&lab.home.json("agents"))[0]["state"], "working");
+    shell.press("y").press("Enter").shows("Ended ");
+}
+
 #[test]
 #[ignore = "needs the real CLIs"]
 fn a_killed_claude_leaves_an_orphan() {

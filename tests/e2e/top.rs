@@ -207,6 +207,22 @@ fn it_copies_jumps_and_stops_and_needs_no_colour() {
 
 #[test]
 #[ignore = "needs the real CLIs"]
+fn a_stop_is_asked_again_if_a_turn_begins_while_its_dialog_is_open() {
+    let lab = Lab::new();
+    let claude = Claude::live(&lab.home, 1);
+    claude.title("Resting one");
+    let top = lab.open("top", &format!("{DRIGA} top"));
+    top.shows("Resting one").shows("Processes").press("K").shows("Stop these");
+    claude.prompt("Go").status("busy", None);
+    top.press("Tab").press_until("Enter", || top.screen().contains("Refused: the session is now"));
+    top.shows("which will be cut short");
+    assert_eq!(states(&lab.home.json("agents")), ["working"]);
+    confirm(&top, "Stop these");
+    top.shows("No live sessions");
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
 fn j_takes_the_client_to_the_pane_that_waits() {
     let lab = Lab::new();
     let agent = lab.open("one", "claude '%bash(touch marker)'");

@@ -13,7 +13,7 @@ test("Stop ends a session only once it is confirmed", async ({ home, page }) => 
   const dialog = page.getByRole("dialog", { name: "Stop Resting?" });
   await button(page, "Stop").click();
   await expect(dialog).toContainText(`${agent.child.pid}`);
-  await expect(dialog.getByRole("checkbox", { name: /^Force.*even if it begins a turn meanwhile/ })).not.toBeChecked();
+  await expect(dialog.getByRole("checkbox", { name: /^Force/ })).not.toBeChecked();
   await button(dialog, "Cancel").click();
   expect((await home.data("agents")).sessions).toMatchObject([{ state: "idle" }]);
 
@@ -35,6 +35,27 @@ test("Stop warns of a turn that it would cut short, and needs no flag", async ({
   await approve(button(dialog, "Stop anyway"));
   await agent.status;
   await expect(page.getByRole("region", { name: "Session detail" })).toContainText("Why it is dead");
+});
+
+test("a forced Stop asks again if a turn began after its plan was shown", async ({ home, page }) => {
+  await home.collect();
+  const claude = new Claude(home, "Resting").finish("Done.");
+  await logIn(page, home);
+  await page.getByRole("button", { name: "Resting" }).click();
+  await button(page, "Stop").click();
+  const dialog = page.getByRole("dialog", { name: "Stop Resting?" });
+  await dialog.getByRole("checkbox", { name: /^Force/ }).check();
+  await expect(dialog).toContainText("SIGKILL");
+  claude.status("busy").call("Bash", { command: "make" });
+  await expect.poll(async () => (await home.data("agents")).sessions).toMatchObject([{ state: "working" }]);
+  await approve(button(dialog, "Stop"));
+  await expect(dialog.getByRole("alert")).toHaveText(
+    "The session is now in the middle of a turn, so nothing was stopped.",
+  );
+  await expect(dialog).toContainText("which will be cut short");
+  expect((await home.data("agents")).sessions).toMatchObject([{ state: "working" }]);
+  await approve(button(dialog, "Stop anyway"));
+  await claude.process.status;
 });
 
 test("Jump says why it cannot, and otherwise goes to the row's own session", async ({ home, page }) => {

@@ -34,7 +34,7 @@ pub enum Update {
     Failed(Watch, String),
     Lost(String),
     Notice(Tone, String),
-    /// The plan and, if the kill is forced, the reason.
+    /// The plan and, if the user has already confirmed an earlier one, why they are asked again.
     KillPlanned(KillPlan, Option<String>),
     RemovalPlanned(Box<CleanupAction>),
     ReopeningPlanned {

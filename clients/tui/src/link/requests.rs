@@ -5,7 +5,7 @@ use std::sync::Arc;
 use driga_connect::{Connection, Tone, machine_words, queries};
 use driga_proto::text::{count, is_unsafe};
 use driga_proto::v1::*;
-use tonic::Status;
+use tonic::{Code, Status};
 
 use super::{QuietRequest, Update, quiet};
 
@@ -186,25 +186,24 @@ async fn plan_kill(collector: &Connection, request: PlanKillRequest) -> Result<K
 }
 
 async fn kill(collector: &Connection, plan: KillPlan) -> Result<Vec<Update>, Status> {
-    let answer = collector.machine().kill(KillRequest { confirmed: Some(plan.clone()) }).await?;
+    let answer = match collector.machine().kill(KillRequest { confirmed: Some(plan.clone()) }).await {
+        Err(refusal) if refusal.code() == Code::FailedPrecondition => {
+            let reason = format!("Refused: {}.", refusal.message());
+            let fresh = plan_kill(collector, plan.to_request()).await.map_err(|_| refusal)?;
+            return Ok(vec![Update::KillPlanned(fresh, Some(reason))]);
+        }
+        answer => answer?,
+    };
     let killed = answer.into_inner().data.unwrap_or_default();
     if killed.survivors.is_empty() {
         let sentences: Vec<_> = machine_words::outcome(&killed).map(|(_, sentence)| sentence.as_str()).collect();
         return Ok(notice(if killed.left_alone.is_empty() { Tone::Good } else { Tone::Caution }, sentences.join(" ")));
     }
     let survivors = killed.display_survivors;
-    if !plan.force {
-        let ids =
-            |is_session| plan.targets.iter().filter(move |it| it.is_session == is_session).map(|it| it.id.clone());
-        let request = PlanKillRequest {
-            orphan_ids: ids(false).collect(),
-            session_id: ids(true).next(),
-            force: true,
-            force_if_needed: false,
-        };
-        if let Ok(forced) = plan_kill(collector, request).await {
-            return Ok(vec![Update::KillPlanned(forced, Some(survivors))]);
-        }
+    if !plan.force
+        && let Ok(forced) = plan_kill(collector, PlanKillRequest { force: true, ..plan.to_request() }).await
+    {
+        return Ok(vec![Update::KillPlanned(forced, Some(survivors))]);
     }
     Ok(notice(Tone::Caution, survivors))
 }

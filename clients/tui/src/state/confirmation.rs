@@ -81,7 +81,7 @@ impl App {
         match what {
             what if !is_busy => self.confirm(what),
             Confirmation::Reopen(_) => {}
-            Confirmation::Kill(_, Some(survivors)) => self.say(Tone::Caution, format!("Not stopped. {survivors}")),
+            Confirmation::Kill(_, Some(reason)) => self.say(Tone::Caution, format!("Not stopped. {reason}")),
             _ => self.say(Tone::Plain, "Nothing was stopped or removed, because you pressed other keys meanwhile."),
         }
     }

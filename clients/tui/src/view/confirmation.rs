@@ -18,8 +18,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, body: Rect, confirm: &Confirm) {
     let mut doc = Doc::new(text_width(body, QUESTION_COLUMNS));
     let conversation = app.chat.current.as_ref();
     let (style, title) = match &confirm.what {
-        Confirmation::Kill(plan, survivors) => {
-            survivors.iter().chain(&plan.warning).for_each(|warning| doc.text(CAUTION, warning));
+        Confirmation::Kill(plan, reason) => {
+            reason.iter().chain(&plan.warning).for_each(|warning| doc.text(CAUTION, warning));
             approval::kill(app, &mut doc, plan);
             (DANGER, "Stop these processes?")
         }

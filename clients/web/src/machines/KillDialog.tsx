@@ -1,8 +1,9 @@
+import { Code, ConnectError } from "@connectrpc/connect";
 import { useEffect, useState } from "preact/hooks";
 import { GuardedAction } from "../approval/GuardedAction";
 import { client } from "../connection";
 import { type Killed, type KillPlan, MachineService } from "../gen/driga/v1/machine_service_pb";
-import { act, explain, notice } from "../lib/act";
+import { explain, notice } from "../lib/act";
 import { Button } from "../ui/controls";
 import { closeDialog, Dialog } from "../ui/Dialog";
 import { Loading } from "../ui/parts";
@@ -42,10 +43,11 @@ interface Props {
   target: { sessionId: string } | { orphanIds: string[] };
 }
 
-/** Shows the collector's plan, and sends back exactly that plan once it is confirmed. */
+/** Shows the collector's plan, and sends back exactly that plan once it is confirmed. If it is out of date, asks again. */
 export function KillDialog({ title, verb, target }: Props) {
   const [force, setForce] = useState(false);
   const [planned, setPlanned] = useState<{ plan?: KillPlan | undefined; refusal?: string }>({});
+  const [outdated, setOutdated] = useState<ConnectError>();
   useEffect(() => {
     const asking = new AbortController();
     setPlanned({});
@@ -56,19 +58,28 @@ export function KillDialog({ title, verb, target }: Props) {
         (error) => asking.signal.aborted || setPlanned({ refusal: explain(error) }),
       );
     return () => asking.abort();
-  }, [force]);
+  }, [force, outdated]);
 
   const { plan, refusal } = planned;
   const kill = (confirmed: KillPlan) =>
-    act(async () => {
-      const { data } = await client(MachineService).kill({ confirmed });
-      if (data) notice.set({ text: outcome(data), failed: data.survivors.length > 0 });
-    }).then(closeDialog);
+    client(MachineService)
+      .kill({ confirmed })
+      .then(
+        ({ data }) => {
+          if (data) notice.set({ text: outcome(data), failed: data.survivors.length > 0 });
+          closeDialog();
+        },
+        (error) => {
+          if (error instanceof ConnectError && error.code === Code.FailedPrecondition) return setOutdated(error);
+          notice.set({ text: explain(error), failed: true });
+          closeDialog();
+        },
+      );
   const footer = (
     <>
       <Button label="Cancel" keys="n" onPress={closeDialog} />
       <GuardedAction
-        subject={`${plan?.force}`}
+        subject={`${plan?.force} ${plan?.warning}`}
         does={`${verb.toLowerCase()}s ${visible(plan?.targets.map(({ label }) => label).join(", ") ?? "")}`}
         tone="destroy"
         label={plan?.warning ? `${verb} anyway` : verb}
@@ -80,6 +91,11 @@ export function KillDialog({ title, verb, target }: Props) {
   );
   return (
     <Dialog title={title} footer={footer}>
+      {outdated && (
+        <p class="callout" role="alert">
+          {visible(explain(outdated))}.
+        </p>
+      )}
       {plan?.warning && <p class="callout caution">{visible(plan.warning)}</p>}
       {plan && <PlannedKill plan={plan} />}
       {refusal && (
@@ -93,10 +109,7 @@ export function KillDialog({ title, verb, target }: Props) {
           <input type="checkbox" checked={force} onChange={() => setForce(!force)} />
           <span>
             Force
-            <span class="note">
-              Kill any process that does not exit when asked
-              {"sessionId" in target && ", and stop the session even if it begins a turn meanwhile"}.
-            </span>
+            <span class="note">Kill any process that does not exit when asked.</span>
           </span>
         </label>
       )}

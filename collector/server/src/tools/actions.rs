@@ -182,9 +182,14 @@ async fn kill(services: &Services, arguments: &Arguments<'_>) -> Resolved {
         orphan_ids: arguments.texts("ids"),
         session_id: arguments.text("session_id"),
         force,
-        force_if_needed: false,
+        force_if_needed: true,
     };
     let plan = services.plan_kill(user(wanted)).await?.into_inner().data.unwrap_or_default();
+    if let Some(warning) = plan.warning.as_ref().filter(|_| !force) {
+        return Err(Status::failed_precondition(format!(
+            "Nothing was stopped. {warning} If the user accepts that, call this tool again with `force` set to true."
+        )));
+    }
     let name =
         |it: &KillTarget| format!("{} {} ({})", if it.is_session { "session" } else { "orphan" }, it.id, it.label);
     let names: Vec<_> = plan.targets.iter().map(name).collect();

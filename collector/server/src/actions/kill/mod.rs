@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use driga_agents::Agent;
 use driga_model::evidence::ProcessId;
-use driga_proto::v1::{KillPlan, Killed, MachineProcess, PlanKillRequest, SparedProcess};
+use driga_proto::v1::{KillPlan, Killed, MachineProcess, SparedProcess};
 use tonic::Status;
 
 pub use self::plan::plan;
@@ -33,18 +33,10 @@ pub struct Order {
 }
 
 pub fn check(context: &Context, caller: Caller, confirmed: &KillPlan) -> Result<Order> {
-    let ids =
-        |is_session| confirmed.targets.iter().filter(move |it| it.is_session == is_session).map(|it| it.id.clone());
-    let request = PlanKillRequest {
-        orphan_ids: ids(false).collect(),
-        session_id: ids(true).next(),
-        force: confirmed.force,
-        force_if_needed: true,
-    };
     let changed = |id: &str| refuse(format!("{id} has changed since it was shown, so nothing was signalled"));
-    let (fresh, survey) = plan::with_survey(context, caller, &request)
+    let (fresh, survey) = plan::with_survey(context, caller, &confirmed.to_request())
         .map_err(|error| if is_not_found(&error) { changed("what you confirmed") } else { error })?;
-    if fresh.force && !confirmed.force {
+    if (fresh.force && !confirmed.force) || has_new_turn(confirmed, &fresh) {
         return Err(refuse("the session is now in the middle of a turn, so nothing was stopped".into()));
     }
 
@@ -80,6 +72,11 @@ pub fn check(context: &Context, caller: Caller, confirmed: &KillPlan) -> Result<
         order.interrupts.extend(target.interrupts.into_iter().filter(|thread| shown.interrupts.contains(thread)));
     }
     Ok(order)
+}
+
+fn has_new_turn(confirmed: &KillPlan, fresh: &KillPlan) -> bool {
+    let turns = confirmed.open_turns.as_ref().zip(fresh.open_turns.as_ref());
+    turns.is_some_and(|(shown, now)| now.session_ids.iter().any(|id| !shown.session_ids.contains(id)))
 }
 
 impl Order {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use driga_host::processes::system;
-use driga_model::evidence::{SessionKey, State, unique};
+use driga_model::evidence::{State, unique};
 use driga_model::state::{Session, lead_of};
-use driga_proto::v1::{KillPlan, KillTarget, PlanKillRequest, SparedProcess};
+use driga_proto::v1::{KillPlan, KillTarget, OpenTurns, PlanKillRequest, SparedProcess};
 use tonic::Status;
 
 use super::refuse;
@@ -29,16 +29,18 @@ pub fn with_survey(context: &Context, caller: Caller, request: &PlanKillRequest)
         return Err(refuse(format!("cannot read the process table: {error}")));
     }
     let (survey, meter) = context.collector.health.survey(context);
-    let (targets, warning) = match (&request.session_id, request.orphan_ids.is_empty()) {
+    let (targets, busy) = match (&request.session_id, request.orphan_ids.is_empty()) {
         (Some(prefix), true) => {
-            let may_force = request.force || request.force_if_needed;
-            let (target, warning) = session(context, caller, &survey, &meter, prefix, may_force)?;
-            (vec![target], warning)
+            let (target, busy) = session(context, caller, &survey, &meter, prefix)?;
+            (vec![target], busy)
         }
-        (None, false) => (orphans(context, caller, &survey, &meter, &request.orphan_ids)?, None),
+        (None, false) => (orphans(context, caller, &survey, &meter, &request.orphan_ids)?, Vec::new()),
         _ => return Err(Status::invalid_argument("name either orphans or one session").into()),
     };
-    Ok((KillPlan { targets, force: request.force || warning.is_some(), warning }, survey))
+    let may_force = request.force || request.force_if_needed;
+    let warning = busy.first().map(|busy| warn_of_turn(context, &targets[0], busy, may_force)).transpose()?;
+    let open_turns = Some(OpenTurns { session_ids: busy.iter().map(|it| it.key.to_string()).collect() });
+    Ok((KillPlan { targets, force: request.force || warning.is_some(), warning, open_turns }, survey))
 }
 
 fn orphans(
@@ -62,15 +64,14 @@ fn orphans(
     Ok(targets)
 }
 
-/// The session's processes and, if it can be stopped only by force, the reason.
-fn session(
-    context: &Context,
+/// The session's processes, and the sessions whose turns stopping it would cut short.
+fn session<'a>(
+    context: &'a Context,
     caller: Caller,
     survey: &Survey,
     meter: &Meter,
     prefix: &str,
-    may_force: bool,
-) -> Result<(KillTarget, Option<String>)> {
+) -> Result<(KillTarget, Vec<&'a Session>)> {
     let (id, sessions) = (find_unambiguous(context, prefix)?, &context.sessions);
     let lead = lead_of(sessions, &sessions[&id]);
     if lead.key != id {
@@ -120,8 +121,7 @@ fn session(
         return Err(refuse(format!("the process of {id} has another user or home directory")));
     }
     let shares_its_process = |other: &&Session| other.host.is_some() && other.host == presence.process;
-    let busy = [lead].into_iter().chain(others.into_iter().filter(shares_its_process)).find(|it| is_mid_turn(it));
-    let warning = busy.map(|busy| warn_of_turn(context, id, busy, may_force)).transpose()?;
+    let busy = [lead].into_iter().chain(others.into_iter().filter(shares_its_process)).filter(|it| is_mid_turn(it));
     let mut label = label(context, lead);
     // A container ends with its first process.
     if let Some(name) = lead.container().filter(|_| tree.iter().any(|(it, _)| system::inner_pid(it.id.pid) == Some(1)))
@@ -140,18 +140,19 @@ fn session(
         }
         process.reason += ". The agent would close it on SIGTERM, so the agent gets SIGKILL instead";
     }
-    Ok((KillTarget { spared, ..target }, warning))
+    Ok((KillTarget { spared, ..target }, busy.collect()))
 }
 
 /// Says that stopping `stopped` cuts short the turn of `busy`, or refuses if the request allows no force.
-fn warn_of_turn(context: &Context, stopped: SessionKey, busy: &Session, may_force: bool) -> Result<String> {
+fn warn_of_turn(context: &Context, stopped: &KillTarget, busy: &Session, may_force: bool) -> Result<String> {
+    let is_stopped = busy.key.to_string() == stopped.id;
     let verb = if busy.verdict.state == State::Unknown { "may be" } else { "is" };
-    let (place, whom) = if busy.key == stopped { ("", "it") } else { (" in the same process", "both") };
+    let (place, whom) = if is_stopped { ("", "it") } else { (" in the same process", "both") };
     let trouble = format!("{verb} in the middle of a turn{place}");
     if !may_force {
         return Err(refuse(format!("{} {trouble}; pass --force to stop {whom}", busy.key)));
     }
-    let name = if busy.key == stopped { "This session".into() } else { label(context, busy) };
+    let name = if is_stopped { "This session".into() } else { label(context, busy) };
     Ok(format!("{name} {trouble}, which will be cut short."))
 }
 
