@@ -21,12 +21,16 @@ const MOST_THREADS: usize = 8;
 pub type Pool = LazyLock<rayon::ThreadPool>;
 
 pub const fn pool() -> Pool {
-    LazyLock::new(start_pool)
+    LazyLock::new(|| start_pool("reader", thread_count()))
 }
 
-pub fn start_pool() -> rayon::ThreadPool {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("the system has no threads left")
+pub fn thread_count() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS)
+}
+
+pub fn start_pool(name: &'static str, threads: usize) -> rayon::ThreadPool {
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(move |_| name.into());
+    builder.build().expect("the system has no threads left")
 }
 
 /// A file that has changed since it was last read.

@@ -212,6 +212,28 @@ fn a_configured_root_that_hangs_is_left_out_until_it_answers() {
 }
 
 #[test]
+fn scans_use_the_same_threads_while_nothing_hangs() {
+    let home = Home::new();
+    Claude::ended(&home, 1).prompt("go").say("done");
+    let collector = home.collect();
+    let scan_threads = || {
+        let threads = fs::read_dir(format!("/proc/{}/task", collector.0.id())).unwrap().map(|it| it.unwrap().path());
+        let scans = |thread: &PathBuf| fs::read_to_string(thread.join("comm")).is_ok_and(|it| it.starts_with("scan-"));
+        threads.filter(scans).collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(home.total_tokens(), REPLY_TOKENS);
+    eventually_eq(|| scan_threads().len(), 1 + std::thread::available_parallelism().unwrap().get().min(8));
+    let before = scan_threads();
+
+    let mut other = Claude::ended(&home, 2);
+    other.transcript = home.join(format!("profile/projects/any/{}.jsonl", other.id));
+    other.prompt("go").say("done");
+    home.configure("[roots]\nclaude = ['~/profile']");
+    eventually_eq(|| home.total_tokens(), 2 * REPLY_TOKENS);
+    assert_eq!(scan_threads(), before);
+}
+
+#[test]
 #[ignore = "needs private namespaces"]
 fn a_root_that_hangs_in_the_middle_of_a_scan_spares_the_other_roots_and_later_scans() {
     let home = Home::new();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, LazyLock, mpsc};
 use std::time::Duration;
 
 use driga_agents::reading::Depth;
@@ -12,14 +12,21 @@ use driga_agents::{Agent, Place, UNRESPONSIVE};
 use driga_host::files::Stamp;
 use driga_proto::time::{self, HOUR, Millis};
 use driga_store::Stamps;
+use parking_lot::Mutex;
+use rayon::ThreadPool;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::listings::Listings;
-use crate::reading::start_pool;
+use crate::reading::{Pool, start_pool, thread_count};
 use crate::snapshot::Roots;
 
 const LOOK_FOR_HANGS_EVERY: Duration = Duration::from_millis(250);
+
+/// The threads of the last scan that finished. A scan that hangs never puts its threads back, so no other waits for them.
+static IDLE_LISTERS: Mutex<Option<ThreadPool>> = Mutex::new(None);
+/// Waits for the listers on behalf of a caller that cannot. It opens no directory, so it never hangs.
+static WAITER: Pool = LazyLock::new(|| start_pool("scan-waiter", 1));
 
 /// The part of the history that a view needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +72,17 @@ struct Part<'a> {
     seen: Vec<&'a OsString>,
 }
 
+/// Runs a [`scan`] on another thread.
+pub fn scan_in_background(
+    roots: Arc<Roots>,
+    reach: Reach,
+    known: Stamps,
+    listings: Listings,
+    on_finish: impl FnOnce(Scan) + Send + 'static,
+) {
+    WAITER.spawn(move || on_finish(scan(&roots, reach, known, &listings)));
+}
+
 /// A root in which a listing hangs is reported as unreadable, and the scan begins again without it.
 pub fn scan(roots: &Roots, reach: Reach, known: Stamps, listings: &Listings) -> Scan {
     let known = Arc::new(known);
@@ -78,11 +96,12 @@ pub fn scan(roots: &Roots, reach: Reach, known: Stamps, listings: &Listings) -> 
         let (left_out, (reply, answer)) = (hung_roots(), mpsc::channel());
         let answering: Roots = roots.iter().filter(|(_, root)| !left_out.contains_key(root)).cloned().collect();
         let (known, listings, unreadable) = (known.clone(), listings.clone(), left_out.clone());
-        // Each attempt has threads of its own, since a hung one cannot be taken back.
-        let pool = start_pool();
+        let idle = IDLE_LISTERS.lock().take();
+        let pool = idle.unwrap_or_else(|| start_pool("scan-lister", thread_count()));
         pool.spawn(move || drop(reply.send(list_all(&answering, reach, &known, &listings, unreadable))));
         while hung_roots().keys().all(|root| left_out.contains_key(root)) {
             if let Ok(scan) = answer.recv_timeout(LOOK_FOR_HANGS_EVERY) {
+                *IDLE_LISTERS.lock() = Some(pool);
                 return scan;
             }
         }

@@ -21,7 +21,7 @@ use super::handle::{History, Shared};
 use super::importer::Importer;
 use super::job::{Contents, Job, News, Rescan, Status, Write};
 use super::listings::Listings;
-use super::scan::{Reach, scan};
+use super::scan::{Reach, scan, scan_in_background};
 use crate::cadence::{COMMIT, LastRun, PRUNE, RESCAN};
 use crate::snapshot::{Installation, Roots, roots_only_in};
 
@@ -295,7 +295,7 @@ impl Writer {
         let Some(reach) = self.coverage.next_scan(self.always_kept) else { return Ok(()) };
         let known = store.stamps().inspect_err(|_| self.coverage.finish_scan())?;
         let (roots, listings, mailbox) = (self.roots.clone(), self.listings.clone(), self.shared.mailbox.clone());
-        std::thread::spawn(move || mailbox.send(Job::Scanned(reach, Box::new(scan(&roots, reach, known, &listings)))));
+        scan_in_background(roots, reach, known, listings, move |found| mailbox.send(Job::Scanned(reach, found.into())));
         Ok(())
     }
 
