@@ -191,6 +191,24 @@ fn it_installs_everything_can_be_run_again_and_undo_restores_every_byte_and_dire
 }
 
 #[test]
+fn undo_removes_the_configuration_and_the_directories_that_setup_made() {
+    for has_own_collector in [false, true] {
+        let home = with_agents();
+        home.write(".claude-work/settings.json", r#"{"model": "opus"}"#);
+        let (_collector, _stop) = (has_own_collector.then(|| home.collect()), StopsService(&home));
+        let reads_profile = || home.driga("config show").stdout.contains(".claude-work");
+        // The second round shows that the first left no settings behind for a collector to keep.
+        for _ in 0..2 {
+            assert_contains(&succeed(&home, "setup --yes"), &["added the profile ~/.claude-work"]);
+            eventually_eq(|| fs::read_to_string(home.join("data/last-config.toml")).unwrap().contains("roots"), true);
+            succeed(&home, "setup --undo --yes");
+            assert_eq!(fs::read_dir(home.join(".config")).unwrap().count(), 0);
+            eventually_eq(reads_profile, false);
+        }
+    }
+}
+
+#[test]
 fn a_configuration_that_is_read_only_or_missing_for_now_is_left_alone() {
     let home = without_manager();
     let mut other_profile = Claude::ended(&home, 1);
@@ -430,6 +448,16 @@ async fn the_collector_points_to_setup_only_for_a_wait_that_it_would_make_answer
     assert_eq!(hint(0).await, "");
     claude.prompt("Go").call("one", "Bash", json!({"command": "ls"})).status("waiting", Some("permission prompt"));
     assert_eq!(hint(1).await, "To answer Claude's next prompts here, run `driga setup` in a terminal.");
+
+    // Settings that do not parse give no hint, so this one shows that a file with the same metadata is not read again.
+    let rewrite_unseen = |text: &str| {
+        let mut file = fs::File::options().write(true).open(home.join(CLAUDE)).unwrap();
+        let modified = file.metadata().unwrap().modified().unwrap();
+        file.write_all(text.as_bytes()).and_then(|()| file.set_modified(modified)).unwrap();
+    };
+    rewrite_unseen("]");
+    assert_ne!(hint(1).await, "");
+    rewrite_unseen("{");
     home.json("hooks install claude --yes");
     assert_eq!(hint(1).await, "");
 }

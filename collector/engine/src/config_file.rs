@@ -118,6 +118,10 @@ impl ConfigFile {
         let text = read_bounded(&self.path).with_context(name)?;
         if text.trim_start_matches('\u{feff}').trim().is_empty() {
             self.state = State::Absent;
+            if self.has_forgotten_roots() {
+                self.applied.clear();
+                return Ok(Some(Config::default()));
+            }
             return Ok(None);
         }
         let (settings, config) = parse(&text).with_context(name)?;
@@ -129,6 +133,12 @@ impl ConfigFile {
         }
         (self.state, self.applied, self.is_copied) = (State::Applied, settings, false);
         Ok(Some(config))
+    }
+
+    /// Whether the file set nothing but roots, and [`forget_earlier_settings`] has been called since.
+    fn has_forgotten_roots(&self) -> bool {
+        let is_emptied = |copy: &PathBuf| self.is_copied && copy.metadata().is_ok_and(|it| it.len() == 0);
+        self.applied.keys().eq(["roots"]) && self.copy.as_ref().is_some_and(is_emptied)
     }
 
     /// On a full disk this fails, and is tried again at the next poll.
@@ -146,6 +156,11 @@ impl ConfigFile {
 /// Whether a collector would go on with earlier settings, rather than the defaults, while the file is missing.
 pub fn keeps_earlier_settings(paths: &Paths) -> bool {
     paths.data_dir.join(COPY).metadata().is_ok_and(|copy| copy.len() > 0)
+}
+
+/// For a file that sets nothing but roots and is about to be removed on purpose. A collector then takes the defaults.
+pub fn forget_earlier_settings(paths: &Paths) -> io::Result<()> {
+    if keeps_earlier_settings(paths) { write_private(&paths.data_dir.join(COPY), "") } else { Ok(()) }
 }
 
 /// The settings that say where hooks and exports were installed, unless the mistake is in them or in the syntax.

@@ -25,7 +25,7 @@ mod state;
 mod terminals;
 
 pub use self::command::{Acknowledgment, Freshness};
-pub use self::config_file::{OnMistake, keeps_earlier_settings};
+pub use self::config_file::{OnMistake, forget_earlier_settings, keeps_earlier_settings};
 pub use self::engine::Engine;
 pub use self::handle::{Handle, Viewer};
 pub use self::history::{History, Reach};

@@ -4,6 +4,7 @@ pub mod command;
 pub mod document;
 mod entries;
 mod format;
+mod installed;
 pub mod plugin;
 pub mod status_line;
 
@@ -16,6 +17,7 @@ use driga_proto::v1::{Finding, Gap};
 pub use self::command::Launcher;
 pub use self::entries::{Entry, Hooks, Wanted, is_bare};
 pub use self::format::{ExportFormat, Format, PromptEvent, TIMEOUT_SECONDS};
+pub use self::installed::installed_in;
 pub use self::plugin::Plugin;
 use crate::processes::Processes;
 

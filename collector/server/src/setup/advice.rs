@@ -1,8 +1,7 @@
 //! Says when running `driga setup` would help, and which sessions need a restart after it.
 
 use driga_agents::Agent;
-use driga_agents::hooks::Hooks;
-use driga_host::private_files as files;
+use driga_agents::hooks::installed_in;
 use driga_model::evidence::State;
 use driga_model::state::Session;
 use driga_proto::v1::Mode;
@@ -48,8 +47,9 @@ fn lacks_answering_hook(records: &Records, agent: &dyn Agent, session: &Session)
     if let Some(plugin) = agent.plugin() {
         return !plugin.file(root, records.paths()).exists();
     }
-    agent.hooks().map(|hooks| hooks.format()).filter(|format| format.prompt_event.is_some()).is_some_and(|format| {
-        let text = files::read(&root.join(format.file));
-        text.and_then(|it| Hooks::parse(&it.unwrap_or_default(), format)).is_ok_and(|hooks| hooks.own().is_empty())
-    })
+    agent
+        .hooks()
+        .map(|hooks| hooks.format())
+        .filter(|format| format.prompt_event.is_some())
+        .is_some_and(|format| installed_in(&root.join(format.file), format).is_some_and(|hooks| hooks.is_empty()))
 }

@@ -33,7 +33,9 @@ impl Setup {
         let may_add = !would_reset && !is_read_only(&self.paths.config);
         let mut edit = RootsEdit { after: before.clone(), before, added: Vec::new(), warnings: Vec::new() };
         if action == HookAction::Uninstall {
-            edit.after = edit.before.as_deref().map(marked_roots::remove_all);
+            // A file that holds nothing of the user's is removed, unless that would leave a broken link.
+            let is_kept = |text: &String| text != marked_roots::FIRST_LINE || self.paths.config.is_symlink();
+            edit.after = edit.before.as_deref().map(marked_roots::remove_all).filter(is_kept);
         }
         for (agent, root) in self.unread_profiles.iter().filter(|_| action == HookAction::Install) {
             let (agent, root) = (agent.name(), self.shown(root));
@@ -71,6 +73,9 @@ impl RootsEdit {
 
     pub fn write(&self, setup: &Setup) -> Result<()> {
         let private: PathBuf = backup::directory(&setup.paths.data_dir, OWNER, &setup.paths.config);
+        if self.after.is_none() {
+            driga_engine::forget_earlier_settings(&setup.paths)?;
+        }
         replace(&setup.paths.config, self.before.as_deref(), self.after.as_deref(), &private)?;
         let _ = std::fs::remove_dir(private);
         Ok(())

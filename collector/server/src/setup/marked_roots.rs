@@ -11,8 +11,8 @@ use toml::de::DeTable;
 use toml::{Table, Value};
 
 const MARK: &str = "# `driga setup --undo` removes this line";
-/// Stays after undoing, because a collector keeps its earlier settings when the file is missing or empty.
-const FIRST_LINE: &str = "# Driga's settings. `driga config show` lists them all.\n";
+/// Begins a file that Driga makes. It stands for an empty file, with which a collector would keep its earlier settings.
+pub const FIRST_LINE: &str = "# Driga's settings. `driga config show` lists them all.\n";
 
 /// Where `[roots]` is in a text. Each range is of whole lines.
 struct Layout {

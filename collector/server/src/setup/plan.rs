@@ -228,8 +228,10 @@ impl Plan {
         if self.action != HookAction::Install {
             return;
         }
-        let hook_files = plan.changes.iter().take(self.edits.len() + self.plugins.len());
-        hook_files.filter(|it| it.diff.is_some()).for_each(|it| record.note_missing_directories(it.path.as_ref()));
+        plan.changes
+            .iter()
+            .filter(|it| it.diff.is_some())
+            .for_each(|it| record.note_missing_directories(it.path.as_ref()));
         if self.setup.discovers {
             record.profiles.extend(self.setup.profiles.iter().cloned());
         }

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use driga_host::files::{Stamp, names_in};
-use driga_host::private_files as files;
 use driga_model::evidence::{SessionKey, State, Turn};
 use driga_model::state::Session;
 use driga_proto::gap;
@@ -21,7 +20,7 @@ use driga_proto::v1::Gap;
 use super::format::FORMAT;
 use super::switches::{Layers, Switch, changed_at};
 use crate::claude::AGENT;
-use crate::hooks::{Hooks, Launcher, Running};
+use crate::hooks::{Launcher, Running, installed_in};
 use crate::processes::{AgentProcess, Processes};
 
 /// How long Claude may take to load changed settings, and a hook to reach the spool.
@@ -154,8 +153,7 @@ impl ClaudeSession {
 
     pub(super) fn obstacle(&self, paths: &Paths) -> Option<Obstacle> {
         let process = self.process.as_ref()?;
-        let text = files::read(&self.settings).ok()?.unwrap_or_default();
-        let own = Hooks::parse(&text, &FORMAT).ok()?.own();
+        let own = installed_in(&self.settings, &FORMAT)?;
         if own.is_empty() {
             return Some(Obstacle::NotInstalled);
         }
@@ -175,7 +173,7 @@ impl ClaudeSession {
             return asked_earlier.then_some(Obstacle::AskedEarlier);
         }
         let launcher = Launcher::new(paths).ok()?;
-        let is_current = own.iter().any(|it| it.handler["command"] == launcher.command(AGENT, &it.event, false));
+        let is_current = own.iter().any(|(event, handler)| handler["command"] == launcher.command(AGENT, event, false));
         Some(match (is_current, is_older) {
             (false, _) => Obstacle::Stale,
             (true, true) => Obstacle::NeedsRestart,
