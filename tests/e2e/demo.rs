@@ -92,7 +92,7 @@ fn sorted(values: &Value, field: &str) -> Vec<String> {
 /// The processes whose HOME is in the user's temporary directory, and the files there.
 fn remains(home: &Home) -> (usize, usize) {
     let mark = format!("HOME={}/", home.join("tmp").display());
-    let environments = system::table().unwrap().into_iter().map(|entry| system::environment(entry.id.pid));
+    let environments = system::table().unwrap().into_iter().filter_map(|entry| system::environment(entry.id.pid));
     let processes = environments.filter(|variables| variables.iter().any(|it| it.starts_with(&mark)));
     (processes.count(), fs::read_dir(home.join("tmp")).unwrap().count())
 }

@@ -147,8 +147,8 @@ test("one login is revoked, with every stream that it has, and the others stay",
   const [kept, revoked] = (await home.data("web logins")).logins;
   expect(revoked).toMatchObject({ origin, connected: true, device: expect.stringContaining("Chrome on") });
   expect(await home.driga("web logins")).toMatch(new RegExp(`${kept.id} +Chrome on \\w+ +${origin} +connected`));
-  for (const id of ["zz", ""]) {
-    expect((await home.run(DRIGA, ["web", "revoke", id])).stderr).toContain(`no login has the id "${id}"`);
+  for (const [id, cause] of Object.entries({ zz: 'no login has an id that starts with "zz"', "": "the id is empty" })) {
+    expect((await home.run(DRIGA, ["web", "revoke", id])).stderr).toContain(cause);
   }
 
   // A watch need not go through a channel.

@@ -51,10 +51,9 @@ impl Origin {
             return Self { is_ours: true, is_headless, ..Self::default() };
         }
         if !home.is_some_and(|home| is_own_home(Path::new(home), own_home)) {
-            let is_hidden = environment.0.is_empty() && system::hides_environment(pid);
             return Self {
                 is_bare: home.is_none(),
-                is_hidden,
+                is_hidden: environment.0.is_none(),
                 has_other_home: home.is_some(),
                 is_headless,
                 ..Self::default()
@@ -116,8 +115,8 @@ pub fn is_marked_by(pid: u32, live: &[&Presence]) -> bool {
     })
 }
 
-/// A process's environment, read once. An empty variable counts as unset.
-struct Environment(Vec<String>);
+/// A process's environment, read once, or None if the system hides it. An empty variable counts as unset.
+struct Environment(Option<Vec<String>>);
 
 impl Environment {
     fn of(pid: u32) -> Self {
@@ -125,7 +124,11 @@ impl Environment {
     }
 
     fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().find_map(|entry| entry.strip_prefix(name)?.strip_prefix('=')).filter(|value| !value.is_empty())
+        self.0
+            .as_ref()?
+            .iter()
+            .find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='))
+            .filter(|value| !value.is_empty())
     }
 
     fn has(&self, name: Option<&str>) -> bool {

@@ -81,7 +81,7 @@ impl Caller {
         if ancestors.iter().any(|it| is_agent(records, it)) {
             return None;
         }
-        let may_be_marked = |&pid: &u32| is_marked_by(pid, &live) || system::hides_environment(pid);
+        let may_be_marked = |&pid: &u32| is_marked_by(pid, &live) || system::environment(pid).is_none();
         let applications =
             applications_among(&Vec::from_iter(ancestors.iter().map(|it| it.id.pid).filter(may_be_marked)));
         Policy::name(&ancestors.iter().rfind(|it| applications.iter().any(|(pid, _)| *pid == it.id.pid))?.name)

@@ -132,7 +132,7 @@ fn read_entry(row: &Row, directory: &str) -> Result<ChatEntry> {
         text: row.get("text")?,
         cut: row.get("cut")?,
         card,
-        sessions: Vec::new(),
+        ..ChatEntry::default()
     })
 }
 

@@ -1,8 +1,22 @@
-//! Words for Chat's time limits, and for what each of its actions did.
+//! Words for Chat's entries and time limits, and for what each of its actions did.
 
 use driga_proto::text::count;
 use driga_proto::time::{MINUTE, Millis, SECOND};
-use driga_proto::v1::{Acknowledged, CleanupAction, CleanupOutcome, Jumped, Killed, Removals, Summaries, Summarized};
+use driga_proto::v1::{
+    Acknowledged, ChatEntry, CleanupAction, CleanupOutcome, EntryKind, Jumped, Killed, Removals, Summaries, Summarized,
+};
+
+use crate::AddWords;
+
+impl AddWords for ChatEntry {
+    fn add_words(&mut self) {
+        self.card.add_words();
+        self.sessions.add_words();
+        // The capture policy marks its cut with an ellipsis. A reply that was cut for its length has none.
+        self.display_text_lost = matches!(self.kind(), EntryKind::User | EntryKind::Reply)
+            && self.text.as_ref().is_none_or(|text| self.cut && text.ends_with('…'));
+    }
+}
 
 /// Such as "30 minutes" or "90 seconds".
 pub fn time_limit(length: Millis) -> String {

@@ -64,7 +64,6 @@ containers! {
     Acknowledged { items }
     Card { target }
     CardTarget { prompt, kill }
-    ChatEntry { card, sessions }
     CleanupView { actions }
     FlowGroup { checkout, rows, overlaps }
     FlowRow { session }

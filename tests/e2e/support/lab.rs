@@ -144,7 +144,7 @@ pub fn kill(pid: u64) {
 pub fn processes_of(home: &Home) -> Vec<u64> {
     let mark = format!("HOME={}", home.path.display());
     let pids = system::table().unwrap().into_iter().map(|entry| entry.id.pid);
-    pids.filter(|&pid| system::environment(pid).contains(&mark)).map(u64::from).collect()
+    pids.filter(|&pid| system::environment(pid).is_some_and(|it| it.contains(&mark))).map(u64::from).collect()
 }
 
 pub struct Terminal<'a> {

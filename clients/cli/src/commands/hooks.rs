@@ -120,8 +120,12 @@ async fn change(
     Ok(exit_code(&applied.data.unwrap_or_default()))
 }
 
-pub fn exit_code(plan: &HookPlan) -> ExitCode {
-    if plan.changes.iter().any(|change| change.error.is_some()) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+pub fn has_failed(plan: &HookPlan) -> bool {
+    plan.changes.iter().any(|change| change.error.is_some())
+}
+
+fn exit_code(plan: &HookPlan) -> ExitCode {
+    if has_failed(plan) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
 
 fn print_status(ui: &mut Ui, view: &HooksView) {

@@ -14,7 +14,7 @@ pub fn write(app: &App, doc: &mut Doc, conversation: &Conversation) -> Vec<(usiz
     let entries: Vec<_> = app.chat.entries.values().collect();
     let is_quiet_call = |entry: &ChatEntry| entry.card.as_ref().is_some_and(|card| !card.asked);
     let mut references = Vec::new();
-    let last_lost = entries.iter().rfind(|entry| has_lost_text(entry)).map(|entry| entry.index);
+    let last_lost = entries.iter().rfind(|entry| entry.display_text_lost).map(|entry| entry.index);
     let mut is_replying = conversation.state() == ConversationState::Replying;
     for run in entries.chunk_by(|one, next| is_quiet_call(one) && is_quiet_call(next)) {
         let entry = run[0];
@@ -63,11 +63,6 @@ pub fn write(app: &App, doc: &mut Doc, conversation: &Conversation) -> Vec<(usiz
         replying(doc);
     }
     references
-}
-
-fn has_lost_text(entry: &ChatEntry) -> bool {
-    matches!(entry.kind(), EntryKind::User | EntryKind::Reply)
-        && entry.text.as_ref().is_none_or(|text| entry.cut && text.ends_with('…'))
 }
 
 fn replying(doc: &mut Doc) {

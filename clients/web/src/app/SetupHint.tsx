@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { Button } from "../ui/controls";
 import { Icon } from "../ui/Icon";
+import { Sentence } from "../ui/Sentence";
 
 const SEEN = "driga.setupHintSeen";
 
@@ -21,7 +22,9 @@ export function SetupHint({ hint }: { hint: string }) {
   return (
     <aside class="banner hint" aria-label="Set-up">
       <Icon name="waiting" />
-      <span>{hint.split("`").map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}</span>
+      <span>
+        <Sentence text={hint} />
+      </span>
       <Button tone="quiet" label="Dismiss" onPress={dismiss} />
     </aside>
   );

@@ -10,6 +10,7 @@ import { Button, Live } from "../ui/controls";
 import { visible } from "../ui/Visible";
 import { ALL_MACHINES, type Chip } from "./context";
 import { drafts, failures, NEW, openChat, setDraft, setFailure, wantsFocus } from "./state";
+import { TitleBox } from "./TitleBox";
 
 interface Props {
   id: string;
@@ -114,17 +115,7 @@ export function Composer({ id, chips, isReplying, isClosed, mayActUnasked, entri
           {visible(failure)}
         </p>
       )}
-      {id === NEW && (
-        <input
-          type="text"
-          ref={titleBox}
-          aria-label="Title"
-          placeholder="Title (optional)"
-          autocomplete="off"
-          value={title}
-          onInput={({ currentTarget }) => setTitle(currentTarget.value)}
-        />
-      )}
+      {id === NEW && <TitleBox box={titleBox} placeholder="Title (optional)" title={title} onChange={setTitle} />}
       {/* The box of a closed conversation stays while it has text or the focus. */}
       <div class="compose" hidden={isClosed && !draft && !isWriting}>
         {kept.length > 0 && (

@@ -4,6 +4,7 @@ import { ChatService, type Conversation } from "../gen/driga/v1/chat_service_pb"
 import { explain } from "../lib/act";
 import { Button } from "../ui/controls";
 import { closeDialog, Dialog } from "../ui/Dialog";
+import { TitleBox } from "./TitleBox";
 
 interface Props {
   conversation: Conversation;
@@ -31,16 +32,7 @@ export function Rename({ conversation, note }: Props) {
   );
   return (
     <Dialog title="Rename this conversation" footer={footer}>
-      <input
-        type="text"
-        ref={box}
-        aria-label="Title"
-        placeholder="Title"
-        autocomplete="off"
-        value={title}
-        onInput={({ currentTarget }) => setTitle(currentTarget.value)}
-        onKeyDown={({ key, isComposing }) => key === "Enter" && !isComposing && save()}
-      />
+      <TitleBox box={box} placeholder="Title" title={title} onChange={setTitle} onEnter={save} />
       {note && <p class="note">{note}</p>}
       {failure && (
         <p class="callout caution" role="alert">

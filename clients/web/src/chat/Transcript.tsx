@@ -65,9 +65,6 @@ function turns(entries: ChatEntry[]): ChatEntry[][] {
   return found;
 }
 
-const hasLostText = ({ kind, text, cut }: ChatEntry) =>
-  (kind === EntryKind.USER || kind === EntryKind.REPLY) && (text === undefined || (cut && text.endsWith("…")));
-
 /** Where the transcript scrolls by itself: to its end, but never past the top of the card that waits for a decision. */
 function restingTop(scroller: HTMLElement): number {
   const card = scroller.querySelector<HTMLElement>(".card.is-waiting");
@@ -126,7 +123,7 @@ export function Transcript({ conversation, entries, retention }: Props) {
   };
   const isQuiet = ({ card }: ChatEntry) => card !== undefined && !card.asked;
   const isQueued = ({ state }: ChatEntry) => state === EntryState.QUEUED;
-  const lastLost = entries.findLast(hasLostText);
+  const lastLost = entries.findLast(({ displayTextLost }) => displayTextLost);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
     <div class="scrolls" role="log" aria-label="Messages" tabIndex={0}>

@@ -1,5 +1,6 @@
 // What tabs and their worker say to each other.
 
+/** `expired` follows a login that ran out or was ended, and `linkRefused` a link that was used before or too late. */
 export type State = "connecting" | "live" | "reconnecting" | "loggedOut" | "expired" | "linkRefused";
 
 export interface Login {

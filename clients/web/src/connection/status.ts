@@ -3,7 +3,6 @@ import type { Collector, State } from "./messages";
 
 /** Also describes the last collector that answered. */
 export interface Connection extends Collector {
-  /** `expired` is also the state after a link that was used before or too late. */
   state: State;
 }
 

@@ -83,12 +83,9 @@ pub fn command_line(pid: u32) -> Vec<String> {
     words(pid, "cmdline")
 }
 
-pub fn environment(pid: u32) -> Vec<String> {
-    words(pid, "environ")
-}
-
-pub fn hides_environment(_pid: u32) -> bool {
-    false
+/// Always Some: only macOS hides an environment.
+pub fn environment(pid: u32) -> Option<Vec<String>> {
+    Some(words(pid, "environ"))
 }
 
 fn words(pid: u32, file: &str) -> Vec<String> {

@@ -108,12 +108,9 @@ pub fn command_line(pid: u32) -> Vec<String> {
     arguments(pid).command_line
 }
 
-pub fn environment(pid: u32) -> Vec<String> {
-    arguments(pid).environment
-}
-
-pub fn hides_environment(pid: u32) -> bool {
-    arguments(pid).is_environment_hidden
+/// None when the system hides it.
+pub fn environment(pid: u32) -> Option<Vec<String>> {
+    arguments(pid).into_environment()
 }
 
 pub fn cwd(pid: u32) -> Option<PathBuf> {

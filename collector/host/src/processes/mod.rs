@@ -58,7 +58,7 @@ pub fn applications_among(pids: &[u32]) -> Vec<(u32, Desktop)> {
 
 /// The values of the named variables, in order. The rest of an environment holds secrets and is dropped.
 pub fn variables<const N: usize>(pid: u32, names: [&str; N]) -> [Option<String>; N] {
-    let environment = system::environment(pid);
+    let environment = system::environment(pid).unwrap_or_default();
     names.map(|name| {
         let mut values = environment.iter().filter_map(|entry| entry.strip_prefix(name)?.strip_prefix('='));
         values.next().filter(|value| !value.is_empty()).map(Into::into)

@@ -44,12 +44,8 @@ pub fn command_line(pid: u32) -> Vec<String> {
     if is_macos() { arguments(pid).command_line } else { linux::command_line(pid) }
 }
 
-pub fn environment(pid: u32) -> Vec<String> {
-    if is_macos() { arguments(pid).environment } else { linux::environment(pid) }
-}
-
-pub fn hides_environment(pid: u32) -> bool {
-    if is_macos() { arguments(pid).is_environment_hidden } else { linux::hides_environment(pid) }
+pub fn environment(pid: u32) -> Option<Vec<String>> {
+    if is_macos() { arguments(pid).into_environment() } else { linux::environment(pid) }
 }
 
 pub fn namespace(pid: u32) -> Option<String> {

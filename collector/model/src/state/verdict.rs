@@ -217,7 +217,7 @@ fn at_prompt(session: &Session, report: &Report, clock: Clock) -> Verdict {
         Some(settled) => Verdict { expires_at: Some(settled), ..working(session, None, clock) },
         // Esc before any reply leaves no mark in the transcript.
         None => Verdict::new(State::Idle, Reason::Interrupted, report.at.or(turn_at))
-            .note("transcript", "the last turn has not ended", turn_at)
+            .note("transcript", "the last turn has no recorded end", turn_at)
             .cite(report),
     }
 }

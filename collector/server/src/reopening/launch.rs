@@ -51,7 +51,7 @@ pub fn client_for(context: &Context, caller: Caller) -> Client {
     let shares_home = |pid: &u32| {
         variables(*pid, ["HOME"])[0].as_ref().is_some_and(|it| same_directory(it.as_ref(), &context.paths().home))
     };
-    Client::new(caller.process().map(|it| it.id.pid).filter(shares_home).map(system::environment))
+    Client::new(caller.process().map(|it| it.id.pid).filter(shares_home).and_then(system::environment))
 }
 
 /// Chooses the session's tmux server. Refuses the session if an earlier window is still about to start it.

@@ -25,11 +25,11 @@ pub fn unread_profile_gaps(records: &Records) -> Vec<Gap> {
 
 /// A profile is known if a running agent uses it, if its status line has reported, if it is the default one and a
 /// variable has replaced it, or if it is among the `candidates`. It must hold a transcript, unless
-/// `counts_anyway`, which is told whether a running agent uses it.
+/// `needs_no_transcript`, which is told whether a running agent uses it.
 pub fn unread_profiles(
     records: &Records,
     candidates: impl Fn(&dyn Agent) -> Vec<PathBuf>,
-    counts_anyway: impl Fn(&dyn Agent, &Path, bool) -> bool,
+    needs_no_transcript: impl Fn(&dyn Agent, &Path, bool) -> bool,
 ) -> Vec<(&'static dyn Agent, PathBuf)> {
     let (paths, mut processes) = (records.paths(), records.processes.clone());
     if processes.sampled_at.is_none_or(|at| time::now() - at > SAMPLE_KEEPS_FOR) {
@@ -47,7 +47,7 @@ pub fn unread_profiles(
             !read.contains(&root)
                 && records.directories.answers(&root.to_string_lossy())
                 && root.canonicalize().is_ok_and(|root| !read.contains(&&root))
-                && (counts_anyway(agent, root, in_use.contains(root)) || walk::has_transcript(agent, root))
+                && (needs_no_transcript(agent, root, in_use.contains(root)) || walk::has_transcript(agent, root))
         });
         known.into_iter().map(move |root| (agent, root))
     };

@@ -22,12 +22,15 @@ use std::{fs, io};
 
 use driga_host::{json_file, log};
 use driga_model::config::Origin;
+use driga_model::evidence::unique;
+use driga_model::refusal::Refusal;
 use driga_proto::time::{self, Millis};
 use tonic::Status;
 
 use self::address::{Address, Entrance};
 use self::listener::Listening;
 use self::logins::{Grant, Login, Logins};
+use crate::errors::refused;
 use crate::tools::Tools;
 
 #[derive(Clone)]
@@ -90,15 +93,10 @@ impl Web {
     /// Ends the one login whose id starts with `prefix`.
     fn revoke(&self, prefix: &str) -> Result<Login, Status> {
         let mut state = self.state();
-        let matches = |login: &Login| !prefix.is_empty() && login.id().starts_with(prefix);
-        let hint = "`driga web logins` lists them";
-        let ids: Vec<_> = state.logins.current(time::now()).iter().filter(|it| matches(it)).map(Login::id).collect();
-        match ids.len() {
-            0 => return Err(Status::not_found(format!("no login has the id {prefix:?} ({hint})"))),
-            1 => {}
-            _ => return Err(Status::invalid_argument(format!("{prefix:?} fits several logins: {}", ids.join(", ")))),
-        }
-        let login = state.logins.end(matches).remove(0);
+        let id = unique("login", prefix, state.logins.current(time::now()).iter().map(Login::id)).map_err(|it| {
+            refused(Refusal { message: format!("{}; `driga web logins` lists them", it.message), ..it })
+        })?;
+        let login = state.logins.end(|login| login.id() == id).remove(0);
         self.save_without_ended(&state).map(|()| login)
     }
 

@@ -77,7 +77,7 @@ pub async fn run(Args { undo, dry_run, yes }: Args, ui: &mut Ui) -> Result<ExitC
     } else {
         report::print_outcome(ui, &job, is_asked);
     }
-    Ok(if job.collector.error.is_some() { ExitCode::FAILURE } else { hooks::exit_code(&job.hooks) })
+    Ok(if job.has_failed() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 impl Job {
@@ -87,6 +87,10 @@ impl Job {
 
     fn changes_files(&self) -> bool {
         self.diffs().next().is_some()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.collector.error.is_some() || hooks::has_failed(&self.hooks)
     }
 
     /// Fails unless the user agrees to the whole plan.

@@ -71,9 +71,8 @@ pub fn print_outcome(ui: &mut Ui, job: &Job, follows_plan: bool) {
     }
     job.hooks.next_steps.iter().for_each(|step| ui.hanging(&[span(DIM, "→ ")], PLAIN, step));
     ui.line(&[]);
-    let has_failed = job.collector.error.is_some() || job.hooks.changes.iter().any(|change| change.error.is_some());
     let (command, data) = (if job.undo { " --undo" } else { "" }, ui.paths.abbreviate(&ui.paths.data_dir));
-    let last = match (has_failed, job.undo) {
+    let last = match (job.has_failed(), job.undo) {
         (true, _) => format!("Correct what is marked ✗, then run `driga setup{command}` again. The rest is done."),
         (false, true) if ui.paths.data_dir.exists() => format!("The set-up is undone. Your history stays in {data}"),
         (false, true) => "The set-up is undone.".into(),
@@ -137,13 +136,12 @@ fn print_collector_outcome(ui: &mut Ui, job: &Job) {
 }
 
 fn print_collector_as_it_is(ui: &mut Ui, job: &Job) {
-    let (mark, text) = match (job.collector.pid, job.undo) {
-        (Some(pid), false) => (NOTE, format!("already running, as process {pid}")),
-        (Some(pid), true) => (NOTE, format!("the one that you started, process {pid}, is left running")),
-        (None, false) => (WARNING, "not running. Alerts and answers need `driga collect` in a terminal".into()),
-        (None, true) => (NOTE, "none is installed".into()),
+    let text = match job.collector.pid {
+        Some(pid) if job.undo => format!("the one that you started, process {pid}, is left running"),
+        Some(pid) => format!("already running, as process {pid}"),
+        None => "none is installed".into(),
     };
-    row(ui, mark, COLLECTOR, &text);
+    row(ui, NOTE, COLLECTOR, &text);
 }
 
 fn print_finding(ui: &mut Ui, finding: &Finding) {

@@ -40,6 +40,11 @@ impl Arguments {
             is_environment_hidden,
         })
     }
+
+    /// None when it is hidden.
+    pub fn into_environment(self) -> Option<Vec<String>> {
+        (!self.is_environment_hidden).then_some(self.environment)
+    }
 }
 
 /// A title, such as Node's `process.title`, overwrites the NULs between the arguments. The old number of arguments then

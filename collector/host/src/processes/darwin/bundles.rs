@@ -33,7 +33,7 @@ impl Process {
     }
 
     /// Whether this application started a process that now has launchd for its parent, as a crash reporter does.
-    fn let_go_of(&self, other: &Self) -> bool {
+    fn started_detached(&self, other: &Self) -> bool {
         let bundle = self.program.split_inclusive(".app/").next().unwrap_or_default();
         let is_helper = other.program.strip_prefix(bundle).is_some_and(|it| it.starts_with("Contents/Frameworks/"));
         let is_later_and_detached = other.entry.parent == LAUNCHD && other.entry.id.start >= self.entry.id.start;
@@ -44,7 +44,7 @@ impl Process {
 pub fn applications_among(pids: &[u32]) -> Vec<(u32, Desktop)> {
     let processes = pids.iter().copied().filter_map(Process::of);
     let (applications, mut others): (Vec<_>, Vec<_>) = processes.partition(Process::is_application);
-    others.retain(|other| applications.iter().any(|application| application.let_go_of(other)));
+    others.retain(|other| applications.iter().any(|application| application.started_detached(other)));
     let with = |processes: Vec<Process>, evidence| processes.into_iter().map(move |it| (it.entry.id.pid, evidence));
     with(applications, Desktop::Certain).chain(with(others, Desktop::StartedByOne)).collect()
 }
