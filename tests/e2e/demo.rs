@@ -153,6 +153,24 @@ fn every_situation_shows() {
 }
 
 #[test]
+fn the_commands_lose_nothing_at_80_columns() {
+    let home = user();
+    let mut demo = Demo::start(&home, "");
+    demo.variables.push(("COLUMNS".into(), "80".into()));
+    let shows = |command: &str, wanted: &str| {
+        eventually(|| match demo.driga(command).stdout {
+            shown if shown.contains(wanted) && shown.lines().all(|line| line.chars().count() <= 80) => Ok(()),
+            shown => Err(format!("no {wanted:?}, or too wide:\n{shown}")),
+        })
+    };
+    shows("orphans", "\n  CLAUDE_CODE_SESSION_ID variable\n");
+    shows("overlaps", "await copy(await thumbnail(photo),");
+    shows("prompts", "--mode accept-edits\n      approve, and let it edit files");
+    shows("cleanup", "Ready to remove\nID");
+    shows("diff flaky --stat", "uncommitted · edited by this session and by Add rate limiting\n");
+}
+
+#[test]
 fn a_session_that_is_answered_carries_on_and_asks_again() {
     let home = user();
     let demo = Demo::start(&home, "");

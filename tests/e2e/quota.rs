@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::claude::Claude;
 use crate::support::hook::Hook;
-use crate::support::{Home, ago, alerts, assert_contains, eventually_eq, gaps, items, list, sessions, text};
+use crate::support::{Home, Output, ago, alerts, assert_contains, eventually_eq, gaps, items, list, sessions, text};
 
 const HOUR: i64 = 3600;
 
@@ -99,6 +99,10 @@ fn profiles_are_kept_apart_and_each_has_its_pace() {
         assert!(!status.contains("70%") && status.lines().count() == 1, "{status}");
         assert_eq!(home.driga("status --no-quota").stdout, "no agents\n");
         assert_contains(&home.driga("summary").stdout, &["codex (work) 5h quota: reset since the last reading"]);
+        for command in ["summary", "usage"] {
+            let coloured = Output::of(home.driga_command(command).env("CLICOLOR_FORCE", "1")).stdout;
+            assert_contains(&coloured, &["\x1b[35mclaude 5h quota", "\ncodex 5h quota"]);
+        }
     });
 }
 

@@ -45,7 +45,10 @@ fn claude_goes_on_asking_after_a_plan_is_rejected_and_then_approved() {
 
     assert_eq!([made(&lab, "fresh"), made(&lab, "precious")], [false, true]);
     assert_contains(&transcripts(&lab), &["Denied from driga", "has approved your plan"]);
-    assert_contains(&card, &["│ The whole idea", "approve, and keep asking", "--mode accept-edits: approve, and let"]);
+    assert_contains(
+        &card,
+        &["│ The whole idea", "approve, and keep asking", "--mode accept-edits\n      approve, and let"],
+    );
     terminal.shows("manual mode on");
 }
 

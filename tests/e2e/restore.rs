@@ -72,7 +72,9 @@ fn after_tmux_and_the_collector_are_killed_exactly_the_open_sessions_come_back()
     kill(lab.tmux(&["display-message", "-p", "#{pid}"]).trim().parse().unwrap());
     eventually_eq(|| native_ids(&planned(home, "sessions")), native_ids(&open));
     assert_eq!((open.len(), planned(home, "uncertain").len(), home.has_stored("hunter2-marker")), (3, 0, false));
-    assert_eq!(home.driga("restore").status, 1, "with no terminal, nobody has agreed");
+    let unasked = home.driga("restore");
+    assert_eq!(unasked.status, 1, "with no terminal, nobody has agreed");
+    assert_contains(&unasked.stdout, &["Options that they reopen with", "--permission-mode=acceptEdits"]);
     let _collector = home.collect();
     let item = eventually(|| items(home, "inbox").into_iter().find(|it| it["kind"] == "cut_off").ok_or(String::new()));
     assert_eq!(item["detail"], "3 sessions were cut off");

@@ -69,6 +69,8 @@ fn restore_leaves_out_what_was_used_since_and_reports_what_it_cannot_reopen() {
     limited.prompt("go").say("ok");
     record_cut_off(&home, &[(&used, json!([])), (&limited, json!([["--tools", null]])), (&deleted, json!([]))]);
     assert_eq!(items(&home, "inbox")[0]["detail"], "2 sessions were cut off");
+    let narrow = Output::of(home.driga_command("restore").env("COLUMNS", "80")).stdout;
+    assert_contains(&narrow, &["\n  its agent no longer has its conversation\n"]);
     let restored = home.driga("restore --yes");
     assert_contains(&restored.stdout, &["✗", "--tools had a value", "no longer has its conversation"]);
     assert_contains(&restored.stderr, &["could not reopen 2 sessions"]);

@@ -53,12 +53,15 @@ pub fn print(ui: &mut Ui, prompt: &Prompt, most_lines: usize, now: Millis) {
 
     let id = &prompt.id;
     if let (true, Some((default, wider))) = (prompt.answerable, prompt.plan_modes.split_first()) {
-        let offer = |ui: &mut Ui, command: String| ui.hanging(&[span(DIM, "  → ")], DIM, &command);
-        offer(ui, format!("driga prompts allow {id}: approve, and {}", default.label));
+        let offer = |ui: &mut Ui, command: String, effect: &str| {
+            ui.hanging(&[span(DIM, "  → ")], PLAIN, &command);
+            ui.hanging(&[span(DIM, "      ")], DIM, effect);
+        };
+        offer(ui, format!("driga prompts allow {id}"), &format!("approve, and {}", default.label));
         for mode in wider {
-            offer(ui, format!("driga prompts allow {id} --mode {}: approve, and {}", mode.id, mode.label));
+            offer(ui, format!("driga prompts allow {id} --mode {}", mode.id), &format!("approve, and {}", mode.label));
         }
-        return offer(ui, format!("driga prompts deny {id}: keep planning"));
+        return offer(ui, format!("driga prompts deny {id}"), "keep planning");
     }
     let next = match prompt.kind() {
         _ if !prompt.answerable => format!("Answer it in the terminal: driga inbox jump {id}"),
@@ -69,7 +72,7 @@ pub fn print(ui: &mut Ui, prompt: &Prompt, most_lines: usize, now: Millis) {
             format!("driga prompts allow {id}{shown}, or deny {id}")
         }
     };
-    ui.hanging(&[span(DIM, "  → ")], if prompt.answerable { DIM } else { CAUTION }, &next);
+    ui.hanging(&[span(DIM, "  → ")], if prompt.answerable { PLAIN } else { CAUTION }, &next);
 }
 
 fn print_member(ui: &mut Ui, lines: &[InputLine], most_lines: usize, id: &str) {

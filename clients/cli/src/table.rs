@@ -10,6 +10,8 @@ pub enum Row {
     Cells(Vec<Span>),
     /// A line of its own between rows, such as a heading.
     Across(Span),
+    /// A remark on the row above, which is indented, and wraps instead of being cut.
+    Note(Span),
 }
 
 pub fn print(ui: &mut Ui, columns: &[Column], with_headings: bool, mut rows: Vec<Row>) {
@@ -37,6 +39,10 @@ pub fn print(ui: &mut Ui, columns: &[Column], with_headings: bool, mut rows: Vec
             Row::Cells(cells) => cells,
             Row::Across(line) => {
                 ui.line(&[span(line.style, truncate(line.text(), ui.columns))]);
+                continue;
+            }
+            Row::Note(note) => {
+                ui.hanging(&[span(PLAIN, "  ")], note.style, note.text());
                 continue;
             }
         };

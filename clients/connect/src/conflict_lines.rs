@@ -1,4 +1,4 @@
-//! Lays out a conflict's hunks side by side for the terminal.
+//! Lays out a conflict's hunks for the terminal.
 
 use driga_proto::text::{count, visible};
 use driga_proto::v1::{ConflictHunk, ConflictLines, Overlap};
@@ -9,37 +9,69 @@ use crate::width::{truncate, width, wrap};
 const WIDEST: usize = 200;
 const DIVIDER: &str = " │ ";
 const NUMBER_COLUMNS: usize = 5;
+/// Code that wraps within a narrower side is too hard to read.
+const NARROWEST_WRAPPED_SIDE: usize = 50;
 
 pub type Line = Vec<(Tone, String)>;
 
-/// Empty for an overlap with no hunks. A long line wraps within its side.
-pub fn side_by_side(overlap: &Overlap, columns: usize) -> Vec<Line> {
+/// Empty for an overlap with no hunks. The sides stand side by side, or one above the other where that is too narrow.
+pub fn lay_out(overlap: &Overlap, columns: usize) -> Vec<Line> {
     if overlap.hunks.is_empty() {
         return Vec::new();
     }
     let half = (columns.min(WIDEST).saturating_sub(width(DIVIDER)) / 2).max(2 * NUMBER_COLUMNS);
-    let name = |index: usize| {
-        let name = overlap.sides.get(index).map_or("", |side| &side.name);
-        vec![(Tone::Bold, truncate(&visible(name), half).into_owned())]
+    let names = [0, 1].map(|index| visible(overlap.sides.get(index).map_or("", |side| &side.name)).into_owned());
+    let mut texts = overlap.hunks.iter().flat_map(|hunk| &hunk.sides).flat_map(|side| &side.lines);
+    let is_cramped = half < NARROWEST_WRAPPED_SIDE && texts.any(|text| cells(None, Tone::Dim, text, half).len() > 1);
+    let mut lines = match is_cramped {
+        true => stacked(&overlap.hunks, &names, columns.max(2 * NUMBER_COLUMNS)),
+        false => side_by_side(&overlap.hunks, &names, half),
     };
-    let mut lines = vec![join([name(0), name(1)], half)];
-    for hunk in &overlap.hunks {
-        lines.push(vec![(Tone::Dim, format!("{0}─┼─{0}", "─".repeat(half)))]);
-        lines.extend(rows(hunk, half));
-    }
     let more = (overlap.hunk_count as usize).saturating_sub(overlap.hunks.len());
     lines.extend((more > 0).then(|| vec![(Tone::Dim, format!("and {}", count(more, "more hunk")))]));
     lines
 }
 
-fn rows(hunk: &ConflictHunk, half: usize) -> Vec<Line> {
-    let context = |lines: &[String]| -> Vec<_> {
-        let cells = lines.iter().flat_map(|line| cells(None, Tone::Dim, line, half));
-        cells.map(|cell| join([cell.clone(), cell], half)).collect()
+fn side_by_side(hunks: &[ConflictHunk], names: &[String; 2], half: usize) -> Vec<Line> {
+    let mut lines = vec![join(names.each_ref().map(|name| vec![(Tone::Bold, truncate(name, half).into())]), half)];
+    for hunk in hunks {
+        lines.push(vec![(Tone::Dim, format!("{0}─┼─{0}", "─".repeat(half)))]);
+        lines.extend(rows(hunk, half));
+    }
+    lines
+}
+
+/// As Git marks a conflict in a file, with a rule for each marker.
+fn stacked(hunks: &[ConflictHunk], names: &[String; 2], columns: usize) -> Vec<Line> {
+    let rule = |corner: &str, title: &str| {
+        let title = truncate(title, columns - 2);
+        let rest = "─".repeat(columns - 2 - width(&title));
+        vec![(Tone::Dim, format!("{corner}─")), (Tone::Bold, title.into()), (Tone::Dim, rest)]
     };
+    let mut lines = Vec::new();
+    for hunk in hunks {
+        lines.extend((!lines.is_empty()).then(|| vec![(Tone::Dim, format!("{:>NUMBER_COLUMNS$}", "⋮ "))]));
+        lines.extend(context(&hunk.before, columns));
+        for ((side, name), corner) in hunk.sides.iter().zip(names).zip(["┌", "├"]) {
+            lines.push(rule(corner, &format!(" {name} ")));
+            lines.extend(column(side, columns));
+        }
+        lines.push(rule("└", ""));
+        lines.extend(context(&hunk.after, columns));
+    }
+    lines
+}
+
+fn context(lines: &[String], columns: usize) -> impl Iterator<Item = Line> {
+    lines.iter().flat_map(move |line| cells(None, Tone::Dim, line, columns))
+}
+
+fn rows(hunk: &ConflictHunk, half: usize) -> Vec<Line> {
+    let twice =
+        |lines: &[String]| context(lines, half).map(|cell| join([cell.clone(), cell], half)).collect::<Vec<_>>();
     let [left, right] = [0, 1].map(|index| hunk.sides.get(index).map(|side| column(side, half)).unwrap_or_default());
     let row = |index| join([&left, &right].map(|side| side.get(index).cloned().unwrap_or_default()), half);
-    [context(&hunk.before), (0..left.len().max(right.len())).map(row).collect(), context(&hunk.after)].concat()
+    [twice(&hunk.before), (0..left.len().max(right.len())).map(row).collect(), twice(&hunk.after)].concat()
 }
 
 fn column(side: &ConflictLines, half: usize) -> Vec<Line> {

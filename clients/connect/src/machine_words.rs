@@ -36,7 +36,8 @@ pub fn sparkline(values: impl Iterator<Item = Option<f64>>, full: f64) -> String
 /// A process's name, indented below its parent.
 pub fn process(process: &MachineProcess) -> String {
     let kind = if process.mcp_server { " (MCP)" } else { "" };
-    format!("{}{}{kind}", "  ".repeat(process.depth.min(40) as usize), process.name)
+    let indent = process.depth.min(40).checked_sub(1).map(|steps| "  ".repeat(steps as usize) + "↳ ");
+    format!("{}{}{kind}", indent.unwrap_or_default(), process.name)
 }
 
 pub fn names(processes: &[MachineProcess]) -> String {

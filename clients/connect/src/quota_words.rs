@@ -3,10 +3,16 @@
 use driga_proto::time::with_local_times;
 use driga_proto::v1::Quota;
 
+use crate::Tone;
+
 /// The windows whose figures still hold, account by account.
 pub fn accounts(quotas: &[Quota]) -> impl Iterator<Item = Vec<&Quota>> {
     let accounts = quotas.chunk_by(|one, next| one.display_account == next.display_account);
     accounts.map(|all| all.iter().filter(|quota| !quota.expired).collect::<Vec<_>>()).filter(|open| !open.is_empty())
+}
+
+pub fn tone(quota: &Quota) -> Tone {
+    if quota.display_caution { Tone::Caution } else { Tone::Plain }
 }
 
 /// When the window resets, and whether it will last until then.

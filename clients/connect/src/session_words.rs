@@ -66,8 +66,8 @@ pub fn place_within(session: &SessionBrief, room: usize) -> String {
 }
 
 /// A path, relative to the session's directory if it is inside it.
-pub fn file(session: &Session, path: &str, paths: &Paths) -> String {
-    let below = session.cwd.as_ref().and_then(|cwd| path.strip_prefix(cwd.as_str())?.strip_prefix('/'));
+pub fn file(cwd: Option<&str>, path: &str, paths: &Paths) -> String {
+    let below = cwd.and_then(|cwd| path.strip_prefix(cwd)?.strip_prefix('/'));
     below.map_or_else(|| paths.abbreviate(path), Into::into)
 }
 

@@ -21,7 +21,7 @@ pub async fn run(id: String, ui: &mut Ui) -> Result<()> {
         if !view.files_changed.is_empty() {
             heading(ui, "Files changed");
             for path in &view.files_changed {
-                ui.hanging(&[span(PLAIN, "  ")], PLAIN, &session_words::file(&session, path, &ui.paths));
+                ui.hanging(&[span(PLAIN, "  ")], PLAIN, &session_words::file(session.cwd.as_deref(), path, &ui.paths));
             }
             note_if(ui, view.files_changed_cut, "More files were changed than Driga can list.");
         }

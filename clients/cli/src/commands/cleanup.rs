@@ -105,6 +105,7 @@ fn print_ready(ui: &mut Ui, ready: &[&Candidate]) {
     if ready.is_empty() {
         return ui.line(&[span(BOLD, "No worktree is ready to remove.")]);
     }
+    ui.line(&[span(BOLD, "Ready to remove")]);
     let rows = ready.iter().map(|candidate| {
         Row::Cells(vec![
             span(DIM, &candidate.id),

@@ -3,6 +3,7 @@ use std::path::{Component, Path};
 use anstyle::{Ansi256Color, AnsiColor, Style};
 use anyhow::{Context, Result, ensure};
 use driga_connect::diff_lines::{self, GREEN, RED};
+use driga_connect::width::width;
 use driga_connect::words;
 use driga_proto::text::count;
 use driga_proto::time;
@@ -12,6 +13,8 @@ use crate::ask::ask;
 use crate::ui::{BOLD, CAUTION, DIM, PLAIN, Ui, span, style};
 
 const MOST_COMMITS: usize = 20;
+/// The remarks line up after file names of up to this width.
+const MOST_NAME_COLUMNS: usize = 48;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -117,15 +120,27 @@ fn print_summary(ui: &mut Ui, view: &DiffView) {
     (!view.files.is_empty()).then(|| ui.line(&[]));
     let counts: Vec<_> = view.files.iter().map(diff_lines::counts).collect();
     let [plus, minus] = [0, 1].map(|side| counts.iter().map(|it| it[side].chars().count()).max().unwrap_or(0));
+    let name = |file: &DiffFile| span(PLAIN, format!("{}{}  ", diff_lines::mark(view, file), file.display_name));
+    let names = view.files.iter().map(|file| width(name(file).text()));
+    let name_columns = names.filter(|&it| it <= MOST_NAME_COLUMNS).max().unwrap_or(0);
     for (file, [added, removed]) in view.files.iter().zip(counts) {
         let (tone, letter) = diff_lines::letter(file);
-        let lead = [
+        let (name, remarks) = (name(file), span(DIM, diff_lines::remarks(view, file)));
+        let mut line = vec![
             span(style(tone), format!("  {letter} ")),
             span(colour(Some(GREEN)), format!("{added:>plus$} ")),
             span(colour(Some(RED)), format!("{removed:>minus$}  ")),
-            span(PLAIN, format!("{}{}  ", diff_lines::mark(view, file), file.display_name)),
         ];
-        ui.hanging(&lead, DIM, &diff_lines::remarks(view, file));
+        let indent: usize = line.iter().map(|it| width(it.text())).sum();
+        let padding = span(PLAIN, " ".repeat(name_columns.saturating_sub(width(name.text()))));
+        line.extend([name, padding]);
+        let needed: usize = line.iter().chain([&remarks]).map(|it| width(it.text())).sum();
+        if needed <= ui.columns || remarks.text().is_empty() {
+            ui.line(&[line, vec![remarks]].concat());
+        } else {
+            ui.line(&line);
+            ui.hanging(&[span(PLAIN, " ".repeat(indent + 4))], DIM, remarks.text());
+        }
     }
 }
 

@@ -75,7 +75,7 @@ fn rows(machine: &Machine) -> Vec<Row> {
     };
     let counts = [known(machine.sessions.len()), known(machine.orphans as usize)];
     let cells = [machine.name.clone()].into_iter().chain(figures).chain(counts).map(|cell| span(PLAIN, cell));
-    let warnings = warnings(machine).map(|warning| Row::Across(span(CAUTION, format!("  {warning}"))));
+    let warnings = warnings(machine).map(|warning| Row::Note(span(CAUTION, warning)));
     [Row::Cells(cells.collect())].into_iter().chain(warnings).collect()
 }
 

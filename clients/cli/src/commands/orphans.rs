@@ -83,8 +83,8 @@ fn rows(ui: &Ui, orphan: &Orphan) -> Vec<Row> {
         span(PLAIN, format!("{} {}", session.agent, orphan.session_id)),
         span(PLAIN, orphan.cwd.as_ref().map(|cwd| ui.paths.abbreviate(cwd)).unwrap_or_default()),
     ]);
-    let refusal = orphan.refusal.iter().map(|reason| Row::Across(span(CAUTION, format!("  protected: {reason}"))));
-    let stale = words::stale(session.stale_since, time::now()).map(|it| Row::Across(span(CAUTION, format!("  {it}"))));
-    let evidence = Row::Across(span(DIM, format!("  left by {}: {}", session.display_name, orphan.evidence)));
+    let refusal = orphan.refusal.iter().map(|reason| Row::Note(span(CAUTION, format!("protected: {reason}"))));
+    let stale = words::stale(session.stale_since, time::now()).map(|it| Row::Note(span(CAUTION, it)));
+    let evidence = Row::Note(span(DIM, format!("left by {}: {}", session.display_name, orphan.evidence)));
     [cells, evidence].into_iter().chain(refusal).chain(stale).collect()
 }

@@ -80,7 +80,7 @@ fn print_files(ui: &mut Ui, group: &[Overlap], now: Millis) {
     let columns = if ui.columns > u16::MAX.into() { PIPED_COLUMNS } else { ui.columns };
     let mut follows_hunks = false;
     for overlap in group {
-        let lines = conflict_lines::side_by_side(overlap, columns.saturating_sub(2));
+        let lines = conflict_lines::lay_out(overlap, columns.saturating_sub(2));
         (std::mem::replace(&mut follows_hunks, !lines.is_empty()) || follows_hunks).then(|| ui.line(&[]));
         let age = overlap.edited_at.map(|at| span(DIM, format!("{} ago", words::age(Some(at), now))));
         let reason = overlap.reason.as_ref().map(|reason| span(DIM, reason));

@@ -122,7 +122,7 @@ fn rows(project: &Repository) -> Vec<Row> {
         row(span(PLAIN, format!("  {name}")), Some(checkout), String::new())
     });
     let local = (!project.display_risk.is_empty())
-        .then(|| Row::Across(span(CAUTION, format!("  at risk: {}", project.display_risk))));
+        .then(|| Row::Note(span(CAUTION, format!("at risk: {}", project.display_risk))));
     [main].into_iter().chain(linked).chain(local).collect()
 }
 

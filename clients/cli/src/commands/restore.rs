@@ -162,18 +162,18 @@ fn print_uncertain(ui: &mut Ui, plan: &ReopenPlan) {
 
 fn print_sessions(ui: &mut Ui, sessions: &[Reopening]) {
     let row = |it: &Reopening| {
-        let skips = if it.skipping_options.is_some() { "skipped permissions" } else { "" };
-        Row::Cells(vec![
+        let warning = it.problem.as_deref().or(it.skipping_options.as_ref().map(|_| "skipped permissions"));
+        let cells = Row::Cells(vec![
             span(DIM, &it.id),
             span(PLAIN, it.session.as_ref().map_or("", |session| &session.agent)),
             span(PLAIN, name(it)),
             span(PLAIN, window(it)),
             span(PLAIN, ui.paths.abbreviate(it.cwd())),
             span(DIM, words::age(it.active_at, time::now())),
-            span(CAUTION, it.problem.as_deref().unwrap_or(skips)),
-        ])
+        ]);
+        [cells].into_iter().chain(warning.map(|warning| Row::Note(span(CAUTION, warning))))
     };
-    let rows = sessions.iter().map(row).collect();
+    let rows = sessions.iter().flat_map(row).collect();
     let columns = [
         text("ID"),
         text("AGENT").dispensable(2),
@@ -181,7 +181,6 @@ fn print_sessions(ui: &mut Ui, sessions: &[Reopening]) {
         text("TMUX").shrinks_to(12),
         text("DIRECTORY").shrinks_to(14).dispensable(1),
         number("ACTIVE").dispensable(3),
-        text("").shrinks_to(20),
     ];
     table::print(ui, &columns, true, rows);
 }
@@ -191,6 +190,7 @@ fn print_options(ui: &mut Ui, sessions: &[Reopening]) {
     let mut with_options = sessions.iter().filter(|it| !it.options.is_empty()).peekable();
     if with_options.peek().is_some() {
         ui.line(&[]);
+        ui.line(&[span(BOLD, "Options that they reopen with")]);
     }
     with_options.for_each(|it| ui.hanging(&[span(DIM, format!("{}  ", it.id))], PLAIN, &it.options));
 }

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use driga_connect::{inbox_words, queries, words};
+use driga_connect::{inbox_words, queries, quota_words, words};
 use driga_proto::time;
 use driga_proto::v1::{GetSummaryRequest, State, SummaryQuery};
 
@@ -7,7 +7,7 @@ use super::Scope;
 use crate::ask::ask;
 use crate::session_table;
 use crate::table::{self, Row};
-use crate::ui::{ACCENT, BOLD, DIM, PLAIN, Ui, span};
+use crate::ui::{ACCENT, BOLD, DIM, PLAIN, Ui, span, style};
 
 /// So that the summary stays one screen. Those that need the user are never left out.
 const MOST_ROWS: usize = 14;
@@ -54,7 +54,9 @@ pub async fn run(Args { scope }: Args, ui: &mut Ui) -> Result<()> {
         }
         if !view.quotas.is_empty() {
             ui.line(&[]);
-            view.quotas.iter().for_each(|quota| ui.hanging(&[], PLAIN, &words::quota(quota, now)));
+            for quota in &view.quotas {
+                ui.hanging(&[], style(quota_words::tone(quota)), &words::quota(quota, now));
+            }
         }
         let is_plain = view.needs_you.iter().all(|lead| lead.state() == State::Waiting);
         let why = (!is_plain).then(|| "`driga inbox` says why each needs you".into());

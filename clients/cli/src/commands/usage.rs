@@ -1,6 +1,6 @@
 use anstyle::Style;
 use anyhow::Result;
-use driga_connect::{queries, words};
+use driga_connect::{queries, quota_words, words};
 use driga_proto::period::{self, Until};
 use driga_proto::time::{self, Millis, timestamp};
 use driga_proto::v1::{ExportUsageRequest, GetUsageRequest, Grouping, Spend, UsageQuery, UsageView};
@@ -9,7 +9,7 @@ use super::Scope;
 use crate::ask::ask;
 use crate::session_table::print_where_driga_looked;
 use crate::table::{self, Column, Row, number, text};
-use crate::ui::{BOLD, CAUTION, DIM, PLAIN, Span, Ui, span};
+use crate::ui::{BOLD, CAUTION, DIM, PLAIN, Span, Ui, span, style};
 
 const BAR_COLUMNS: f64 = 12.0;
 /// Below this width, six columns of exact counts do not fit.
@@ -82,7 +82,9 @@ pub async fn run(Args { by: (by, then_by), since, until, csv, scope }: Args, ui:
         }
         if !view.quotas.is_empty() {
             ui.line(&[]);
-            view.quotas.iter().for_each(|quota| ui.hanging(&[], PLAIN, &words::quota(quota, time::now())));
+            for quota in &view.quotas {
+                ui.hanging(&[], style(quota_words::tone(quota)), &words::quota(quota, time::now()));
+            }
         }
         let partial = view.total.is_some_and(|total| total.cost_usd.is_some() && total.unpriced_tokens > 0);
         let filters = [

@@ -247,7 +247,7 @@ fn the_counts_are_those_of_the_status() {
 #[test]
 fn a_reader_offers_only_what_the_collector_allows() {
     let mut screen = busy();
-    screen.press("enter").shows("J jump  r copy resume  K stop  esc");
+    screen.press("enter").shows("J jump  K stop  r copy resume  esc");
     screen.sample.flow.groups[0].rows[0].can_stop = false;
     screen.answer().shows("J jump  r copy resume  esc").press("esc 2").answer();
     screen.press("tab enter").shows("K kill  esc").sample.orphans.orphans[0].refusal = Some("too young".into());

@@ -33,7 +33,9 @@ fn restoring_skips_permissions_only_from_its_own_button() {
         screen
             .update(Update::ReopeningPlanned { plan: plan.clone(), is_restore: true })
             .shows("It ran with --yolo")
-            .shows("--add-dir=/a");
+            .shows("with --add-dir=/a")
+            .shows("[ Reopen ] [ Reopen, skip permissions ] [ Reopen all ]")
+            .shows("[ Dismiss ]");
         assert_eq!(screen.wait(SECOND).press(keys).requests(), expected, "{keys}");
     }
 }

@@ -163,3 +163,10 @@ fn hostile_results_stay_text_at_any_size() {
         screen.lacks("\u{1b}").lacks("\u{7}").lacks("\u{202e}");
     }
 }
+
+#[test]
+fn a_title_matters_more_than_the_number_of_matches_at_80_columns() {
+    let title = "Split staging from production at last";
+    let session = FoundSession { display_name: title.into(), ..hit(0) };
+    Screen::history((80, 24)).press("/").write("billing").reply(found([session], true, true)).shows(title);
+}

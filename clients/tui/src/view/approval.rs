@@ -161,22 +161,24 @@ pub fn kill(app: &App, doc: &mut Doc, plan: &KillPlan) {
     plan.targets.iter().flat_map(|target| &target.display_spared).for_each(|it| doc.text(PLAIN, it));
 }
 
+/// Each figure has its own label, because a card has no row to spare for headings.
 pub fn processes(app: &App, doc: &mut Doc, processes: &[MachineProcess]) {
+    let pid = |process: &MachineProcess| format!("pid {}", process.pid);
     let columns = [
-        (number(""), processes.iter().map(|it| it.pid.to_string().len()).max().unwrap_or(1)),
+        (text(""), processes.iter().map(|it| pid(it).len()).max().unwrap_or(1)),
         (text("").shrinks_to(14), 30),
-        (number("").dispensable(2), 3),
-        (number("").dispensable(1), 4),
+        (number("").dispensable(2), 6),
+        (number("").dispensable(1), 9),
         (number(""), 8),
     ];
     let table = Table::new(&columns, 1, doc.width.min(80));
     for process in processes {
         let extras = format!(" {} {}", machine_words::ports(&process.ports), process.arguments());
         doc.line(table.row(vec![
-            cell(DIM, process.pid.to_string()),
+            cell(DIM, pid(process)),
             [cell(PLAIN, machine_words::process(process)), cell(DIM, extras.trim_end())].concat(),
-            cell(DIM, app.clock.age(process.started_at)),
-            cell(PLAIN, machine_words::percent(process.cpu_percent)),
+            cell(DIM, format!("up {}", app.clock.age(process.started_at))),
+            [cell(PLAIN, machine_words::percent(process.cpu_percent)), cell(DIM, " CPU")].concat(),
             cell(PLAIN, process.memory_bytes.map(bytes).unwrap_or_default()),
         ]));
     }

@@ -8,11 +8,10 @@ use super::canvas::Canvas;
 use super::dialog::{QUESTION_COLUMNS, frame, show, text_width};
 use super::doc::Doc;
 use super::text::*;
-use super::{approval, describe, reopening, split_right};
+use super::{approval, describe, reopening, split_bottom, split_right};
 use crate::state::{App, Confirm, Confirmation, Target};
 
-/// A blank line, and the buttons.
-const BUTTON_LINES: usize = 2;
+const MOST_BUTTON_ROWS: usize = 2;
 
 pub fn draw(app: &App, canvas: &mut Canvas, body: Rect, confirm: &Confirm) {
     let mut doc = Doc::new(text_width(body, QUESTION_COLUMNS));
@@ -52,8 +51,10 @@ pub fn draw(app: &App, canvas: &mut Canvas, body: Rect, confirm: &Confirm) {
     };
     let frame =
         frame(style, title, &[("tab", BOLD, "next button"), ("enter", BOLD, "press it"), ("esc", BOLD, "cancel")]);
-    let (inner, _, is_legible) = show(canvas, body, &doc, BUTTON_LINES, &confirm.scroll, frame);
-    buttons(canvas, inner.rows().next_back().unwrap_or_default(), confirm, style);
+    let buttons = button_rows(confirm, style, doc.width);
+    // A blank line comes before the buttons.
+    let (inner, _, is_legible) = show(canvas, body, &doc, 1 + buttons.len(), &confirm.scroll, frame);
+    draw_buttons(canvas, split_bottom(inner, buttons.len()).1, &buttons);
     canvas.offer(Confirm::OFFER, true, is_legible && !canvas.has_cut);
 }
 
@@ -70,8 +71,8 @@ fn removal(app: &App, doc: &mut Doc, action: &CleanupAction, deletes_ignored: bo
     }
 }
 
-/// A window too narrow for them all shows the selected one.
-fn buttons(canvas: &mut Canvas, mut row: Rect, confirm: &Confirm, style: Style) {
+/// The buttons, each with its place, row by row. A window too narrow for them all shows the selected one.
+fn button_rows(confirm: &Confirm, style: Style, width: usize) -> Vec<Vec<(usize, Spans)>> {
     let button = |(index, label)| {
         let style = if index == Confirm::CANCEL { BOLD } else { style };
         let spans = match index == confirm.button {
@@ -80,11 +81,28 @@ fn buttons(canvas: &mut Canvas, mut row: Rect, confirm: &Confirm, style: Style) 
         };
         (index, spans)
     };
-    let buttons: Vec<_> = confirm.buttons().into_iter().enumerate().map(button).collect();
-    let all_fit = buttons.iter().map(|(_, spans)| columns(spans)).sum::<usize>() <= row.width.into();
-    for (index, spans) in buttons.into_iter().filter(|(index, _)| all_fit || *index == confirm.button) {
-        let taken = canvas.line(row, 0, &spans);
-        canvas.target(taken, Target::Choice(index));
-        row = split_right(row, row.width - taken.width).1;
+    let mut rows: Vec<Vec<(usize, Spans)>> = Vec::new();
+    for (index, spans) in confirm.buttons().into_iter().enumerate().map(button) {
+        match rows.last_mut() {
+            Some(row) if row.iter().map(|(_, it)| columns(it)).sum::<usize>() + columns(&spans) <= width => {
+                row.push((index, spans))
+            }
+            _ => rows.push(vec![(index, spans)]),
+        }
+    }
+    if rows.len() <= MOST_BUTTON_ROWS && rows.iter().flatten().all(|(_, spans)| columns(spans) <= width) {
+        return rows;
+    }
+    vec![rows.into_iter().flatten().filter(|(index, _)| *index == confirm.button).collect()]
+}
+
+fn draw_buttons(canvas: &mut Canvas, area: Rect, rows: &[Vec<(usize, Spans)>]) {
+    for (number, buttons) in rows.iter().enumerate() {
+        let mut rest = area.rows().nth(number).unwrap_or_default();
+        for (index, spans) in buttons {
+            let taken = canvas.line(rest, 0, spans);
+            canvas.target(taken, Target::Choice(*index));
+            rest = split_right(rest, rest.width - taken.width).1;
+        }
     }
 }

@@ -7,7 +7,7 @@ use driga_proto::v1::{Candidate, InboxItem, ItemKind, Orphan, Prompt, Repository
 use super::doc::Doc;
 use super::text::*;
 use super::{approval, overlap, projects, session, shelf};
-use crate::keys;
+use crate::keys::{self, Place, Tab};
 use crate::state::{App, Subject, prompts};
 
 const HELP_COLUMN: usize = 56;
@@ -17,7 +17,7 @@ const KEYS_COLUMNS: usize = 16;
 pub fn subject(app: &App, subject: &Subject, width: usize) -> (String, Doc) {
     let mut doc = Doc::new(width);
     let title = match subject {
-        Subject::Help => Some(help(&mut doc)),
+        Subject::Help => Some(help(app, &mut doc)),
         Subject::Gaps => Some(gaps(app, &mut doc)),
         Subject::Session(id) => Some(session::describe(app, &mut doc, id, true)),
         Subject::Prompt(id) => app.prompt(id).map(|it| prompt(app, &mut doc, it)),
@@ -38,11 +38,24 @@ pub fn subject(app: &App, subject: &Subject, width: usize) -> (String, Doc) {
     (title.unwrap_or("Gone".into()), doc)
 }
 
-fn help(doc: &mut Doc) -> String {
+/// The keys of the view behind the help come first.
+fn help(app: &App, doc: &mut Doc) -> String {
+    let here = match app.tab {
+        _ if app.chat.has_keys => Place::Chat,
+        _ if app.diff.is_some() => Place::Diff,
+        _ if app.log.is_some() => Place::Log,
+        Tab::Flow => Place::Shelf,
+        Tab::Projects => Place::Anywhere,
+        Tab::Machines => Place::Machines,
+        Tab::Usage => Place::Usage,
+        Tab::History => Place::History,
+    };
+    let mut places: Vec<_> = keys::MAP.iter().filter(|(_, heading, _)| !heading.is_empty()).collect();
+    places.sort_by_key(|(place, ..)| *place != here);
     let mut sections = Vec::new();
-    for (_, heading, bindings) in keys::MAP.iter().filter(|(_, heading, _)| !heading.is_empty()) {
+    for (_, heading, bindings) in places {
         let line = |it: &keys::Binding| {
-            let keys = it.keys.join(" ");
+            let keys = it.keys.join(", ");
             let keys = if keys.chars().count() > KEYS_COLUMNS { it.keys[0] } else { &keys };
             let keys = if it.action.needs_enter() { format!("{} then enter", it.keys[0]) } else { keys.into() };
             vec![span(FOCUS, format!("{keys:<KEYS_COLUMNS$} ")), span(PLAIN, it.help)]
@@ -72,6 +85,7 @@ fn gaps(app: &App, doc: &mut Doc) -> String {
         doc.text(PLAIN, "Driga has found no gaps in what it can see.");
     }
     for gap in gaps {
+        doc.gap();
         doc.field(&gap.source, CAUTION, &gap.message);
         doc.field("", PLAIN, &gap.fix);
     }
@@ -117,8 +131,9 @@ fn item(app: &App, doc: &mut Doc, item: &InboxItem) -> String {
     if item.entry_id.is_some() || (item.is_wait() && !item.is_history()) {
         doc.text(DIM, &prompts::advice(item));
     }
-    if app.session(&item.session_id).is_some() {
+    if let Some(session) = app.session(&item.session_id) {
         doc.gap();
+        doc.spans(vec![span(BOLD, &session.display_name), span(DIM, "  as it is now")]);
         session::describe(app, doc, &item.session_id, item.entry_id.is_none());
     }
     Some(item.display_names.clone()).filter(|names| !names.is_empty()).unwrap_or("This machine".into())
@@ -152,9 +167,9 @@ fn project(app: &App, doc: &mut Doc, project: &Repository) -> String {
         for (index, session) in checkout.sessions.iter().enumerate() {
             doc.field(if index == 0 { "sessions" } else { "" }, PLAIN, &session.display_name);
         }
-        for commit in &checkout.commits {
-            let lead = format!("{:.7} {:>4} ", commit.id, app.clock.age(commit.at));
-            doc.hanging(cell(DIM, lead), vec![span(PLAIN, commit.subject())]);
+        for (index, commit) in checkout.commits.iter().enumerate() {
+            let line = format!("{:.7} {:>4}  {}", commit.id, app.clock.age(commit.at), commit.subject());
+            doc.field(if index == 0 { "recent" } else { "" }, PLAIN, &line);
         }
     }
     project.name.clone()

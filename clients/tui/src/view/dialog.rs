@@ -123,8 +123,8 @@ fn keys_for(app: &App, id: &str) -> Vec<footer::Key<'static>> {
             .is_some_and(|it| !it.live && !it.remote && it.container.is_none() && it.parent_id.is_none())
             .then_some(("o", BOLD, "resume")),
         row.is_some_and(|row| row.can_jump).then_some(("J", BOLD, "jump")),
-        app.session(id).is_some_and(|it| !it.remote && it.container.is_none()).then_some(("r", BOLD, "copy resume")),
         row.is_some_and(|row| row.can_stop).then_some(("K", DANGER, "stop")),
+        app.session(id).is_some_and(|it| !it.remote && it.container.is_none()).then_some(("r", BOLD, "copy resume")),
     ];
     keys.into_iter().flatten().map(|(key, style, what)| (key, style, what.into())).collect()
 }

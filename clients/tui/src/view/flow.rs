@@ -47,8 +47,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
             View::Sessions => sessions(app, canvas, inner, flow),
         },
         (Some(flow), _) if flow.cut_off > 0 => {
-            let advice =
-                format!("Press O to restore the {} that a crash or a reboot cut off.", count(flow.cut_off, "session"));
+            let advice = format!("Press O to restore {} lost in a crash or a reboot.", count(flow.cut_off, "session"));
             explain_empty(app, canvas, inner, Watch::Flow, "No live sessions", &advice)
         }
         _ => {

@@ -44,7 +44,8 @@ pub fn quiet_keys(is_snoozed: bool, is_muted: bool) -> Vec<Key<'static>> {
     keys.map(|(key, what)| (key, BOLD, what.into())).collect()
 }
 
-/// As many of the keys as fit. The frame that has the focus offers only what works after an arming key or typing.
+/// As many of the first keys as fit beside Esc, which is the way out. The frame that has the focus offers only what
+/// works after an arming key or typing.
 pub fn within(app: &App, has_focus: bool, mut keys: Vec<Key>, room: usize) -> Spans {
     if let Some(armed) = app.keys.armed().filter(|_| has_focus) {
         keys = vec![("enter", ACCENT.reversed(), armed.intent.label.clone())];
@@ -52,7 +53,9 @@ pub fn within(app: &App, has_focus: bool, mut keys: Vec<Key>, room: usize) -> Sp
     } else if has_focus && app.keys == Keys::Typing && !app.has_text_box() {
         keys = vec![("esc", CAUTION.bold(), "makes the keys work again".into())];
     }
-    let keys: Vec<_> = keys.iter().map(|(key, style, what)| (*key, *style, what.as_str())).collect();
-    let fitting = (2..=keys.len()).rfind(|&number| columns(&hints(&keys[..number])) <= room);
-    hints(&keys[..fitting.unwrap_or(keys.len().min(1))])
+    let mut keys: Vec<_> = keys.iter().map(|(key, style, what)| (*key, *style, what.as_str())).collect();
+    while keys.len() > 1 && columns(&hints(&keys)) > room {
+        keys.remove(keys.iter().rposition(|(key, ..)| *key != "esc").unwrap_or(0).max(1));
+    }
+    hints(&keys)
 }

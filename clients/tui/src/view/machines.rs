@@ -246,7 +246,8 @@ fn orphans(app: &App, canvas: &mut Canvas, area: Rect) {
         let (tree, session) = (orphan.tree.as_ref(), orphan.session.clone().unwrap_or_default());
 
         let ports = tree.map(|tree| ports(&tree.ports)).filter(|ports| !ports.is_empty());
-        let name = [span(CAUTION, &orphan.name), span(DIM, format!(" {}", ports.unwrap_or(orphan.pid.to_string())))];
+        let handle = ports.unwrap_or_else(|| format!("pid {}", orphan.pid));
+        let name = [span(CAUTION, &orphan.name), span(DIM, format!(" {handle}"))];
         table.row(vec![
             from_afar(session.remote.then_some(&session.machine), app.clock.stale(session.stale_since), name.into()),
             cell(DIM, format!("left by {}", &session.display_name)),
@@ -291,7 +292,7 @@ fn cleanup(app: &App, canvas: &mut Canvas, area: Rect) {
             _ if it.ready => cell(GOOD, "✓ ready to remove"),
             _ if selected == Some(item) && !reasons.is_empty() => cell(PLAIN, "not ready:"),
             [first, others @ ..] if !others.is_empty() && width(&it.reasons.join("; ")) > table.width(1) => {
-                cell(DIM, format!("{first}, and {} more", others.len()))
+                cell(DIM, format!("{first} (+{})", count(others.len(), "more reason")))
             }
             all => cell(DIM, all.join("; ")),
         };

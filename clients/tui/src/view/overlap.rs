@@ -54,7 +54,7 @@ fn known(app: &App) -> impl Iterator<Item = &Overlap> {
 
 fn add_conflict(doc: &mut Doc, overlap: &Overlap) {
     overlap.reason.iter().for_each(|reason| doc.text(DIM, reason));
-    let lines = conflict_lines::side_by_side(overlap, doc.width);
+    let lines = conflict_lines::lay_out(overlap, doc.width);
     if !lines.is_empty() {
         doc.gap();
     }

@@ -38,8 +38,9 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let levels = [Everything, TightestOutlooks, NoMeters, OnlyTightest, OnlyWarnings].into_iter();
     let fitting = levels.map(|detail| row(quotas(app), detail)).find(|row| columns(row) <= area.width.into());
     let figures = fitting.unwrap_or_else(|| row(quotas(app), OnlyFigures));
-    let labelled = [cell(DIM, "Quota used: "), figures.clone()].concat();
-    canvas.line(area, 0, if columns(&labelled) <= area.width.into() { &labelled } else { &figures });
+    let spare = usize::from(area.width).saturating_sub(columns(&figures));
+    let label = ["Quota used: ", "Used: "].into_iter().find(|label| label.len() <= spare);
+    canvas.line(area, 0, &[cell(DIM, label.unwrap_or_default()), figures].concat());
     if app.known.lost.is_some() {
         canvas.fade(area);
     }

@@ -38,9 +38,9 @@ fn session(app: &App, doc: &mut Doc, session: &Reopening, shows_command: bool, h
     let window = has_tmux.then(|| format!("tmux {}:{}", session.tmux_session, session.tmux_window));
     let facts = [brief.agent, app.paths.abbreviate(session.cwd())].into_iter().chain(window);
     doc.spans(phrases(facts.map(|fact| span(DIM, fact))));
-    let what_runs = if shows_command { session.command() } else { &session.options };
+    let (label, what_runs) = if shows_command { ("", session.command()) } else { ("with ", &*session.options) };
     if !what_runs.is_empty() {
-        doc.text(PLAIN, what_runs);
+        doc.hanging(cell(DIM, label), vec![span(PLAIN, what_runs)]);
     }
     session.problem.iter().for_each(|problem| doc.text(CAUTION, &format!("Cannot be reopened: {problem}.")));
     if let Some(options) = &session.skipping_options {

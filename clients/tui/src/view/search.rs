@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::canvas::{Canvas, Frame};
-use super::table::{Table, WIDEST_FIGURES, number, text};
+use super::table::{Table, number, text};
 use super::text::*;
 use super::{split_right, split_top};
 use crate::keys::{self, Action};
@@ -16,6 +16,8 @@ use crate::link::Query;
 use crate::state::{App, Item, Pane, Purpose, Target};
 
 const SOURCE_COLUMNS: usize = 8;
+/// In a wider row, the eye loses its way from a title to its project.
+const WIDEST_HEADING: usize = 115;
 
 pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let (top, rest) = split_top(area, 4);
@@ -90,14 +92,14 @@ fn results(app: &App, canvas: &mut Canvas, area: Rect) {
     }
     let width = Frame::row_width(area);
     let wanted = [
-        (text("").shrinks_to(24), 40),
+        (text("").shrinks_to(36), 40),
         (number("").dispensable(2), if is_listing { 0 } else { 11 }),
         (text("").shrinks_to(10), if width > 110 { 24 } else { 12 }),
         (text("").dispensable(1), 7),
         (number(""), 8),
     ];
     let (table, list, selected) =
-        (Table::new(&wanted, 0, width.min(WIDEST_FIGURES)), app.list(Pane::Results), app.selected_result());
+        (Table::new(&wanted, 0, width.min(WIDEST_HEADING)), app.list(Pane::Results), app.selected_result());
     let height = usize::from(inner.height);
     list.keep_in_view(selected.map_or(0, |(_, it)| it.excerpts.len()), height);
     canvas.list(app, Pane::Results, inner, &[], |item| match *item {

@@ -85,8 +85,10 @@ fn details(app: &App, doc: &mut Doc, session: &Session, view: &SessionView) {
         doc.heading("Files changed");
         let width = doc.width;
         doc.add(app.memo.lines((&view.files_changed, &session.cwd, width), || {
-            let files =
-                view.files_changed.iter().map(|path| span(PLAIN, session_words::file(session, path, &app.paths)));
+            let files = view
+                .files_changed
+                .iter()
+                .map(|path| span(PLAIN, session_words::file(session.cwd.as_deref(), path, &app.paths)));
             files.flat_map(|file| super::doc::hang(Vec::new(), &[file], width)).collect()
         }));
         if view.files_changed_cut {

@@ -1,6 +1,6 @@
 //! Needs you, and below it what is unread. The selected prompt shows its input.
 
-use driga_connect::width::width;
+use driga_connect::width::{truncate_middle, width};
 use driga_connect::{inbox_words, session_words, words};
 use driga_proto::text::count;
 use driga_proto::time::with_local_times;
@@ -73,15 +73,19 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) -> Rect {
         (number(""), 3),
     ];
     let table = Table::new(&wanted, 3, Frame::row_width(shelf));
-    let place_width = table.width(1);
+    let (place_width, detail_width) = (table.width(1), table.width(3));
+    // This layout gives the name the detail's column too.
     let open = [wanted[0], (text(""), place_width), (text(""), 1), (text(""), 0), wanted[4]];
     let open = Table::new(&open, 2, Frame::row_width(shelf));
     canvas.list(app, Pane::Shelf, inner, &below, |row| match *row {
         Item::Prompt(index) if list.selected() == Some(row) => {
-            open.row(prompt_cells(app, &inbox.prompts[index], place_width))
+            open.row(prompt_cells(app, &inbox.prompts[index], place_width, detail_width))
         }
-        Item::Prompt(index) => table.row(prompt_cells(app, &inbox.prompts[index], place_width)),
-        Item::Inbox(index) => table.row(item_cells(app, &inbox.items[index], place_width)),
+        Item::Prompt(index) => table.row(prompt_cells(app, &inbox.prompts[index], place_width, detail_width)),
+        Item::Inbox(index) => match item_cells(app, &inbox.items[index], place_width) {
+            cells if cells[3].is_empty() => open.row(cells),
+            cells => table.row(cells),
+        },
         Item::Conversation(index) => {
             table.row(conversation_cells(app, &app.chat.list.conversations[index], place_width))
         }
@@ -156,14 +160,17 @@ fn emptiness(app: &App) -> Spans {
     }
 }
 
-fn prompt_cells(app: &App, prompt: &Prompt, place_width: usize) -> Vec<Spans> {
+fn prompt_cells(app: &App, prompt: &Prompt, place_width: usize, detail_width: usize) -> Vec<Spans> {
     let session = prompt.session.clone().unwrap_or_default();
     let subject = match (prompt.questions.first(), prompt.fields.first()) {
         (Some(question), _) => cell(PLAIN, &question.text),
         (_, Some(field)) if field.role() == FieldRole::Plan => {
             cell(PLAIN, field.value.trim_start_matches(['#', ' ', '\n']).lines().next().unwrap_or_default())
         }
-        (_, Some(field)) if field.role() == FieldRole::Path => cell(PLAIN, app.paths.abbreviate(&field.value)),
+        (_, Some(field)) if field.role() == FieldRole::Path => {
+            let file = session_words::file(prompt.cwd.as_deref(), &field.value, &app.paths);
+            cell(PLAIN, truncate_middle(&file, detail_width))
+        }
         (_, field) => cell(PLAIN, field.map_or("", |field| &field.value)),
     };
     let topic = &prompt.display_topic;

@@ -1,6 +1,6 @@
 //! The Usage tab: a period's cost by day, and its rows by one grouping.
 
-use driga_connect::words;
+use driga_connect::{quota_words, words};
 use driga_proto::v1::{Grouping, UsageRow, UsageView};
 use jiff::ToSpan;
 use jiff::civil::Date;
@@ -28,7 +28,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let quotas = days.map_or(&[][..], |view| &view.quotas);
     let (rest, below) = split_bottom(rest, quotas.len().min(usize::from(rest.height / 3)));
     for (row, quota) in quotas.iter().enumerate() {
-        canvas.line(below, row, &cell(PLAIN, format!("  {}", words::quota(quota, app.clock.now))));
+        let line = format!("  {}", words::quota(quota, app.clock.now));
+        canvas.line(below, row, &cell(tone(quota_words::tone(quota)), line));
     }
     rows(app, canvas, rest, rows_watch);
 }
