@@ -157,6 +157,7 @@ fn it_installs_everything_can_be_run_again_and_undo_restores_every_byte_and_dire
 
     let dry = succeed(&home, "setup --dry-run");
     assert_contains(&dry, &["+++ ~/.claude-work/settings.json", "+ExecStart=", "add the profile ~/.claude-work to"]);
+    assert!(dry.ends_with("This was a dry run. Nothing has changed.\n"), "{dry}");
     assert_eq!(home.json("setup --dry-run")["data"]["collector"]["action"], "install_service");
     assert_eq!((agents_files(&home), home.join("data").exists(), calls(&home)), (before.clone(), false, vec![]));
 

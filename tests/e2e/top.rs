@@ -246,7 +246,7 @@ fn an_orphan_is_killed_and_a_worktree_removed_only_once_confirmed() {
     let left = orphans::start(&mut claude, "sleep 300");
     claude.process = None;
     let top = top(&lab);
-    top.shows("No live sessions").press("2").shows(&format!("sleep {left}")).shows("✓ ready");
+    top.shows("No live sessions").press("2").shows(&format!("sleep pid {left}")).shows("✓ ready");
 
     top.press("Tab").press("K").shows("Stop these").press("n");
     lacks(&top, "Stop these");

@@ -1,6 +1,6 @@
 //! What a narrow window must still show, and where the cursor is.
 
-use driga_proto::v1::{InboxItem, ItemKind, Project, Quota, Section, StateCounts};
+use driga_proto::v1::{Gap, InboxItem, ItemKind, Project, Quota, Section, StateCounts};
 
 use super::{Sample, Screen};
 
@@ -144,4 +144,14 @@ fn a_conflict_s_sides_are_stacked_where_their_lines_would_wrap() {
     open(&sample).shows("│ api-quotas");
     sample.overlaps.overlaps[1].hunks[0].sides[0].lines = vec![line.into()];
     open(&sample).shows("┌─ api ─").shows(&format!("12 {line}")).shows("├─ api-quotas ─").shows("12 const LIMIT");
+}
+
+#[test]
+fn a_blank_line_parts_one_gap_from_the_next() {
+    let mut screen = Screen::new(Sample::busy(), NARROW);
+    let second = Gap { source: "gemini".into(), message: "cannot be read".into(), fix: "Try again".into() };
+    screen.app.known.envelopes.values_mut().for_each(|envelope| envelope.gaps.push(second.clone()));
+    let text = screen.press("!").text();
+    let row = |words: &str| text.lines().position(|line| line.contains(words)).unwrap();
+    assert_eq!(row("cannot be read"), row("driga hooks install") + 2, "{text}");
 }

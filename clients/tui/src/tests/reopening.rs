@@ -48,3 +48,14 @@ fn the_command_that_attaches_shows_whole_at_80_columns() {
     screen.update(Update::Notice(driga_connect::Tone::Good, text)).shows("Reopened 2 sessions").shows(command);
     screen.wait(600 * SECOND).lacks(command);
 }
+
+#[test]
+fn without_tmux_the_dialog_asks_nothing() {
+    let session = Reopening { command: Some("claude --resume 0a35".into()), ..Reopening::default() };
+    let plan = ReopenPlan { sessions: vec![session], ..ReopenPlan::default() };
+    Screen::new(Sample::busy(), (80, 24))
+        .update(Update::ReopeningPlanned { plan, is_restore: false })
+        .shows("How to resume this session")
+        .shows("Run this command")
+        .shows("claude --resume 0a35");
+}

@@ -11,7 +11,8 @@ use crate::state::{App, ReopenOffer};
 pub fn describe(app: &App, doc: &mut Doc, ReopenOffer { plan, is_restore }: &ReopenOffer) -> &'static str {
     let possible = plan.sessions.iter().filter(|it| it.problem.is_none()).count();
     let lead = match (plan.has_tmux, is_restore) {
-        (false, _) => "tmux is not installed. Run each command in a terminal of its own.".into(),
+        (false, false) => "tmux is not installed. Run this command in another terminal.".into(),
+        (false, true) => "tmux is not installed. Run each command in a terminal of its own.".into(),
         (true, true) if plan.sessions.is_empty() => "No session is known to be cut off.".into(),
         (true, true) => format!("{} to reopen in tmux. No prompt is sent.", count(possible, "session")),
         (true, false) => "It opens in a new tmux window. No prompt is sent.".into(),
@@ -28,7 +29,12 @@ pub fn describe(app: &App, doc: &mut Doc, ReopenOffer { plan, is_restore }: &Reo
         doc.gap();
         doc.text(DIM, "\"Cancel\" keeps this offer for later. \"Dismiss\" drops it.");
     }
-    if *is_restore { "Restore these sessions?" } else { "Resume this session?" }
+    match (plan.has_tmux, is_restore) {
+        (true, true) => "Restore these sessions?",
+        (true, false) => "Resume this session?",
+        (false, true) => "How to restore these sessions",
+        (false, false) => "How to resume this session",
+    }
 }
 
 fn session(app: &App, doc: &mut Doc, session: &Reopening, shows_command: bool, has_tmux: bool) {

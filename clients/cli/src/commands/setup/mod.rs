@@ -14,7 +14,7 @@ use self::collector::{Action, CollectorStep};
 use super::{doctor, hooks};
 use crate::ask::own_answer;
 use crate::confirm;
-use crate::ui::Ui;
+use crate::ui::{BOLD, Ui, span};
 
 const INTERRUPTED: &str =
     "interrupted half way; `driga setup` installs the rest, and `driga setup --undo` removes it all";
@@ -74,6 +74,7 @@ pub async fn run(Args { undo, dry_run, yes }: Args, ui: &mut Ui) -> Result<ExitC
     } else if dry_run {
         report::print_diffs(ui, &job);
         report::print_plan(ui, &job);
+        ui.line(&[span(BOLD, "This was a dry run. Nothing has changed.")]);
     } else {
         report::print_outcome(ui, &job, is_asked);
     }
