@@ -199,9 +199,9 @@ fn it_copies_jumps_and_stops_and_needs_no_colour() {
 
     top.press("J").press("Enter").shows("Cannot jump to Busy one");
     top.press("K").shows("in the middle of a turn").press("n");
-    lacks(&top, "Stop these");
+    lacks(&top, "Stop this process?");
     assert_eq!(states(&lab.home.json("agents")), ["working"]);
-    confirm(top.press("K"), "Stop these");
+    confirm(top.press("K"), "Stop this process?");
     top.shows("No live sessions");
 }
 
@@ -212,12 +212,12 @@ fn a_stop_is_asked_again_if_a_turn_begins_while_its_dialog_is_open() {
     let claude = Claude::live(&lab.home, 1);
     claude.title("Resting one");
     let top = lab.open("top", &format!("{DRIGA} top"));
-    top.shows("Resting one").shows("Processes").press("K").shows("Stop these");
+    top.shows("Resting one").shows("Processes").press("K").shows("Stop this process?");
     claude.prompt("Go").status("busy", None);
     top.press("Tab").press_until("Enter", || top.screen().contains("Refused: the session is now"));
     top.shows("which will be cut short");
     assert_eq!(states(&lab.home.json("agents")), ["working"]);
-    confirm(&top, "Stop these");
+    confirm(&top, "Stop this process?");
     top.shows("No live sessions");
 }
 
@@ -248,10 +248,10 @@ fn an_orphan_is_killed_and_a_worktree_removed_only_once_confirmed() {
     let top = top(&lab);
     top.shows("No live sessions").press("2").shows(&format!("sleep pid {left}")).shows("✓ ready");
 
-    top.press("Tab").press("K").shows("Stop these").press("n");
-    lacks(&top, "Stop these");
+    top.press("Tab").press("K").shows("Stop this process?").press("n");
+    lacks(&top, "Stop this process?");
     assert_eq!(orphans::pids(&lab.home), [left]);
-    confirm(top.press("K"), "Stop these");
+    confirm(top.press("K"), "Stop this process?");
     top.shows("No session left a process behind.");
     assert!(!processes_of(&lab.home).contains(&left));
 

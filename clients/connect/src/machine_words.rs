@@ -44,6 +44,10 @@ pub fn names(processes: &[MachineProcess]) -> String {
     processes.iter().map(|process| format!("{} ({})", process.name, process.pid)).collect::<Vec<_>>().join(", ")
 }
 
+pub fn process_count(plan: &KillPlan) -> usize {
+    plan.targets.iter().map(|target| target.processes.len()).sum()
+}
+
 pub fn signals(plan: &KillPlan) -> &'static str {
     if plan.force { "Send SIGTERM, then SIGKILL, to:" } else { "Send SIGTERM to:" }
 }

@@ -13,6 +13,7 @@ test("Stop ends a session only once it is confirmed", async ({ home, page }) => 
   const dialog = page.getByRole("dialog", { name: "Stop Resting?" });
   await button(page, "Stop").click();
   await expect(dialog).toContainText(`${agent.child.pid}`);
+  await expect(dialog).toContainText("This process is asked to exit");
   await expect(dialog.getByRole("checkbox", { name: /^Force/ })).not.toBeChecked();
   await button(dialog, "Cancel").click();
   expect((await home.data("agents")).sessions).toMatchObject([{ state: "idle" }]);

@@ -12,6 +12,7 @@ mod log;
 mod orphans;
 mod outbox;
 mod overlaps;
+mod paths;
 mod projects;
 mod prompts;
 pub mod quiet;
@@ -64,7 +65,7 @@ containers! {
     Acknowledged { items }
     Card { target }
     CardTarget { prompt, kill }
-    CleanupView { actions }
+    CleanupView { candidates, actions }
     FlowGroup { checkout, rows, overlaps }
     FlowRow { session }
     InboxView { items, prompts, quiet, mutes }

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use driga_proto::paths::Paths;
 use driga_proto::v1::ProjectsView;
 
-use crate::AddWords;
+use crate::{AddWords, paths};
 
 /// A listed project, and the machines that have it.
 pub struct Listed<'a> {
@@ -36,12 +35,11 @@ pub fn distinct_names(projects: &[Listed]) -> Vec<String> {
             owners.entry((name, machine)).or_insert(Some(path)).take_if(|owner| *owner != path);
         }
     }
-    let paths = Paths::from_env().ok();
     let distinct = |&Listed { name, path, machines }: &Listed| {
         if machines.iter().all(|machine| owners[&(name, machine)].is_some()) {
             return name.to_owned();
         }
-        paths.as_ref().map_or_else(|| path.into(), |paths| paths.abbreviate(path))
+        paths::shorten(path, false)
     };
     projects.iter().map(distinct).collect()
 }

@@ -1,15 +1,22 @@
 //! Words for the removal of a worktree.
 
 use driga_proto::text::{bytes, count};
-use driga_proto::v1::{CleanupAction, CleanupOutcome, IgnoredFiles};
+use driga_proto::v1::{Candidate, CleanupAction, CleanupOutcome, IgnoredFiles};
 
-use crate::AddWords;
+use crate::{AddWords, paths};
 
 /// A Python project has ignored files in every directory, so a longer list is summed up.
 const MOST_LISTED: usize = 20;
 
+impl AddWords for Candidate {
+    fn add_words(&mut self) {
+        self.display_path = paths::shorten(&self.path, self.remote);
+    }
+}
+
 impl AddWords for CleanupAction {
     fn add_words(&mut self) {
+        self.candidate.add_words();
         let ignored = self.candidate.as_ref().map_or(&[][..], |candidate| &candidate.ignored);
         self.display_fate = fate(self, self.trashed, ignored);
         self.display_fate_if_deleted = fate(self, false, ignored);

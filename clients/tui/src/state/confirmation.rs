@@ -1,6 +1,7 @@
 //! Asks before what cannot be undone. The dialog opens on Cancel, and no key that occurs in text leaves that button.
 
 use driga_connect::Tone;
+use driga_connect::machine_words::process_count;
 use driga_proto::v1::{CleanupAction, Decision, KillPlan, Prompt, SetTrustRequest, Trust};
 
 use super::actions::movement;
@@ -37,7 +38,8 @@ impl Confirm {
             Confirmation::Reopen(offer) => {
                 return ["Cancel"].into_iter().chain(offer.choices().into_iter().map(|(label, _)| label)).collect();
             }
-            Confirmation::Kill(..) => &["Cancel", "Stop them"],
+            Confirmation::Kill(plan, _) if process_count(plan) > 1 => &["Cancel", "Stop them"],
+            Confirmation::Kill(..) => &["Cancel", "Stop it"],
             Confirmation::Remove(action) if action.display_ignored.is_empty() => &["Cancel", "Remove"],
             Confirmation::Remove(_) => &["Cancel", "Remove", "Remove and delete for good"],
             Confirmation::AllowIdentical(_) => &["Cancel", "Allow them all"],

@@ -241,6 +241,19 @@ fn a_second_try_by_force_warns_of_a_turn_that_has_begun_since_the_first() {
 }
 
 #[test]
+fn the_stop_dialog_speaks_of_as_many_processes_as_it_lists() {
+    for (count, title, button) in [
+        (0, "Stop this session?", "Stop it"),
+        (1, "Stop this process?", "Stop it"),
+        (2, "Stop these processes?", "Stop them"),
+    ] {
+        let target = KillTarget { processes: vec![Default::default(); count], ..KillTarget::default() };
+        let plan = KillPlan { targets: vec![target], ..KillPlan::default() };
+        settled(Sample::busy()).update(Update::KillPlanned(plan, None)).shows(title).shows(button);
+    }
+}
+
+#[test]
 fn ignored_files_go_to_the_trash_unless_deleting_them_is_chosen() {
     let mut screen = Screen::new(Sample::busy(), (80, 24));
     let ignored = vec![IgnoredFiles { path: "dist/".into(), files: 3, size_bytes: 65_536 }];

@@ -202,7 +202,7 @@ fn a_text_box_outlasts_its_prompt_and_sends_to_nobody_else() {
 fn a_plan_from_the_collector_does_not_take_the_keys_from_a_text_box() {
     let mut screen = Screen::in_state("");
     screen.press("K c").type_text("tr").consequences();
-    screen.lacks("Stop these").type_text("y a").shows(" try a ");
+    screen.lacks("Stop th").type_text("y a").shows(" try a ");
 }
 
 #[test]

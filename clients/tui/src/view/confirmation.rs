@@ -1,5 +1,6 @@
 //! The dialog that asks before allowing several prompts, a kill, a removal, reopening sessions, Full auto or closing Chat.
 
+use driga_connect::machine_words::process_count;
 use driga_proto::v1::CleanupAction;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -20,7 +21,12 @@ pub fn draw(app: &App, canvas: &mut Canvas, body: Rect, confirm: &Confirm) {
         Confirmation::Kill(plan, reason) => {
             reason.iter().chain(&plan.warning).for_each(|warning| doc.text(CAUTION, warning));
             approval::kill(app, &mut doc, plan);
-            (DANGER, "Stop these processes?")
+            match process_count(plan) {
+                // A thread in Codex's shared daemon has no process of its own.
+                0 => (DANGER, "Stop this session?"),
+                1 => (DANGER, "Stop this process?"),
+                _ => (DANGER, "Stop these processes?"),
+            }
         }
         Confirmation::Remove(action) => {
             removal(app, &mut doc, action, confirm.button == Confirm::DELETE_IGNORED);

@@ -19,6 +19,8 @@ const NEARLY_FULL: f64 = 0.9;
 const CHART_ROWS: usize = 13;
 const METER_ROWS: usize = 4;
 const COLUMNS_FOR_SIDE_BY_SIDE: u16 = 150;
+/// A narrower window would cut the sizes short, so it gives a percentage.
+const COLUMNS_FOR_SWAP_SIZES: u16 = 150;
 /// In a lower window the charts give their rows to Orphans and Cleanup while the cursor is there.
 const ROWS_FOR_CHARTS_WHILE_TIDYING: usize = 30;
 /// A frame and one row.
@@ -126,10 +128,13 @@ fn health(canvas: &mut Canvas, area: Rect, machine: Option<&Machine>, is_one_of_
             name: "Memory",
             share: health.and_then(|it| used(it.memory_available_bytes, it.memory_total_bytes)),
             figure: memory,
-            note: match &*swap {
-                "" => swap,
-                "none" => "no swap".into(),
-                used => format!("swap {used}"),
+            note: match health {
+                None => String::new(),
+                Some(it) if it.swap_total_bytes == 0 => "no swap".into(),
+                Some(_) if area.width >= COLUMNS_FOR_SWAP_SIZES => format!("swap {swap}"),
+                Some(it) => {
+                    format!("swap {}", percent(Some(it.swap_used_bytes as f64 * 100.0 / it.swap_total_bytes as f64)))
+                }
             },
             pick: |point| point.memory_percent,
         },

@@ -36,6 +36,7 @@ export function openResult({ id, excerpts }: FoundSession, excerpt: SearchExcerp
 
 export const Result = memo(({ session, isSelected }: { session: FoundSession; isSelected: boolean }) => {
   const { id, displayName, excerpts, matches, state } = session;
+  const project = visible(words.project(session.project) ?? "");
   const tabIndex = isSelected ? 0 : -1;
   const select = () => route.value.session === id || adjust({ session: id });
   const row = { "data-row": id, tabIndex, oncursorarrived: select, onFocusIn: select };
@@ -59,15 +60,18 @@ export const Result = memo(({ session, isSelected }: { session: FoundSession; is
           </Tag>
         )}
         <span class="result-facts note clip">
-          {visible(
-            words.phrases(matches > 1n && words.count(matches, "match"), words.project(session.project), session.agent),
-          )}
-          {session.activeAt && (
-            <>
-              {" · "}
-              <Age at={session.activeAt} /> ago
-            </>
-          )}
+          {matches > 1n && <span>{words.count(matches, "match")}</span>}
+          <span class="result-project" title={project}>
+            {project}
+          </span>
+          <span class="result-agent">{visible(session.agent)}</span>
+          <span class="result-age">
+            {session.activeAt && (
+              <>
+                <Age at={session.activeAt} /> ago
+              </>
+            )}
+          </span>
         </span>
         <div class="actions">
           <Button bare icon="log" label="Conversation" keys="l" onPress={() => openResult(session)} />

@@ -8,13 +8,13 @@ import { visible } from "../ui/Visible";
 import { outcome, RemoveDialog } from "./RemoveDialog";
 
 function CandidateRow({ candidate }: { candidate: Candidate }) {
-  const { id, path, branch, ready, reasons, sizeBytes, activeAt, machine, remote, staleSince } = candidate;
+  const { id, path, displayPath, branch, ready, reasons, sizeBytes, activeAt, machine, remote, staleSince } = candidate;
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the row is where the keyboard's cursor rests
     <li class="with-action" data-row={id} tabIndex={0}>
       <div class="stack">
         <div class="meta">
-          <b class="clip">{visible(branch ?? "detached")}</b>
+          <b class="clip">{visible(path.slice(path.lastIndexOf("/") + 1))}</b>
           {/* A peer's worktree is never `ready` here, and its reasons say whether it is there. */}
           {!remote && <Tag tone={ready ? "good" : undefined}>{ready ? "ready" : "not ready"}</Tag>}
           <Origin machine={remote ? machine : undefined} staleSince={staleSince} />
@@ -23,8 +23,14 @@ function CandidateRow({ candidate }: { candidate: Candidate }) {
             {sizeBytes !== undefined && `${words.bytes(sizeBytes)} · `}idle <Age at={activeAt} />
           </span>
         </div>
-        <p class="path">{visible(path)}</p>
-        {reasons.length > 0 && <p class="note">{visible(words.capital(reasons.join("; ")))}</p>}
+        <p class="path">{visible(words.phrases(displayPath, branch ? `on ${branch}` : "detached"))}</p>
+        {reasons.length > 0 && (
+          <ul class="reasons note" aria-label="Reasons">
+            {reasons.map((reason) => (
+              <li key={reason}>{visible(words.capital(reason))}</li>
+            ))}
+          </ul>
+        )}
       </div>
       {ready && (
         <Action
@@ -49,8 +55,14 @@ function Candidates({ view: { candidates, histories, actions } }: { view: Cleanu
       ))}
       {histories.length > 0 && (
         <li class="note">
-          Agents' histories, which Driga never removes:{" "}
-          {histories.map(({ agent, sizeBytes }) => `${agent} ${words.bytes(sizeBytes)}`).join(" · ")}
+          Agents' histories, which Driga never removes:
+          <p class="history-sizes">
+            {histories.map(({ agent, path, sizeBytes }) => (
+              <span key={`${agent} ${path}`}>
+                {agent} {words.bytes(sizeBytes)}
+              </span>
+            ))}
+          </p>
         </li>
       )}
       {actions.length > 0 && (

@@ -19,7 +19,10 @@ export function PlannedKill({ plan }: { plan: KillPlan }) {
           {displayInterruption && <p>{visible(displayInterruption)}</p>}
           {processes.length > 0 && (
             <>
-              <p>These processes are asked to exit (SIGTERM){plan.force && ", and killed if they do not (SIGKILL)"}:</p>
+              <p>
+                {processes.length === 1 ? "This process is" : "These processes are"} asked to exit (SIGTERM)
+                {plan.force && ", and killed if still running (SIGKILL)"}:
+              </p>
               <ProcessTable processes={processes} />
             </>
           )}

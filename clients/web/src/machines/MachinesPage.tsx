@@ -16,7 +16,7 @@ import { Orphans } from "./Orphans";
 const FEWEST_POINTS = 6;
 
 function Space({ label, used, total }: { label: string; used: bigint; total: bigint }) {
-  if (total === 0n) return <Stat label={label} value={words.MISSING} note="not in use" />;
+  if (total === 0n) return <Stat label={label} value="None" />;
   const percent = (Number(used) * 100) / Number(total);
   return (
     <Stat
@@ -86,13 +86,14 @@ function History({ history }: { history: HealthPoint[] }) {
       />
     </Panel>
   );
+  const hasSwap = points.some((it) => it.swapPercent !== undefined);
   return (
     <div class="columns">
       {chart("CPU", [line("CPU", (it) => it.cpuPercent)])}
-      {chart("Memory and disk", [
+      {chart(hasSwap ? "Memory, disk and swap" : "Memory and disk", [
         line("Memory", (it) => it.memoryPercent),
         line("Disk", (it) => it.diskPercent),
-        ...(points.some((it) => it.swapPercent !== undefined) ? [line("Swap", (it) => it.swapPercent)] : []),
+        ...(hasSwap ? [line("Swap", (it) => it.swapPercent)] : []),
       ])}
     </div>
   );

@@ -8,7 +8,7 @@ import { visible } from "../ui/Visible";
 import { KillDialog } from "./KillDialog";
 
 function OrphanRow({
-  orphan: { id, pid, name, cwd, tree, session, startedAt, evidence, refusal },
+  orphan: { id, pid, name, displayCwd, tree, session, startedAt, evidence, refusal },
 }: {
   orphan: Orphan;
 }) {
@@ -28,7 +28,7 @@ function OrphanRow({
             <Age at={startedAt} />
           </span>
         </div>
-        {cwd && <p class="path">{visible(cwd)}</p>}
+        {displayCwd && <p class="path">{visible(displayCwd)}</p>}
         <p class="note">{visible(`Left by ${session?.displayName}: ${evidence}`)}</p>
         {refusal && <p class="caution">Protected: {visible(refusal)}</p>}
       </div>

@@ -24,11 +24,11 @@ export function outcome({ outcome, candidate, trashed, displayFate }: CleanupAct
   };
   const why = candidate?.reasons.length ? `: ${candidate.reasons.join("; ")}` : "";
   const where = trashed && displayFate ? `. ${displayFate}` : "";
-  return `${leads[outcome] ?? "Could not remove"} ${candidate?.path}${why}${where}`;
+  return `${leads[outcome] ?? "Could not remove"} ${candidate?.displayPath}${why}${where}`;
 }
 
 /** Shows what a dry run says would go, and removes the worktree once that is confirmed. */
-export function RemoveDialog({ candidate: { id, path, branch, sizeBytes } }: { candidate: Candidate }) {
+export function RemoveDialog({ candidate: { id, path, displayPath, branch, sizeBytes } }: { candidate: Candidate }) {
   const [deleteIgnored, setDeleteIgnored] = useState(false);
   const [{ ignored, refusal }, setPlanned] = useState<{ ignored?: IgnoredFiles[]; refusal?: string }>({});
   const request = async (options: { dryRun: true } | { deleteIgnored: boolean }) =>
@@ -66,7 +66,7 @@ export function RemoveDialog({ candidate: { id, path, branch, sizeBytes } }: { c
     <Dialog title="Remove this worktree?" footer={footer}>
       <Facts
         facts={[
-          ["Path", path],
+          ["Path", displayPath],
           ["Branch", branch ?? "detached"],
           ["Size", words.bytes(sizeBytes)],
         ]}

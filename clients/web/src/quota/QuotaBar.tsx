@@ -10,7 +10,7 @@ function Window({ quota }: { quota: Quota }) {
   return (
     <span class={`quota-window ${displayFirst ? "tightest" : ""} ${displayCaution ? "at-risk" : ""}`} title={outlook}>
       {displayWindow}
-      <Meter percent={quota.usedPercent} />
+      <Meter percent={quota.usedPercent} caution={displayCaution} />
       <b>{displayUsed}</b>
       <span class="quota-outlook">{outlook}</span>
     </span>

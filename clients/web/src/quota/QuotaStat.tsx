@@ -6,6 +6,7 @@ import { Meter, Stat } from "../ui/parts";
 /** One window in full, with the age of its reading. */
 export function QuotaStat({ quota }: { quota: Quota }) {
   const { displayAccount, displayWindow, displayUsed, displayReset, displayPace, readAt, expired } = quota;
+  const caution = quota.displayCaution && !expired;
   const note = useNow((now) =>
     words.phrases(
       withLocalTimes(words.phrases(displayReset, displayPace)),
@@ -17,8 +18,9 @@ export function QuotaStat({ quota }: { quota: Quota }) {
       label={[displayAccount, displayWindow, "quota"].filter(Boolean).join(" ")}
       value={expired ? words.MISSING : `${displayUsed} used`}
       note={note}
+      caution={caution}
     >
-      <Meter percent={expired ? 0 : quota.usedPercent} />
+      <Meter percent={expired ? 0 : quota.usedPercent} caution={caution} />
     </Stat>
   );
 }

@@ -44,7 +44,9 @@ function options(props: ChartProps, element: HTMLElement, onCursor: (plot: uPlot
         value != null && values[it - 1] == null && values[it + 1] == null ? [it] : [],
       );
     };
-    return { stroke, width: 1.75, fill: `${stroke}1a`, points: { show: false, filter: alone, size: 5, fill: stroke } };
+    // Several shaded lines would look stacked, and their colours would mix.
+    const shade = props.series.length === 1 && { fill: `${stroke}1a` };
+    return { stroke, width: 1.75, ...shade, points: { show: false, filter: alone, size: 5, fill: stroke } };
   });
   return {
     width: element.clientWidth,

@@ -51,17 +51,24 @@ export function SessionLink({ session }: { session: SessionBrief }) {
   );
 }
 
-export function Meter({ percent }: { percent: number }) {
+export function Meter({ percent, caution }: { percent: number; caution?: boolean }) {
   return (
-    <span class={`meter ${percent >= NEARLY_FULL ? "caution" : ""}`} aria-hidden="true">
+    <span class={`meter ${caution || percent >= NEARLY_FULL ? "caution" : ""}`} aria-hidden="true">
       <span style={{ width: `${Math.min(100, percent)}%` }} />
     </span>
   );
 }
 
-export function Stat({ label, value, note, children }: Children & { label: string; value: string; note?: string }) {
+interface StatProps extends Children {
+  label: string;
+  value: string;
+  note?: string;
+  caution?: boolean;
+}
+
+export function Stat({ label, value, note, caution, children }: StatProps) {
   return (
-    <div class="stat">
+    <div class={`stat ${caution ? "caution" : ""}`}>
       <span class="stat-label">{visible(label)}</span>
       <strong>{value}</strong>
       {children}

@@ -55,7 +55,7 @@ export function RangePicker({ route, period }: { route: Route; period: Period | 
     />
   );
   return (
-    <>
+    <div class="range">
       <Switch<string | undefined>
         label="Range"
         keys="w"
@@ -66,7 +66,7 @@ export function RangePicker({ route, period }: { route: Route; period: Period | 
       <span class="dates">
         {field("from", "First day")} to {field("to", "Last day")}
       </span>
-    </>
+    </div>
   );
 }
 

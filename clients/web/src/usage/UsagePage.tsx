@@ -186,8 +186,8 @@ export function UsagePage({ route }: { route: Route }) {
             <h1>Usage</h1>
             <p class="note">{period ? `${period.description}, ${period.timeZone}` : "\u00a0"}</p>
           </div>
-          <RangePicker route={route} period={period} />
           <Export query={query} period={period} />
+          <RangePicker route={route} period={period} />
         </header>
         <FollowSummaries machine={route.machine} />
         {gaps.length > 0 && (

@@ -55,6 +55,7 @@ impl View for OrphansQuery {
                     refusal: refusal(context, &orphan),
                     tree: Some(meter.describe(&orphan.tree)),
                     evidence: orphan.evidence,
+                    ..v1::Orphan::default()
                 });
             }
         }

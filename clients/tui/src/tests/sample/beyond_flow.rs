@@ -107,6 +107,8 @@ impl Sample {
             load: Some(2.4),
             memory_total_bytes: 32 * GIB,
             memory_available_bytes: 12 * GIB,
+            swap_total_bytes: 8 * GIB,
+            swap_used_bytes: GIB - GIB / 64,
             disks: vec![MachineDisk { path: "/".into(), total_bytes: 500 * GIB, available_bytes: 40 * GIB }],
             ..MachineHealth::default()
         });
@@ -115,6 +117,7 @@ impl Sample {
             HealthPoint {
                 cpu_percent: share(number * 17 % 90),
                 memory_percent: share(20 + number),
+                swap_percent: share(number / 4),
                 disk_percent: share(90),
                 ..Default::default()
             }
