@@ -53,7 +53,10 @@ impl<'a> Json<'a> {
     /// A string's text as written, with escapes left in. Enough for ids, tags and prefixes.
     #[inline]
     pub fn word(self) -> &'a str {
-        self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default()
+        match self.0.as_bytes() {
+            [b'"', .., b'"'] => &self.0[1..self.0.len() - 1],
+            _ => "",
+        }
     }
 
     /// A string that is not empty.

@@ -51,9 +51,12 @@ static COMPILED: [OnceLock<Regex>; PATTERNS.len()] = [const { OnceLock::new() };
 
 pub fn scrub(text: &str) -> Cow<'_, str> {
     let lower = text.to_ascii_lowercase();
+    // Most texts are short names, which lack some letter of nearly every cue.
+    let letters = lower.bytes().fold(0_u128, |set, byte| set | 1 << (byte & 127));
+    let has = |cue: &&str| cue.bytes().all(|byte| letters >> byte & 1 == 1) && lower.contains(cue);
     let mut secrets = Vec::new();
     for (pattern, compiled) in PATTERNS.iter().zip(&COMPILED) {
-        if pattern.cues.iter().any(|cue| lower.contains(cue)) {
+        if pattern.cues.iter().any(has) {
             let compile = || RegexBuilder::new(pattern.regex).unicode(false).build().expect("patterns are tested");
             let found = compiled.get_or_init(compile).captures_iter(text.as_bytes());
             secrets.extend(found.filter_map(|groups| groups.iter().flatten().last()).map(|secret| secret.range()));

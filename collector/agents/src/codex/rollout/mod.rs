@@ -340,7 +340,8 @@ fn quota(line: &Line, out: &mut Sink) {
     let windows: Vec<_> = [&limits.primary, &limits.secondary].into_iter().filter_map(window).collect();
     if let Some(at) = out.transcript().active_at.filter(|_| !windows.is_empty()) {
         let limit = limits.limit_id.text().map_or(AGENT.into(), |limit| bounded_id(&limit).into());
-        let is_history = |it: &&std::path::Path| it.ends_with("sessions") || it.ends_with("archived_sessions");
+        let is_history =
+            |it: &&std::path::Path| it.file_name().is_some_and(|it| it == "sessions" || it == "archived_sessions");
         let root = out.transcript().path.ancestors().find(is_history).and_then(|it| it.parent());
         let root = root.map(Into::into).unwrap_or_default();
         let full = windows.iter().filter(|window| window.used_percent >= 100.0);
