@@ -154,9 +154,13 @@ impl Fold {
         Ok(Page { has_earlier: self.has_dropped, has_later: self.ended_at.is_some(), entries: self.entries.into() })
     }
 
+    /// Whether the record at this offset reads as it would from the transcript's start.
+    pub fn is_past_lead_in(&self, offset: u64) -> bool {
+        self.starts_at_beginning || self.lead_in.get(LEAD_IN - 1).is_some_and(|&last| offset > last)
+    }
+
     fn is_window_enough(&self) -> bool {
-        let is_past_lead_in = |first: &Entry| self.lead_in.get(LEAD_IN - 1).is_some_and(|&last| first.id.offset > last);
-        self.starts_at_beginning || self.entries.front().is_some_and(is_past_lead_in)
+        self.is_past_lead_in(self.entries.front().map_or(0, |first| first.id.offset))
     }
 
     fn apply_detail(&mut self, detail: &Detail) {

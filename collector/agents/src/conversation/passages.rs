@@ -11,11 +11,13 @@ use driga_proto::v1::ExcerptKind;
 
 use super::Amount;
 use super::fold::{Fold, Target};
-use crate::reading::Reader;
 use crate::reading::json::{self, Json};
+use crate::reading::{Reader, Sieve, Stretch};
 
 /// A call's result is looked for among this many of the entries after it.
 const RECENT: Amount = Amount { entries: 256, details: false };
+/// How many bytes before its lead-in each attempt at a stretch starts.
+const FURTHER_BACK: [u64; 3] = [0, 64 * 1024, 512 * 1024];
 const DEEPEST_INPUT: usize = 16;
 
 /// Which texts are wanted.
@@ -52,33 +54,91 @@ impl Scope {
 }
 
 /// Visits a transcript's passages in order. What the conversation does not show, such as a repeated reply, is not one.
+/// Of its texts, only those in a record that passes one of the sieves are sure to be visited.
 pub fn visit_passages(
     reader: &dyn Reader,
     path: &Path,
     scope: Scope,
+    sieves: &[&Sieve],
+    buffer: &mut Vec<u8>,
     is_cancelled: &dyn Fn() -> bool,
-    mut visit: impl FnMut(Passage),
+    visit: &mut dyn FnMut(Passage),
 ) -> io::Result<()> {
-    let mut fold = Fold::new(EntryId::file_of(path), Target::Before(None), RECENT, true);
-    reader.replay_from(path, Locator::default(), &mut |locator, event| {
-        let earlier = fold.count();
-        fold.apply(locator, event);
-        let entry = || match *event {
-            Event::Detail(Detail::CallResult { id, .. }) => fold.latest(|entry| !id.is_empty() && entry.call_id == id),
-            _ => fold.latest(|_| true).filter(|_| fold.count() > earlier),
+    let stretches = if scope.edits { vec![Stretch::WHOLE] } else { reader.stretches(path, sieves, buffer)? };
+    'stretches: for stretch in stretches {
+        let mut visited = 0;
+        let mut attempt = |stretch| {
+            let mut repeats = visited;
+            visit_stretch(reader, path, stretch, scope, is_cancelled, &mut |passage| match repeats {
+                0 => {
+                    visited += 1;
+                    visit(passage);
+                }
+                _ => repeats -= 1,
+            })
         };
-        if let Some((kind, text)) = scope.text_of(event) {
-            let (text, at) = (text.as_str(), fold.time());
-            if kind == ExcerptKind::Edit {
+        for bytes in FURTHER_BACK {
+            let lead_in = reader.back_from(path, Some(stretch.lead_in), bytes)?;
+            if attempt(Stretch { lead_in, ..stretch })? {
+                continue 'stretches;
+            }
+        }
+        // The later stretches are read in the same pass, so that no transcript is read from its start twice.
+        return attempt(Stretch { first: stretch.first, ..Stretch::WHOLE }).map(drop);
+    }
+    Ok(())
+}
+
+/// Returns false if it stopped at a record that cannot be understood without a longer lead-in.
+fn visit_stretch(
+    reader: &dyn Reader,
+    path: &Path,
+    Stretch { lead_in, first, last }: Stretch,
+    scope: Scope,
+    is_cancelled: &dyn Fn() -> bool,
+    visit: &mut dyn FnMut(Passage),
+) -> io::Result<bool> {
+    let starts_at_beginning = lead_in == Locator::default();
+    let mut fold = Fold::new(EntryId::file_of(path), Target::Before(None), RECENT, starts_at_beginning);
+    let mut is_understood = true;
+    reader.replay_from(path, lead_in, &mut |locator, event| {
+        is_understood &= locator.offset < first.offset || fold.is_past_lead_in(first.offset);
+        if !is_understood || locator.offset > last.offset || is_cancelled() {
+            return ControlFlow::Break(());
+        }
+        let earlier = fold.count();
+        match *event {
+            // The fold would decode and summarise the input, which no passage needs.
+            Event::Call { id, ref tool, gate, detached, .. } => {
+                let (tool, input) = (tool.clone(), &|| None);
+                fold.apply(locator, &Event::Call { id, tool, gate, detached, input, edits: None });
+            }
+            _ => fold.apply(locator, event),
+        }
+        let Some((kind, text)) = (locator.offset >= first.offset).then(|| scope.text_of(event)).flatten() else {
+            return ControlFlow::Continue(());
+        };
+        let (text, at) = (text.as_str(), fold.time());
+        let entry = match *event {
+            Event::FileChanged(_) => {
                 let call = fold.latest(|entry| entry.shown.tool.is_some());
                 let entry = call.map_or_else(|| EntryId::of_record(path, locator), |call| call.id);
                 visit(Passage { kind, text, entry, at, tool: None });
-            } else if let Some(entry) = entry() {
-                visit(Passage { kind, text, entry: entry.id, at, tool: entry.shown.tool.as_deref() });
+                None
             }
+            Event::Detail(Detail::CallResult { id, .. }) if !id.is_empty() => {
+                let call = fold.latest(|entry| entry.call_id == id);
+                is_understood = fold.is_past_lead_in(call.map_or(0, |call| call.id.offset));
+                call.filter(|_| is_understood)
+            }
+            _ => fold.latest(|_| true).filter(|_| fold.count() > earlier),
+        };
+        if let Some(entry) = entry {
+            visit(Passage { kind, text, entry: entry.id, at, tool: entry.shown.tool.as_deref() });
         }
-        if is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })
+        ControlFlow::Continue(())
+    })?;
+    Ok(is_cancelled() || (is_understood && fold.is_past_lead_in(first.offset)))
 }
 
 /// The values in a call's input, each on its own line. An input that is not JSON stays as it is.

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use driga_proto::v1::{CallOutcome, LogEntry, LogKind};
+use driga_proto::v1::{CallOutcome, ExcerptKind, LogEntry, LogKind};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::named;
+use crate::reading::Sieve;
 
 const ALL: Amount = Amount { entries: 100_000, details: true };
 
@@ -161,4 +162,40 @@ fn a_rewind_past_a_message_from_driga_is_marked() {
     };
     let rewinds = |parent| claude_entries(&rows(parent)).iter().filter(|it| it.kind() == LogKind::Rewind).count();
     assert_eq!((rewinds("d"), rewinds("b")), (0, 1));
+}
+
+type Seen = (ExcerptKind, String, EntryId, Option<i64>, Option<String>);
+
+/// The passages that hold a word, when records are ruled out by a sieve.
+fn passages_with(word: &str, agent: &str, path: &Path, sieve: &Sieve) -> Vec<Seen> {
+    let (scope, mut seen) = (Scope { said: true, tools: true, edits: false }, Vec::new());
+    let mut keep = |Passage { kind, text, entry, at, tool }: Passage| {
+        seen.extend(text.contains(word).then(|| (kind, text.into(), entry, at, tool.map(Into::into))));
+    };
+    visit_passages(named(agent).unwrap().reader(), path, scope, &[sieve], &mut Vec::new(), &|| false, &mut keep)
+        .unwrap();
+    seen
+}
+
+#[test]
+fn a_sieve_changes_no_passage_that_matches() {
+    let (directory, mut random) = (tempfile::tempdir().unwrap(), Rng::with_seed(5));
+    let sieve = Sieve::new(&regex_syntax::parse("needle").unwrap());
+    for agent in ["claude", "codex", "gemini"].repeat(4) {
+        let mut rows = Vec::new();
+        for number in 0..30 {
+            // Many parallel calls put a result beyond the first lead-in, and at times beyond the second.
+            let calls = if random.u8(..8) == 0 { 30 } else { random.usize(..4) };
+            let mut text = Value::from(turn(agent, number, calls, &mut random)).to_string();
+            for old in ["Done.", "Looking.", "make", r#""xxxxxxxxxx""#] {
+                if random.u8(..6) == 0 {
+                    text = text.replace(old, &old.replacen(['x', '.', 'k'], " needle ", 1));
+                }
+            }
+            rows.extend(serde_json::from_str::<Vec<Value>>(&text).unwrap());
+        }
+        let path = &write(directory.path(), &format!("{agent}.jsonl"), &rows)[0].path;
+        let whole = passages_with("needle", agent, path, &Sieve::default());
+        assert!(whole.len() > 3 && passages_with("needle", agent, path, &sieve) == whole, "{agent}");
+    }
 }

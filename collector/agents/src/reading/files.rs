@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::lines::{self, Line};
-use super::reader::{Follower, Job, Reader, Reading};
+use super::reader::{Follower, Job, Reader, Reading, Stretch};
 use super::scanner;
 use super::sieve::Sieve;
 
@@ -31,6 +31,8 @@ use super::sieve::Sieve;
 const MARK_BYTES: usize = 4096;
 /// Holds the first record of most transcripts.
 const OPENING_BYTES: u64 = 4096;
+/// Usually enough lines for a call and the entries that a replay needs before it.
+const LEAD_IN_LINES: usize = 32;
 
 /// Turns one agent's records into events. Its fields are saved between readings.
 pub trait Parser: Default + Serialize + DeserializeOwned + 'static {
@@ -133,6 +135,10 @@ impl<P: Parser> Reader for JsonFiles<P> {
 
     fn sift(&self, path: &Path, sieve: &Sieve, buffer: &mut Vec<u8>, follower: Follower) -> io::Result<()> {
         sift::<P>(path, sieve, buffer, follower)
+    }
+
+    fn stretches(&self, path: &Path, sieves: &[&Sieve], buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
+        if Layout::of(path) == Layout::Lines { stretches(path, sieves, buffer) } else { Ok(vec![Stretch::WHOLE]) }
     }
 
     fn identify(&self, path: &Path, buffer: &mut Vec<u8>) -> io::Result<Transcript> {
@@ -305,6 +311,24 @@ fn sift<P: Parser>(path: &Path, sieve: &Sieve, buffer: &mut Vec<u8>, follower: F
     })
 }
 
+fn stretches(path: &Path, sieves: &[&Sieve], buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
+    let (mut stretches, mut record) = (Vec::<Stretch>::new(), Locator::default());
+    let mut recent = [Locator::default(); LEAD_IN_LINES];
+    let mut slots = (0..LEAD_IN_LINES).cycle();
+    lines::for_each_line(files::open(path)?.0, buffer, |line| {
+        let lead_in = std::mem::replace(&mut recent[slots.next().unwrap_or_default()], record);
+        if line.raw_end.is_some() || sieves.iter().any(|sieve| sieve.find(line.bytes).is_some()) {
+            match stretches.last_mut().filter(|earlier| earlier.last.offset >= lead_in.offset) {
+                Some(earlier) => earlier.last = record,
+                None => stretches.push(Stretch { lead_in, first: record, last: record }),
+            }
+        }
+        record.offset += line.length;
+        ControlFlow::Continue(())
+    })?;
+    Ok(stretches)
+}
+
 fn identify<P: Parser>(path: &Path, buffer: &mut Vec<u8>) -> io::Result<Transcript> {
     let (file, layout, mut parser) = (files::open(path)?.0, Layout::of(path), P::default());
     let mut out = Sink::new(Transcript { path: path.into(), ..Transcript::default() }, Depth::Full, Policy::None, 0, 0);
@@ -345,9 +369,9 @@ fn copied_history<P: Parser>(path: &Path) -> io::Result<Vec<(SessionKey, Locator
 
 /// Returns false for a last line that is still being written.
 fn take_line<P: Parser>(parser: &mut P, line: &Line, out: &mut Sink) -> bool {
-    let bytes = line.bytes.trim_ascii();
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let is_object = bytes.starts_with(b"{") && bytes.ends_with(b"}");
+    // Some editors begin a file with a byte order mark.
+    let ([0xef, 0xbb, 0xbf, bytes @ ..] | bytes) = line.bytes.trim_ascii();
+    let is_object = matches!(bytes, [b'{', .., b'}']);
     let skippable = out.depth() == Depth::Usage && line.terminated && is_object;
     if bytes.is_empty() || (skippable && !parser.bears_on_usage(bytes, out)) {
         return true;

@@ -12,6 +12,8 @@ use super::sieve::Sieve;
 
 /// Small enough to stay in the processor's cache between the copy and the scan.
 const CHUNK: usize = 128 * 1024;
+/// Reads into a new buffer start at this size and grow, because many callers stop after a few lines.
+const FIRST_CHUNK: usize = 16 * 1024;
 /// A longer line is shrunk as it streams by.
 const LONGEST_WHOLE_LINE: usize = 4 * 1024 * 1024;
 /// Enough of its end stays unshrunk to find a record that was appended to it.
@@ -44,7 +46,7 @@ pub fn for_each_sifted_line(
     buffer: &mut Vec<u8>,
     mut visit: impl FnMut(Line) -> ControlFlow<()>,
 ) -> io::Result<()> {
-    let mut filled = 0;
+    let (mut filled, mut chunk) = (0, if buffer.len() < CHUNK { FIRST_CHUNK } else { CHUNK });
     let mut oversized: Option<(Shrinker, u64)> = None;
     let mut emit = |bytes: &[u8], oversized: Option<(Shrinker, u64)>, terminated: bool| {
         let length = bytes.len() as u64 + u64::from(terminated);
@@ -61,11 +63,12 @@ pub fn for_each_sifted_line(
         })
     };
     loop {
-        if buffer.len() < filled + CHUNK {
-            buffer.resize(filled + CHUNK, 0);
+        if buffer.len() < filled + chunk {
+            buffer.resize(filled + chunk, 0);
         }
         let fresh = filled;
-        filled += reader.read(&mut buffer[fresh..fresh + CHUNK])?;
+        filled += reader.read(&mut buffer[fresh..fresh + chunk])?;
+        chunk = CHUNK.min(chunk + chunk / 4);
         if filled == fresh {
             if filled > 0 || oversized.is_some() {
                 let _ = emit(&buffer[..filled], oversized, false);

@@ -47,6 +47,11 @@ pub trait Reader: Sync {
         self.replay_from(path, Locator::default(), follower)
     }
 
+    /// Stretches, in order, that hold every record which passes one of the sieves.
+    fn stretches(&self, _path: &Path, _sieves: &[&Sieve], _buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
+        Ok(vec![Stretch::WHOLE])
+    }
+
     /// Reads as little as it takes to say whose transcript this is. The rest of the digest means nothing.
     fn identify(&self, path: &Path, buffer: &mut Vec<u8>) -> io::Result<Transcript> {
         let job = Job { path, earlier: None, depth: Depth::Usage, policy: Policy::None, is_hurried: false };
@@ -61,6 +66,20 @@ pub trait Reader: Sync {
 
 /// A listener that says when it has seen enough. It still gets the rest of that record's events.
 pub type Follower<'a> = &'a mut dyn FnMut(Locator, &Event) -> ControlFlow<()>;
+
+/// A run of records that a search wants.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    /// A few records before the first, where a replay may start.
+    pub lead_in: Locator,
+    pub first: Locator,
+    pub last: Locator,
+}
+
+impl Stretch {
+    pub const WHOLE: Self =
+        Self { lead_in: Locator { offset: 0 }, first: Locator { offset: 0 }, last: Locator { offset: u64::MAX } };
+}
 
 pub struct Job<'a> {
     pub path: &'a Path,

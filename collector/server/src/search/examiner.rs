@@ -117,8 +117,9 @@ impl<'a> Examiner<'a> {
         }
         let earlier = known.as_ref().map(|known| (&known.cursor, &*known.transcript));
         let job = Job { path: &file.path, earlier, depth: Depth::Full, policy, is_hurried: false };
+        let reading = self.sifter.with_buffer(|buffer| containment::read(reader, job, buffer));
         let Reading { stamp, cursor, transcript, .. } =
-            self.listing.unless_unreadable(file.agent, &file.path, containment::read(reader, job, &mut Vec::new()))?;
+            self.listing.unless_unreadable(file.agent, &file.path, reading)?;
         let transcript = Arc::new(transcript);
         context
             .collector
@@ -130,6 +131,7 @@ impl<'a> Examiner<'a> {
     /// Adds the matches in one session's conversation.
     fn read(&self, session: &Session, files: &[File], project: Option<&Project>, matches: &mut Matches) {
         let (agent, plan) = (files[0].agent, self.plan);
+        let sieves: Vec<_> = plan.terms.iter().map(|term| &term.sieve).collect();
         let is_wanted = |wanted: &ChangedFile, path: &Path| wanted.covers(self.context, &normalize(path), project);
         for path in Conversation::new(agent, &session.transcripts).files() {
             let Some(transcript) = session.transcripts.iter().find(|it| it.path == *path) else { continue };
@@ -141,7 +143,7 @@ impl<'a> Examiner<'a> {
                 continue;
             }
             let (copied_until, mut recent) = (self.copied_until(&files[0], transcript), VecDeque::<EntryId>::new());
-            let outcome = visit_passages(agent.reader(), path, scope, self.is_cancelled, |passage| {
+            let mut add = |passage: Passage| {
                 if passage.at.is_some_and(|at| !plan.period.contains(&at)) {
                     return;
                 }
@@ -168,8 +170,11 @@ impl<'a> Examiner<'a> {
                         SearchExcerpt { text, highlights, ..self.excerpt(session, &passage) }
                     });
                 }
-            });
-            self.listing.unless_unreadable(agent, path, outcome);
+            };
+            let visit = |buffer: &mut _| {
+                visit_passages(agent.reader(), path, scope, &sieves, buffer, self.is_cancelled, &mut add)
+            };
+            self.listing.unless_unreadable(agent, path, self.sifter.with_buffer(visit));
         }
     }
 

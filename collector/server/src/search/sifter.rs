@@ -1,5 +1,6 @@
 //! Rules sessions out from their raw bytes. It passes every session that matches, and a few that do not.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 
 use driga_agents::reading::SHORTEST_CUT_TEXT;
@@ -16,14 +17,14 @@ pub struct Sifter<'a> {
     plan: &'a Plan,
     listing: &'a Listing,
     is_cancelled: &'a dyn Fn() -> bool,
-    buffer: Vec<u8>,
+    buffer: Cell<Vec<u8>>,
     /// The files with a text that was too long to search whole.
     pub cut: Vec<&'a File>,
 }
 
 impl<'a> Sifter<'a> {
     pub fn new(plan: &'a Plan, listing: &'a Listing, is_cancelled: &'a dyn Fn() -> bool) -> Self {
-        Self { plan, listing, is_cancelled, buffer: Vec::new(), cut: Vec::new() }
+        Self { plan, listing, is_cancelled, buffer: Cell::default(), cut: Vec::new() }
     }
 
     /// `known_title` is one that the agent may keep outside its transcripts.
@@ -76,13 +77,23 @@ impl<'a> Sifter<'a> {
         if is_cancelled() {
             return false;
         }
-        let outcome = file.agent.reader().sift(&file.path, &term.sieve, &mut self.buffer, &mut |locator, event| {
-            is_found = is_found || is_match(locator.offset, event);
-            if is_found || is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        let outcome = self.with_buffer(|buffer| {
+            file.agent.reader().sift(&file.path, &term.sieve, buffer, &mut |locator, event| {
+                is_found = is_found || is_match(locator.offset, event);
+                if is_found || is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })
         });
         self.listing.unless_unreadable(file.agent, &file.path, outcome);
-        self.buffer.truncate(LARGEST_IDLE_BUFFER);
-        self.buffer.shrink_to(LARGEST_IDLE_BUFFER);
         is_found
+    }
+
+    /// Lends the thread's scratch space for reading a file.
+    pub fn with_buffer<T>(&self, read: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+        let mut buffer = self.buffer.take();
+        let outcome = read(&mut buffer);
+        buffer.truncate(LARGEST_IDLE_BUFFER);
+        buffer.shrink_to(LARGEST_IDLE_BUFFER);
+        self.buffer.set(buffer);
+        outcome
     }
 }
