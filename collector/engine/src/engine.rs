@@ -248,7 +248,9 @@ impl Engine {
             self.state.live.invalidate_file_lists();
             work.sample_processes = true;
         }
-        if work.freshness.history && self.follower.is_none() && !work.sample_processes {
+        // A recent sample has found any containers already.
+        let may_miss_containers = self.follower.is_none() && self.sampled_processes.is_older(RESAMPLE);
+        if work.freshness.history && may_miss_containers && !work.sample_processes {
             work.sample_processes = self.state.live.has_contained_agents();
         }
         if is_polling {

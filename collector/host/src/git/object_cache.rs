@@ -20,10 +20,14 @@ struct Kept {
     bytes: usize,
 }
 
-/// Also keeps the bases of recent deltas, which a walk through packed trees needs again and again.
+/// Keeps recent objects as bases for deltas, which packed trees and similar files need again and again.
+pub fn keep_delta_bases(repository: &mut gix::Repository) {
+    repository.objects.set_pack_cache(|| Box::new(StaticLinkedList::<64>::new(MOST_BYTES)));
+}
+
 pub fn share_among_copies(repository: &mut gix::Repository) {
     let cache = Shared::default();
-    repository.objects.set_pack_cache(|| Box::new(StaticLinkedList::<64>::new(MOST_BYTES)));
+    keep_delta_bases(repository);
     repository.objects.set_object_cache(move || Box::new(cache.clone()));
 }
 

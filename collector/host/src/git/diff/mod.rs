@@ -81,6 +81,7 @@ impl Comparison {
 
         let mut gix = InProcess::open(&root)?;
         gix.repository.object_cache_size(OBJECT_CACHE_BYTES);
+        super::object_cache::keep_delta_bases(&mut gix.repository);
         let (objects, reader) = (Objects(gix.clone()), reader_for(gix, &root)?);
         ensure!(
             reader.work_tree()?.as_ref() == Some(&root),
