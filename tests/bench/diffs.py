@@ -90,6 +90,6 @@ def case_rows(driga: Path, home: Path, name: str, files: int, changed: int) -> N
                 compare("collector, in colour", {"CLICOLOR_FORCE": "1"}, "--color")
                 call = Call(f"diff {session}", "Diff", "GetDiff", {"query": {"session_id": session}})
                 interface_rows(driga, environment, home, [call])
-                screen_rows(driga, environment, [Opening("The diff", b"d", b"limit", f"/?diff={session}", ".line")])
+                screen_rows(driga, environment, [Opening("The diff", b"d", b"case_0", f"/?diff={session}", ".line")])
             finally:
                 collector.terminate()

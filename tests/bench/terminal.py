@@ -42,7 +42,7 @@ class Screen:
         seen = b""
         while FRAME_END not in seen.partition(wanted)[2]:
             if not select.select([self.master], [], [], 60)[0]:
-                sys.exit(f"no frame had {wanted!r}: {seen!r}")
+                sys.exit(f"no frame had {wanted!r}: {seen[-2000:]!r}")
             seen += os.read(self.master, 1 << 16)
 
     def drain(self) -> None:
