@@ -24,6 +24,7 @@ mod search;
 mod services;
 mod setup;
 mod summaries;
+mod tasks;
 mod terminals;
 mod tools;
 mod upgrade;
@@ -118,16 +119,16 @@ async fn run_shared() -> Result<Option<Successor>> {
     let tools = Tools::new(services.clone());
     let web = Web::new(tools.clone(), Some(paths.data_dir.join("web.json")));
     web.resume();
-    tokio::spawn(web.clone().follow_origins());
+    tasks::spawn(web.clone().follow_origins());
     let (rebound, replacements) = tokio::sync::mpsc::channel(1);
     let mut server = tokio::spawn(listeners::serve_socket(data_dir.listen()?, replacements, tools, web));
     tokio::task::spawn_blocking(tools::remove_leftovers);
-    tokio::spawn(setup::move_strays(source.clone()));
+    tasks::spawn(setup::move_strays(source.clone()));
     collector.fleet.start();
-    tokio::spawn(services::peers::serve_peers(services.clone()));
-    tokio::spawn(otlp::receive(collector.otlp.clone()));
-    tokio::spawn(collector.clone().follow_overlaps());
-    tokio::spawn(alerts::keep_alerting(collector));
+    tasks::spawn(services::peers::serve_peers(services.clone()));
+    tasks::spawn(otlp::receive(collector.otlp.clone()));
+    tasks::spawn(collector.clone().follow_overlaps());
+    tasks::spawn(alerts::keep_alerting(collector));
     log(&format!("drigad {} is collecting on {}", driga_proto::VERSION, paths.socket_name().display()));
 
     let successor = tokio::select! {
@@ -184,10 +185,10 @@ fn launch(
 ) -> (Arc<Collector>, JoinHandle<Result<()>>) {
     spawn_blocking(|| engine.run());
     let collector = Collector::new(RecordSource::new(installation, handle, history));
-    tokio::spawn(collector.clone().follow_configuration());
-    tokio::spawn(collector.clone().sample_repositories());
-    tokio::spawn(collector.health.clone().keep_sampling());
-    tokio::spawn(collector.quiet.clone().announce_returns());
-    tokio::spawn(collector.outbox.clone().keep_delivering());
+    tasks::spawn(collector.clone().follow_configuration());
+    tasks::spawn(collector.clone().sample_repositories());
+    tasks::spawn(collector.health.clone().keep_sampling());
+    tasks::spawn(collector.quiet.clone().announce_returns());
+    tasks::spawn(collector.outbox.clone().keep_delivering());
     (collector, spawn_blocking(|| writer.run()))
 }

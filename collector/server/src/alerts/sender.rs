@@ -19,6 +19,7 @@ use super::screening::screen;
 use crate::context::Collector;
 use crate::errors::refused;
 use crate::quiet::LONGEST_SLEEP;
+use crate::tasks;
 
 /// How soon an item is screened again while its tmux server is being asked.
 const TMUX_POLL: Millis = 15;
@@ -72,7 +73,7 @@ async fn note(collector: &Collector, items: Vec<Due>) -> Result<Noted, Status> {
 
 fn send(collector: Arc<Collector>, (local, remote): Noted) {
     // A task of its own, since naming the project can wait on a mount, and the next alert must not.
-    tokio::spawn(async move {
+    tasks::spawn(async move {
         // Stored as sent before it is sent, so that a crash cannot repeat it.
         collector.source.flush().await;
         let records = collector.source.latest();
@@ -87,11 +88,11 @@ fn send(collector: Arc<Collector>, (local, remote): Noted) {
 fn deliver(config: &Config, event: &Event) {
     if config.alerts.desktop {
         // Many machines have no desktop, and `driga doctor` says when the program is missing.
-        tokio::spawn(user_command::run(notifications::command(&event.summary, &event.message), ""));
+        tasks::spawn(user_command::run(notifications::command(&event.summary, &event.message), ""));
     }
     if let Some(command) = &config.notify_command {
         let (command, json) = (user_command::prepare(command), driga_proto::json::to_json(event) + "\n");
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             if let Err(error) = user_command::run(command, &json).await {
                 log(&format!("drigad: notify_command did not work: {error:#}"));
             }

@@ -9,6 +9,7 @@ use tonic::Status;
 
 use crate::caller::Caller;
 use crate::errors::internal;
+use crate::tasks;
 use crate::tools::{Access, Tools};
 
 const LONGEST_QUESTION: usize = 64 << 10;
@@ -37,7 +38,7 @@ pub async fn ask(tools: &Tools, caller: Caller, question: &str) -> Result<Receiv
     run.say(question);
 
     let ((sender, pieces), stopping) = (mpsc::channel(PIECES_AHEAD), services.stopping.clone());
-    tokio::spawn(async move {
+    tasks::spawn(async move {
         let outcome = tokio::select! {
             reply = relay(&mut run, backend.name(), &sender) => reply.map_err(Status::from),
             () = sender.closed() => Err(Status::cancelled("nobody is reading")),

@@ -1,5 +1,6 @@
 //! Listens where the configuration says, and bounds what connections can cost.
 
+use crate::tasks;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -57,7 +58,7 @@ async fn listen(address: SocketAddr, receiver: &Arc<Receiver>) -> Infallible {
             continue;
         };
         let served = timeout(LONGEST_CONNECTION, serve(stream, receiver.clone()));
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             let _slot = slot;
             served.await
         });

@@ -23,6 +23,7 @@ use tokio::time::timeout;
 use self::message::Progress;
 pub use self::message::{Message, Stage};
 use crate::errors::blocking;
+use crate::tasks;
 
 /// For one session.
 const MOST_QUEUED: usize = 50;
@@ -94,7 +95,7 @@ impl Outbox {
         }
         // A task of its own, so that a sender who hangs up leaves no step half done.
         let (sender, outcome) = oneshot::channel();
-        tokio::spawn(self.clone().attend(message, sender));
+        tasks::spawn(self.clone().attend(message, sender));
         let message = outcome.await.map_err(|_| Refusal::stopping())?;
         if message.stage == Stage::Queued {
             self.save().await;
@@ -213,7 +214,7 @@ impl Outbox {
             roots: snapshot.roots_of(&message.agent).cloned().collect(),
         };
         let (outbox, key) = (self.clone(), message.key);
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             // After a crash from here on, the next collector must not say that the message was only queued.
             outbox.save().await;
             let stage = match agent.deliver(letter).await {

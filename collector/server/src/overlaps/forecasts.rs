@@ -15,6 +15,7 @@ use tokio::sync::{Notify, Semaphore};
 
 use super::edits::Edits;
 use crate::repositories::{INTEREST_LASTS, Pending, Samples};
+use crate::tasks;
 
 /// Scans after shell commands get one part in this many of a core, and may run this far ahead of that.
 const SCAN_SHARE: u32 = 200;
@@ -156,7 +157,7 @@ impl Forecasts {
             } else {
                 let predictor = slot.predictor.take().unwrap_or_else(|| Predictor::new(path).into());
                 let (path, job) = (path.clone(), slot.running.insert((Pending::new(), sample.clone())).0.clone());
-                tokio::spawn(self.clone().run(Run { path, predictor, sample, seen_clean, given, scans, job }));
+                tasks::spawn(self.clone().run(Run { path, predictor, sample, seen_clean, given, scans, job }));
             }
         }
     }

@@ -18,6 +18,7 @@ use super::pool::Pool;
 use super::sampled::{PATIENCE, Pending, Sampled};
 use super::{Activity, Occupants, Samples, written};
 use crate::records::Records;
+use crate::tasks;
 
 pub const WATCHED: Duration = Duration::from_secs(30);
 pub const UNWATCHED: Duration = Duration::from_secs(300);
@@ -205,7 +206,7 @@ impl Repositories {
         place: impl FnOnce(&mut Samples) -> Option<&mut Sampled<T, A>> + Send + 'static,
     ) {
         let repositories = self.clone();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             // A directory that does not answer waits here, where it holds none of the pool's turns.
             let pulse = job.pulse;
             let mut permission = Ok(());

@@ -40,6 +40,7 @@ use crate::context::Context;
 use crate::errors::{blocking, refused, stopping};
 use crate::records::Need;
 use crate::services::{Answer, Services, Snapshots, caller, request};
+use crate::tasks;
 use crate::views::envelope;
 
 const MOST_THREADS: usize = 8;
@@ -80,7 +81,7 @@ impl SearchService for SearchServer {
         let (pool, listing) = if is_whole { listed } else { listing_of(&records.history_roots).await }??;
 
         let (answers, stream) = mpsc::channel(MOST_UNREAD);
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             let (sender, project) = (answers.clone(), query.project.clone());
             let search = async {
                 let searching = services.run_on(records, move |context| {

@@ -11,6 +11,7 @@ use super::merged::watch;
 use super::{Answer, Services, Snapshots, caller};
 use crate::records::Need;
 use crate::repositories::Interest;
+use crate::tasks;
 use crate::views::flow::Flow;
 
 #[tonic::async_trait]
@@ -37,6 +38,7 @@ impl FlowService for Services {
             let _ = services.source.read(Need { history, ..Need::default() }).await;
             services.source.engine.announce_change();
         });
-        Ok(snapshots?.map(|snapshots| snapshots.inspect(move |_| drop(slow_parts.take().map(tokio::spawn))).boxed()))
+        Ok(snapshots?
+            .map(|snapshots| snapshots.inspect(move |_| slow_parts.take().into_iter().for_each(tasks::spawn)).boxed()))
     }
 }

@@ -1,5 +1,6 @@
 //! Mounts services, and serves them on a Unix socket.
 
+use crate::tasks;
 use std::convert::Infallible;
 use std::io;
 use std::time::Duration;
@@ -89,7 +90,7 @@ pub async fn serve_owner(
                     if standing(pid.cast_unsigned(), home) != Standing::Apart {
                         return Some((stream, (listener, replacements)));
                     }
-                    tokio::spawn(turn_away(stream));
+                    tasks::spawn(turn_away(stream));
                 }
                 Ok(_) => {}
                 Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,

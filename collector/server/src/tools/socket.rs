@@ -20,6 +20,7 @@ use super::Tools;
 use super::service::ToolServer;
 use crate::services::Services;
 use crate::services::serving::serve_owner;
+use crate::tasks;
 
 const DIRECTORY_PREFIX: &str = "tools-";
 const NAME: &str = "tools.sock";
@@ -48,7 +49,7 @@ impl Socket {
         let services = Services { stopping: stopping.clone(), ..tools.services.clone() };
         let server = ToolServer { tools: tools.with_services(services.clone()), by_token: true };
         let routes = Routes::new(ToolServiceServer::new(server));
-        tokio::spawn(async move { serve_owner(routes, listener, mpsc::channel(1).1, &services).await });
+        tasks::spawn(async move { serve_owner(routes, listener, mpsc::channel(1).1, &services).await });
         Ok(Self { directory, _serving: stopping.drop_guard() })
     }
 

@@ -20,6 +20,7 @@ use super::browser::Browser;
 use super::{Web, gate};
 use crate::routes;
 use crate::services::serving::{ACCEPT_RETRY, SHUTDOWN_PATIENCE};
+use crate::tasks;
 
 /// A browser opens six. Further ones wait in the system's queue.
 const MOST_CONNECTIONS: usize = 96;
@@ -47,14 +48,14 @@ pub fn open(port: u16, entrance: Entrance, web: &Web) -> Result<Listening, Strin
     let browser = BrowserServiceServer::new(Browser::new(web)).max_decoding_message_size(LARGEST_REQUEST);
     let (web, routes) = (web.clone(), routes::for_viewers(&web.tools).routes.add_service(browser).prepare());
     let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    tokio::spawn(closing.clone().run_until_cancelled_owned(async move {
+    tasks::spawn(closing.clone().run_until_cancelled_owned(async move {
         while let Ok(slot) = slots.clone().acquire_owned().await {
             let Ok((stream, _)) = listener.accept().await else {
                 sleep(ACCEPT_RETRY).await;
                 continue;
             };
             let served = serve(stream, entrance, web.clone(), routes.clone(), closing.clone());
-            tokio::spawn(async move {
+            tasks::spawn(async move {
                 let _slot = slot;
                 served.await
             });
