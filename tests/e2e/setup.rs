@@ -450,15 +450,16 @@ async fn the_collector_points_to_setup_only_for_a_wait_that_it_would_make_answer
     claude.prompt("Go").call("one", "Bash", json!({"command": "ls"})).status("waiting", Some("permission prompt"));
     assert_eq!(hint(1).await, "To answer Claude's next prompts here, run `driga setup` in a terminal.");
 
-    // Settings that do not parse give no hint, so this one shows that a file with the same metadata is not read again.
-    let rewrite_unseen = |text: &str| {
+    // Settings that do not parse give no hint, even after a change that keeps the file's size and time.
+    let overwrite = |text: &str| {
         let mut file = fs::File::options().write(true).open(home.join(CLAUDE)).unwrap();
         let modified = file.metadata().unwrap().modified().unwrap();
         file.write_all(text.as_bytes()).and_then(|()| file.set_modified(modified)).unwrap();
     };
-    rewrite_unseen("]");
+    overwrite("]");
+    assert_eq!(hint(1).await, "");
+    overwrite("{");
     assert_ne!(hint(1).await, "");
-    rewrite_unseen("{");
     home.json("hooks install claude --yes");
     assert_eq!(hint(1).await, "");
 }
