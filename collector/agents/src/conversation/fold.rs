@@ -154,7 +154,7 @@ impl Fold {
         Ok(Page { has_earlier: self.has_dropped, has_later: self.ended_at.is_some(), entries: self.entries.into() })
     }
 
-    /// Whether the record at this offset reads as it would from the transcript's start.
+    /// Whether the record at this offset follows the [`LEAD_IN`], or needs none.
     pub fn is_past_lead_in(&self, offset: u64) -> bool {
         self.starts_at_beginning || self.lead_in.get(LEAD_IN - 1).is_some_and(|&last| offset > last)
     }

@@ -66,6 +66,7 @@ pub fn visit_passages(
 ) -> io::Result<()> {
     let stretches = if scope.edits { vec![Stretch::WHOLE] } else { reader.stretches(path, sieves, buffer)? };
     'stretches: for stretch in stretches {
+        // A later attempt skips the passages that the earlier ones delivered.
         let mut visited = 0;
         let mut attempt = |stretch| {
             let mut repeats = visited;
@@ -100,9 +101,12 @@ fn visit_stretch(
 ) -> io::Result<bool> {
     let starts_at_beginning = lead_in == Locator::default();
     let mut fold = Fold::new(EntryId::file_of(path), Target::Before(None), RECENT, starts_at_beginning);
-    let mut is_understood = true;
+    // Codex repeats a turn's last reply at its end, which is told from a new one by the turn's earlier records.
+    let (mut is_understood, mut knows_turn) = (true, starts_at_beginning);
     reader.replay_from(path, lead_in, &mut |locator, event| {
-        is_understood &= locator.offset < first.offset || fold.is_past_lead_in(first.offset);
+        let lacks_turn = !knows_turn && locator.offset <= last.offset && matches!(event, Event::Reply(_));
+        knows_turn |= matches!(event, Event::TurnStarted | Event::Reply(_));
+        is_understood &= locator.offset < first.offset || (fold.is_past_lead_in(first.offset) && !lacks_turn);
         if !is_understood || locator.offset > last.offset || is_cancelled() {
             return ControlFlow::Break(());
         }

@@ -199,3 +199,27 @@ fn a_sieve_changes_no_passage_that_matches() {
         assert!(whole.len() > 3 && passages_with("needle", agent, path, &sieve) == whole, "{agent}");
     }
 }
+
+#[test]
+fn a_reply_that_codex_repeats_long_after_is_one_passage() {
+    let (directory, mut random) = (tempfile::tempdir().unwrap(), Rng::with_seed(5));
+    let mut rows = turn("codex", 0, 40, &mut random);
+    rows.retain(|row| row["payload"]["message"] != "Done.");
+    rows.last_mut().unwrap()["payload"]["last_agent_message"] = "Looking.".into();
+    let path = &write(directory.path(), "codex.jsonl", &rows)[0].path;
+    let sieve = Sieve::new(&regex_syntax::parse("Looking").unwrap());
+    assert_eq!(passages_with("Looking", "codex", path, &sieve).len(), 1);
+}
+
+#[test]
+fn large_opening_records_are_not_read_again_for_each_match() {
+    let (directory, mut random) = (tempfile::tempdir().unwrap(), Rng::with_seed(5));
+    let sieve = Sieve::new(&regex_syntax::parse("Done").unwrap());
+    let turns: Vec<_> = (0..5).flat_map(|number| turn("claude", number, 20, &mut random)).collect();
+    for (opening, expected) in [(10, 5), (1_000_000, 1)] {
+        let rows = [&[claude_row("user", json!("x".repeat(opening)))], &turns[..]].concat();
+        let path = &write(directory.path(), "claude.jsonl", &rows)[0].path;
+        let stretches = named("claude").unwrap().reader().stretches(path, &[&sieve], &mut Vec::new()).unwrap();
+        assert_eq!(stretches.len(), expected);
+    }
+}

@@ -31,6 +31,8 @@ use super::sieve::Sieve;
 const MARK_BYTES: usize = 4096;
 /// Holds the first record of most transcripts.
 const OPENING_BYTES: u64 = 4096;
+/// These first records say whose transcript it is, and whether it begins with a copy of another.
+const OPENING_RECORDS: usize = 2;
 /// Usually enough lines for a call and the entries that a replay needs before it.
 const LEAD_IN_LINES: usize = 32;
 
@@ -269,11 +271,11 @@ fn replay_from<P: Parser>(path: &Path, from: u64, follower: Follower) -> io::Res
     let (mut parser, mut out, mut buffer) = (P::default(), Sink::for_conversation(path, &mut listener), Vec::new());
     parser.begin(&mut out);
     if from > 0 {
-        // The first two records say whose transcript this is, and whether it begins with a copy of another.
-        let mut is_first = true;
+        let mut left = OPENING_RECORDS;
         layout.scan(&file, 0, &mut buffer, |line| {
             take_line(&mut parser, &line, &mut out);
-            if std::mem::take(&mut is_first) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            left -= 1;
+            if left > 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
     }
     let (mut next, mut has_started) = (from, from == 0);
@@ -313,17 +315,18 @@ fn sift<P: Parser>(path: &Path, sieve: &Sieve, buffer: &mut Vec<u8>, follower: F
 
 fn stretches(path: &Path, sieves: &[&Sieve], buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
     let (mut stretches, mut record) = (Vec::<Stretch>::new(), Locator::default());
-    let mut recent = [Locator::default(); LEAD_IN_LINES];
-    let mut slots = (0..LEAD_IN_LINES).cycle();
+    let (mut recent, mut number, mut opening_bytes) = ([Locator::default(); LEAD_IN_LINES], 0, 0);
     lines::for_each_line(files::open(path)?.0, buffer, |line| {
-        let lead_in = std::mem::replace(&mut recent[slots.next().unwrap_or_default()], record);
+        let lead_in = std::mem::replace(&mut recent[number % LEAD_IN_LINES], record);
+        opening_bytes += if number < OPENING_RECORDS { line.length } else { 0 };
         if line.raw_end.is_some() || sieves.iter().any(|sieve| sieve.find(line.bytes).is_some()) {
-            match stretches.last_mut().filter(|earlier| earlier.last.offset >= lead_in.offset) {
+            // Each replay reads the opening records again, so a shorter gap is not worth skipping.
+            match stretches.last_mut().filter(|earlier| earlier.last.offset + opening_bytes >= lead_in.offset) {
                 Some(earlier) => earlier.last = record,
                 None => stretches.push(Stretch { lead_in, first: record, last: record }),
             }
         }
-        record.offset += line.length;
+        (record.offset, number) = (record.offset + line.length, number + 1);
         ControlFlow::Continue(())
     })?;
     Ok(stretches)
