@@ -153,7 +153,6 @@ async fn force_cuts_short_only_a_turn_that_the_plan_showed() {
     assert_contains(refusal.message(), &["now in the middle of a turn"]);
     assert_eq!(sessions(&home.json("agents"))[0]["state"], "working");
 
-    // A program that was built for 0.2.0 drops this field.
     plan.open_turns = None;
     let killed = client.kill(KillRequest { confirmed: Some(plan) }).await.unwrap().into_inner().data.unwrap();
     assert_eq!(killed.ended.len(), 1);
