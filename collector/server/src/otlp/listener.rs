@@ -1,6 +1,5 @@
 //! Listens where the configuration says, and bounds what connections can cost.
 
-use crate::tasks;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -20,6 +19,7 @@ use super::Receiver;
 use super::http::{
     READ_PATIENCE, {self},
 };
+use crate::tasks;
 
 /// Further connections wait in the system's queue.
 const MOST_CONNECTIONS: usize = 16;

@@ -1,6 +1,5 @@
 //! Mounts services, and serves them on a Unix socket.
 
-use crate::tasks;
 use std::convert::Infallible;
 use std::io;
 use std::time::Duration;
@@ -26,6 +25,7 @@ use tonic::service::{InterceptorLayer, Routes};
 use tonic::transport::Server;
 
 use super::Services;
+use crate::tasks;
 
 /// A client that has stopped reading cannot hold up the exit for longer.
 pub const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(300);
