@@ -110,7 +110,6 @@ impl Sample {
             swap_total_bytes: 8 * GIB,
             swap_used_bytes: GIB - GIB / 64,
             disks: vec![MachineDisk { path: "/".into(), total_bytes: 500 * GIB, available_bytes: 40 * GIB }],
-            ..MachineHealth::default()
         });
         let point = |number: u32| {
             let share = |value: u32| Some(f64::from(value)).filter(|_| !(10..22).contains(&number));
