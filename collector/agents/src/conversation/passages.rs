@@ -78,6 +78,11 @@ pub fn visit_passages(
                 _ => repeats -= 1,
             })
         };
+        if let Some(lead_in) = stretch.short_lead_in
+            && attempt(Stretch { lead_in, ..stretch })?
+        {
+            continue;
+        }
         for bytes in FURTHER_BACK {
             let lead_in = reader.back_from(path, Some(stretch.lead_in), bytes)?;
             if attempt(Stretch { lead_in, ..stretch })? {
@@ -94,7 +99,7 @@ pub fn visit_passages(
 fn visit_stretch(
     reader: &dyn Reader,
     path: &Path,
-    Stretch { lead_in, first, last }: Stretch,
+    Stretch { lead_in, short_lead_in, first, last }: Stretch,
     scope: Scope,
     is_cancelled: &dyn Fn() -> bool,
     visit: &mut dyn FnMut(Passage),
@@ -103,10 +108,16 @@ fn visit_stretch(
     let mut fold = Fold::new(EntryId::file_of(path), Target::Before(None), RECENT, starts_at_beginning);
     // Codex repeats a turn's last reply at its end, which is told from a new one by the turn's earlier records.
     let (mut is_understood, mut knows_turn) = (true, starts_at_beginning);
+    let calls_are_unique = short_lead_in.is_some();
     reader.replay_from(path, lead_in, &mut |locator, event| {
-        let lacks_turn = !knows_turn && locator.offset <= last.offset && matches!(event, Event::Reply(_));
+        if (first.offset..=last.offset).contains(&locator.offset) {
+            is_understood &= match event {
+                Event::Reply(_) => knows_turn && fold.is_past_lead_in(locator.offset),
+                Event::Prompt(_) | Event::Detail(Detail::Command(_)) => fold.is_past_lead_in(locator.offset),
+                _ => calls_are_unique || fold.is_past_lead_in(first.offset),
+            };
+        }
         knows_turn |= matches!(event, Event::TurnStarted | Event::Reply(_));
-        is_understood &= locator.offset < first.offset || (fold.is_past_lead_in(first.offset) && !lacks_turn);
         if !is_understood || locator.offset > last.offset || is_cancelled() {
             return ControlFlow::Break(());
         }
@@ -132,17 +143,21 @@ fn visit_stretch(
             }
             Event::Detail(Detail::CallResult { id, .. }) if !id.is_empty() => {
                 let call = fold.latest(|entry| entry.call_id == id);
-                is_understood = fold.is_past_lead_in(call.map_or(0, |call| call.id.offset));
-                call.filter(|_| is_understood)
+                is_understood = call.is_some() || starts_at_beginning;
+                call
             }
             _ => fold.latest(|_| true).filter(|_| fold.count() > earlier),
         };
         if let Some(entry) = entry {
-            visit(Passage { kind, text, entry: entry.id, at, tool: entry.shown.tool.as_deref() });
+            // An entry's index depends on the marks that earlier records may put before it.
+            is_understood = fold.is_past_lead_in(entry.id.offset) || (calls_are_unique && entry.id.index == 0);
+            if is_understood {
+                visit(Passage { kind, text, entry: entry.id, at, tool: entry.shown.tool.as_deref() });
+            }
         }
         ControlFlow::Continue(())
     })?;
-    Ok(is_cancelled() || (is_understood && fold.is_past_lead_in(first.offset)))
+    Ok(is_cancelled() || (is_understood && (calls_are_unique || fold.is_past_lead_in(first.offset))))
 }
 
 /// The values in a call's input, each on its own line. An input that is not JSON stays as it is.

@@ -35,12 +35,16 @@ const OPENING_BYTES: u64 = 4096;
 const OPENING_RECORDS: usize = 2;
 /// Usually enough lines for a call and the entries that a replay needs before it.
 const LEAD_IN_LINES: usize = 32;
+/// Usually enough lines to reach from a result back to its call.
+const SHORT_LEAD_IN_LINES: usize = 6;
 
 /// Turns one agent's records into events. Its fields are saved between readings.
 pub trait Parser: Default + Serialize + DeserializeOwned + 'static {
     const AGENT: &str;
     /// See [`Reader::parser_version`].
     const VERSION: u32;
+    /// Whether the agent writes a call again whenever it changes.
+    const REPEATS_CALLS: bool = false;
 
     /// A quick look at a line: false if it cannot affect tokens, quota, title or identity.
     fn bears_on_usage(&self, line: &[u8], so_far: &Sink) -> bool;
@@ -140,7 +144,11 @@ impl<P: Parser> Reader for JsonFiles<P> {
     }
 
     fn stretches(&self, path: &Path, sieves: &[&Sieve], buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
-        if Layout::of(path) == Layout::Lines { stretches(path, sieves, buffer) } else { Ok(vec![Stretch::WHOLE]) }
+        if Layout::of(path) == Layout::Lines {
+            stretches(path, sieves, P::REPEATS_CALLS, buffer)
+        } else {
+            Ok(vec![Stretch::WHOLE])
+        }
     }
 
     fn identify(&self, path: &Path, buffer: &mut Vec<u8>) -> io::Result<Transcript> {
@@ -313,7 +321,7 @@ fn sift<P: Parser>(path: &Path, sieve: &Sieve, buffer: &mut Vec<u8>, follower: F
     })
 }
 
-fn stretches(path: &Path, sieves: &[&Sieve], buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
+fn stretches(path: &Path, sieves: &[&Sieve], repeats_calls: bool, buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
     let (mut stretches, mut record) = (Vec::<Stretch>::new(), Locator::default());
     let (mut recent, mut number, mut opening_bytes) = ([Locator::default(); LEAD_IN_LINES], 0, 0);
     lines::for_each_line(files::open(path)?.0, buffer, |line| {
@@ -323,7 +331,11 @@ fn stretches(path: &Path, sieves: &[&Sieve], buffer: &mut Vec<u8>) -> io::Result
             // Each replay reads the opening records again, so a shorter gap is not worth skipping.
             match stretches.last_mut().filter(|earlier| earlier.last.offset + opening_bytes >= lead_in.offset) {
                 Some(earlier) => earlier.last = record,
-                None => stretches.push(Stretch { lead_in, first: record, last: record }),
+                None => {
+                    let near = recent[(number + LEAD_IN_LINES - SHORT_LEAD_IN_LINES) % LEAD_IN_LINES];
+                    let short_lead_in = (!repeats_calls).then_some(near);
+                    stretches.push(Stretch { lead_in, short_lead_in, first: record, last: record });
+                }
             }
         }
         (record.offset, number) = (record.offset + line.length, number + 1);

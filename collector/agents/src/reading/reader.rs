@@ -70,15 +70,21 @@ pub type Follower<'a> = &'a mut dyn FnMut(Locator, &Event) -> ControlFlow<()>;
 /// A run of records that a search wants.
 #[derive(Clone, Copy)]
 pub struct Stretch {
-    /// A few records before the first, where a replay may start.
+    /// Several entries before the first record, where a replay may start.
     pub lead_in: Locator,
+    /// A later start that is usually enough for a call and its result. None if the agent may repeat a call.
+    pub short_lead_in: Option<Locator>,
     pub first: Locator,
     pub last: Locator,
 }
 
 impl Stretch {
-    pub const WHOLE: Self =
-        Self { lead_in: Locator { offset: 0 }, first: Locator { offset: 0 }, last: Locator { offset: u64::MAX } };
+    pub const WHOLE: Self = Self {
+        lead_in: Locator { offset: 0 },
+        short_lead_in: None,
+        first: Locator { offset: 0 },
+        last: Locator { offset: u64::MAX },
+    };
 }
 
 pub struct Job<'a> {
