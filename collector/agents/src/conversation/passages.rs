@@ -78,9 +78,7 @@ pub fn visit_passages(
                 _ => repeats -= 1,
             })
         };
-        if let Some(lead_in) = stretch.short_lead_in
-            && attempt(Stretch { lead_in, ..stretch })?
-        {
+        if attempt(Stretch { lead_in: stretch.short_lead_in, ..stretch })? {
             continue;
         }
         for bytes in FURTHER_BACK {
@@ -99,7 +97,7 @@ pub fn visit_passages(
 fn visit_stretch(
     reader: &dyn Reader,
     path: &Path,
-    Stretch { lead_in, short_lead_in, first, last }: Stretch,
+    Stretch { lead_in, first, last, .. }: Stretch,
     scope: Scope,
     is_cancelled: &dyn Fn() -> bool,
     visit: &mut dyn FnMut(Passage),
@@ -108,13 +106,12 @@ fn visit_stretch(
     let mut fold = Fold::new(EntryId::file_of(path), Target::Before(None), RECENT, starts_at_beginning);
     // Codex repeats a turn's last reply at its end, which is told from a new one by the turn's earlier records.
     let (mut is_understood, mut knows_turn) = (true, starts_at_beginning);
-    let calls_are_unique = short_lead_in.is_some();
     reader.replay_from(path, lead_in, &mut |locator, event| {
         if (first.offset..=last.offset).contains(&locator.offset) {
             is_understood &= match event {
                 Event::Reply(_) => knows_turn && fold.is_past_lead_in(locator.offset),
                 Event::Prompt(_) | Event::Detail(Detail::Command(_)) => fold.is_past_lead_in(locator.offset),
-                _ => calls_are_unique || fold.is_past_lead_in(first.offset),
+                _ => true,
             };
         }
         knows_turn |= matches!(event, Event::TurnStarted | Event::Reply(_));
@@ -150,14 +147,14 @@ fn visit_stretch(
         };
         if let Some(entry) = entry {
             // An entry's index depends on the marks that earlier records may put before it.
-            is_understood = fold.is_past_lead_in(entry.id.offset) || (calls_are_unique && entry.id.index == 0);
+            is_understood = fold.is_past_lead_in(entry.id.offset) || entry.id.index == 0;
             if is_understood {
                 visit(Passage { kind, text, entry: entry.id, at, tool: entry.shown.tool.as_deref() });
             }
         }
         ControlFlow::Continue(())
     })?;
-    Ok(is_cancelled() || (is_understood && (calls_are_unique || fold.is_past_lead_in(first.offset))))
+    Ok(is_cancelled() || is_understood)
 }
 
 /// The values in a call's input, each on its own line. An input that is not JSON stays as it is.

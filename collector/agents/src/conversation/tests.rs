@@ -223,3 +223,15 @@ fn large_opening_records_are_not_read_again_for_each_match() {
         assert_eq!(stretches.len(), expected);
     }
 }
+
+#[test]
+fn a_call_that_gemini_writes_again_long_after_is_one_entry() {
+    let (directory, mut random) = (tempfile::tempdir().unwrap(), Rng::with_seed(5));
+    let mut rows: Vec<_> = (0..30).flat_map(|number| turn("gemini", number, 1, &mut random)).collect();
+    rows[3]["toolCalls"][0]["args"]["command"] = "needle".into();
+    rows.remove(2);
+    rows.push(rows[2].clone());
+    let path = &write(directory.path(), "gemini.jsonl", &rows)[0].path;
+    let sieve = Sieve::new(&regex_syntax::parse("needle").unwrap());
+    assert_eq!(passages_with("needle", "gemini", path, &sieve).len(), 1);
+}

@@ -64,7 +64,7 @@ enum Rewrite {
 impl Parser for GeminiParser {
     const AGENT: &str = AGENT;
     const VERSION: u32 = 1;
-    const REPEATS_CALLS: bool = true;
+    const REPEATS_RECORDS: bool = true;
 
     fn bears_on_usage(&self, line: &[u8], so_far: &Sink) -> bool {
         static MARKS: LazyLock<[Finder; 2]> = LazyLock::new(|| [r#""tokens""#, r#""summary""#].map(finder));

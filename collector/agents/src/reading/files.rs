@@ -43,8 +43,8 @@ pub trait Parser: Default + Serialize + DeserializeOwned + 'static {
     const AGENT: &str;
     /// See [`Reader::parser_version`].
     const VERSION: u32;
-    /// Whether the agent writes a call again whenever it changes.
-    const REPEATS_CALLS: bool = false;
+    /// Whether the agent writes a message or a call again when it changes.
+    const REPEATS_RECORDS: bool = false;
 
     /// A quick look at a line: false if it cannot affect tokens, quota, title or identity.
     fn bears_on_usage(&self, line: &[u8], so_far: &Sink) -> bool;
@@ -144,8 +144,8 @@ impl<P: Parser> Reader for JsonFiles<P> {
     }
 
     fn stretches(&self, path: &Path, sieves: &[&Sieve], buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
-        if Layout::of(path) == Layout::Lines {
-            stretches(path, sieves, P::REPEATS_CALLS, buffer)
+        if Layout::of(path) == Layout::Lines && !P::REPEATS_RECORDS {
+            stretches(path, sieves, buffer)
         } else {
             Ok(vec![Stretch::WHOLE])
         }
@@ -321,7 +321,7 @@ fn sift<P: Parser>(path: &Path, sieve: &Sieve, buffer: &mut Vec<u8>, follower: F
     })
 }
 
-fn stretches(path: &Path, sieves: &[&Sieve], repeats_calls: bool, buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
+fn stretches(path: &Path, sieves: &[&Sieve], buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
     let (mut stretches, mut record) = (Vec::<Stretch>::new(), Locator::default());
     let (mut recent, mut number, mut opening_bytes) = ([Locator::default(); LEAD_IN_LINES], 0, 0);
     lines::for_each_line(files::open(path)?.0, buffer, |line| {
@@ -332,8 +332,7 @@ fn stretches(path: &Path, sieves: &[&Sieve], repeats_calls: bool, buffer: &mut V
             match stretches.last_mut().filter(|earlier| earlier.last.offset + opening_bytes >= lead_in.offset) {
                 Some(earlier) => earlier.last = record,
                 None => {
-                    let near = recent[(number + LEAD_IN_LINES - SHORT_LEAD_IN_LINES) % LEAD_IN_LINES];
-                    let short_lead_in = (!repeats_calls).then_some(near);
+                    let short_lead_in = recent[(number + LEAD_IN_LINES - SHORT_LEAD_IN_LINES) % LEAD_IN_LINES];
                     stretches.push(Stretch { lead_in, short_lead_in, first: record, last: record });
                 }
             }

@@ -47,7 +47,8 @@ pub trait Reader: Sync {
         self.replay_from(path, Locator::default(), follower)
     }
 
-    /// Stretches, in order, that hold every record which passes one of the sieves.
+    /// Stretches, in order, that hold every record which passes one of the sieves. The default suits an agent
+    /// that may write a record again, because only a replay from the start knows every repeat.
     fn stretches(&self, _path: &Path, _sieves: &[&Sieve], _buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
         Ok(vec![Stretch::WHOLE])
     }
@@ -72,8 +73,8 @@ pub type Follower<'a> = &'a mut dyn FnMut(Locator, &Event) -> ControlFlow<()>;
 pub struct Stretch {
     /// Several entries before the first record, where a replay may start.
     pub lead_in: Locator,
-    /// A later start that is usually enough for a call and its result. None if the agent may repeat a call.
-    pub short_lead_in: Option<Locator>,
+    /// A later start that is usually enough for a call and its result.
+    pub short_lead_in: Locator,
     pub first: Locator,
     pub last: Locator,
 }
@@ -81,7 +82,7 @@ pub struct Stretch {
 impl Stretch {
     pub const WHOLE: Self = Self {
         lead_in: Locator { offset: 0 },
-        short_lead_in: None,
+        short_lead_in: Locator { offset: 0 },
         first: Locator { offset: 0 },
         last: Locator { offset: u64::MAX },
     };
