@@ -130,6 +130,9 @@ fn excerpts_show_each_word_and_open_at_a_call_or_in_a_worker() {
     let mut colored = home.driga_command("search größe ledger");
     let shown = Output::of(colored.env("COLUMNS", "60").env("CLICOLOR_FORCE", "1")).stdout;
     assert_contains(&shown, &["Billing rewrite", "6 matches", "\u{1b}[36mgröße\u{1b}[0m", r"\u{1b}[2J", "driga log "]);
+    let found = home.driga("search --tools target").stdout;
+    let command = found.lines().find_map(|line| line.strip_prefix("  driga ")).unwrap();
+    assert_contains(&home.driga(command).stdout, &["target"]);
     assert_contains(&home.driga("search target").stdout, &["No session matches", "--tools"]);
 }
 

@@ -8,7 +8,7 @@ use driga_connect::{Connection, queries, reader_gone, words};
 use driga_proto::period::{self, Until};
 use driga_proto::text::count;
 use driga_proto::time::{Millis, now, timestamp};
-use driga_proto::v1::{FoundSession, Highlight, SearchQuery, SearchRequest, SearchResponse};
+use driga_proto::v1::{ExcerptKind, FoundSession, Highlight, SearchQuery, SearchRequest, SearchResponse};
 use tonic::{Code, Status};
 
 use crate::ui::{BOLD, DIM, PLAIN, Span, Ui, complain, span, state_style};
@@ -153,9 +153,9 @@ fn print_session(ui: &mut Ui, session: &FoundSession, is_first: bool) {
         let lead = span(DIM, format!("  {source}{} │ ", " ".repeat(columns - width(source))));
         print_highlighted(ui, lead, PLAIN, &excerpt.text, &excerpt.highlights);
     }
-    if let Some((session, entry)) = session.excerpts.iter().find_map(|it| Some((&it.session_id, it.entry_id.as_ref()?)))
-    {
-        ui.line(&[span(DIM, format!("  driga log {session} --from {entry}"))]);
+    if let Some((excerpt, entry)) = session.excerpts.iter().find_map(|it| Some((it, it.entry_id.as_ref()?))) {
+        let full = if matches!(excerpt.kind(), ExcerptKind::Call | ExcerptKind::Result) { " --full" } else { "" };
+        ui.line(&[span(DIM, format!("  driga log {} --from {entry}{full}", excerpt.session_id))]);
     }
 }
 
