@@ -12,7 +12,7 @@ use driga_proto::time::Millis;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Line, Payload, kind_at_a_glance};
+use super::{Line, Payload, types_in};
 use crate::codex::{Codex, thread_of};
 use crate::reading::json::{
     record, {self},
@@ -137,10 +137,8 @@ fn outline(path: &Path) -> Option<Arc<Outline>> {
     let (mut outline, mut turn) = (Outline { stamp, ..Outline::default() }, None);
     // The lines before any damage still serve.
     let _ = skim(path, |bytes| {
-        if !matches!(
-            kind_at_a_glance(bytes),
-            None | Some(b"session_meta" | b"task_started" | b"turn_context" | b"token_count")
-        ) {
+        if !types_in(bytes).any(|it| matches!(it, b"session_meta" | b"task_started" | b"turn_context" | b"token_count"))
+        {
             return;
         }
         let text = bytes.to_str_lossy();

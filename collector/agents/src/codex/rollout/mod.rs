@@ -99,28 +99,11 @@ impl<'a> Payload<'a> {
     }
 }
 
-/// A record's kind, read from its first bytes. `None` unless it is laid out as Codex writes it.
-fn kind_at_a_glance(line: &[u8]) -> Option<&[u8]> {
-    fn split_string(text: &[u8]) -> Option<(&[u8], &[u8])> {
-        memchr::memchr(b'"', text).map(|end| (&text[..end], &text[end + 1..]))
-    }
-    let (_, mut rest) = split_string(line.strip_prefix(br#"{"timestamp":""#)?)?;
-    if let Some(ordinal) = rest.strip_prefix(br#","ordinal":"#) {
-        rest = &ordinal[ordinal.iter().position(|byte| !byte.is_ascii_digit())?..];
-    }
-    match split_string(rest.strip_prefix(br#","type":""#)?)? {
-        (b"event_msg" | b"response_item", rest) => {
-            Some(split_string(rest.strip_prefix(br#","payload":{"type":""#)?)?.0)
-        }
-        (kind, _) => Some(kind),
-    }
-}
-
-/// A Codex that died in the middle of a line leaves the next record to be appended to it.
-fn ends_with_another_record(line: &[u8]) -> bool {
-    const LONGEST_USAGE_RECORD: usize = 2048;
-    static START: LazyLock<Finder> = LazyLock::new(|| finder(r#"{"timestamp":""#));
-    START.find(&line[line.len().saturating_sub(LONGEST_USAGE_RECORD).max(1)..]).is_some()
+/// Every `type` in a line. A Codex that died in the middle of a line leaves the next record to be appended to it.
+fn types_in(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    const KEY: &str = r#""type""#;
+    static FINDER: LazyLock<Finder> = LazyLock::new(|| finder(KEY));
+    FINDER.find_iter(line).filter_map(|at| line[at + KEY.len()..].splitn(3, |&byte| byte == b'"').nth(1))
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -149,11 +132,9 @@ impl Parser for CodexParser {
     const VERSION: u32 = 2;
 
     fn bears_on_usage(&self, line: &[u8], _: &Sink) -> bool {
-        match kind_at_a_glance(line) {
-            None | Some(b"session_meta") => true,
-            Some(b"token_count") if self.may_hold_quota => true,
-            Some(kind) => self.meter.needs(kind) || ends_with_another_record(line),
-        }
+        types_in(line).any(|kind| {
+            kind == b"session_meta" || (kind == b"token_count" && self.may_hold_quota) || self.meter.needs(kind)
+        })
     }
 
     fn begin(&mut self, out: &mut Sink) {
@@ -347,5 +328,22 @@ fn quota(line: &Line, out: &mut Sink) {
         let full = windows.iter().filter(|window| window.used_percent >= 100.0);
         out.emit(Event::LimitResets(full.filter_map(|window| window.resets_at).max()));
         out.emit(Event::Quota(&Quota { agent: AGENT.into(), root, limit, at, may_be_older: false, windows }));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_that_bears_on_usage_is_noticed_anywhere_in_a_line() {
+        let sink =
+            Sink::new(Default::default(), crate::reading::Depth::Usage, driga_model::capture::Policy::None, 0, 0);
+        let bears = |line: &str| CodexParser::default().bears_on_usage(line.as_bytes(), &sink);
+        let torn =
+            r#"{"timestamp":"","type":"response_item","payload":{"type":"message","text":"\"type\":\"token_count\""#;
+        let next = format!(r#"{{"timestamp":"","type":"turn_context","payload":{{"text":"{}"}}}}"#, "x".repeat(9000));
+        assert!(!bears(torn) && bears(&format!("{torn}{next}")));
+        assert!(bears(r#"{"timestamp":"","type":"eve","type":"event_msg","payload":{"type" : "token_count"}}"#));
     }
 }

@@ -101,7 +101,7 @@ impl Meter {
     /// Takes a record that was copied from another thread, whose settings and total this one starts with.
     pub(super) fn inherit(&mut self, kind: &str, payload: &Payload, out: &mut Sink) {
         self.note_settings(kind, payload, out);
-        if payload.info.fingerprint().is_some() {
+        if kind == "token_count" && payload.info.fingerprint().is_some() {
             self.total = payload.info.total_token_usage.tokens();
         }
     }
