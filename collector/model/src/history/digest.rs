@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use driga_time::Millis;
+use driga_time::{DAY, Millis};
 
 use super::{Event, Name, Text};
 use crate::capture::Policy;
@@ -157,7 +157,9 @@ impl DigestFold {
     }
 
     fn note_activity(&mut self, at: Option<Millis>) {
-        self.at = at.or(self.transcript.active_at);
+        // One record that is dated in the future must not take the undated ones out of every report.
+        let is_past = |latest: &Millis| *latest < self.transcript.modified_at.saturating_add(DAY);
+        self.at = at.or(self.transcript.active_at.filter(is_past));
         self.transcript.started_at = self.transcript.started_at.or(at);
         self.transcript.active_at = self.transcript.active_at.max(at);
         if let Some(at) = at.filter(|&at| at > self.horizon) {

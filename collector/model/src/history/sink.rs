@@ -113,3 +113,23 @@ impl<'a> Sink<'a> {
         Folded { transcript: self.digest.finish(), requests: self.usage.requests, quotas: self.usage.quotas }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::Tokens;
+    use crate::history::Sighting;
+
+    #[test]
+    fn an_undated_request_takes_the_latest_time_that_is_not_in_the_future() {
+        const MODIFIED_AT: Millis = 1_800_000_000_000;
+        for (latest, expected) in [(MODIFIED_AT - 5, MODIFIED_AT - 5), (MODIFIED_AT * 2, MODIFIED_AT)] {
+            let transcript = Transcript { modified_at: MODIFIED_AT, ..Transcript::default() };
+            let mut sink = Sink::new(transcript, Depth::Full, Policy::None, 0, MODIFIED_AT);
+            sink.emit(Event::Activity(Some(latest)));
+            sink.emit(Event::Activity(None));
+            sink.emit(Event::Request(Sighting::new(1, Tokens { input: 1, ..Tokens::default() })));
+            assert_eq!(sink.finish().requests[0].at, expected);
+        }
+    }
+}
