@@ -27,10 +27,13 @@ def first_result_ms(bench: Bench, query: str, runs: int) -> float:
     return statistics.median(once() for _ in range(runs))
 
 
-def beside_ripgrep(bench: Bench, work: str, word: str, runs: int, options: str = "", flags: str = "-il") -> None:
-    ripgrep = ["/usr/bin/rg", flags, word, *(str(bench.home / it) for it in HISTORIES)]
-    ours, theirs = medians([bench.driga(f"search {word} {options}"), ripgrep], bench.environment, runs)
-    row(f"`driga search`, {work}", f"{ours:.0f} ms", f"rg {flags} {theirs:.0f} ms", f"{ours / theirs:.2f} of its time")
+def beside_ripgrep(bench: Bench, work: str, word: str, runs: int, options: str = "") -> None:
+    """`-il` names the files with a match, and `-im3` prints the first three of each, as Driga does."""
+    flags = ("-il", "-im3")
+    ripgreps = [["/usr/bin/rg", flag, word, *(str(bench.home / it) for it in HISTORIES)] for flag in flags]
+    ours, *theirs = medians([bench.driga(f"search {word} {options}"), *ripgreps], bench.environment, runs)
+    peers = (f"rg {flag} {ms:.0f} ms, {ours / ms:.2f} of its time" for flag, ms in zip(flags, theirs, strict=True))
+    row(f"`driga search`, {work}", f"{ours:.0f} ms", *peers)
 
 
 def timed_rows(bench: Bench, mode: str, runs: int) -> None:
@@ -47,17 +50,16 @@ def timed_rows(bench: Bench, mode: str, runs: int) -> None:
     row(f"First result for a rare word, behind {newer / 1e6:.0f} MB of newer files, {mode}", first)
     beside_ripgrep(bench, f"a word in {len(planted)} sessions, {mode}", rare, runs)
     beside_ripgrep(bench, f"a word that is common in tool output, {mode}", IN_TOOL_OUTPUT, min(runs, 3))
-    beside_ripgrep(bench, f"the same with `--tools`, {mode}", IN_TOOL_OUTPUT, 1, "--tools")
-    beside_ripgrep(bench, f"the same beside a count of the matches, {mode}", IN_TOOL_OUTPUT, 1, "--tools", "-ic")
+    beside_ripgrep(bench, f"the same with `--tools`, {mode}", IN_TOOL_OUTPUT, min(runs, 3), "--tools")
+    beside_ripgrep(bench, f"a word in every session, {mode}", COMMON, min(runs, 3))
 
 
 def search_rows(bench: Bench, runs: int) -> None:
     rare = bench.truth["rare_word"]
     timed_rows(bench, "no collector", runs)
     for work, query in (("a rare word", rare), ("a word in every session", COMMON)):
-        start = time.perf_counter()
         peak = peak_mib(bench.driga(f"search {query}"), bench.environment)
-        row(f"Peak memory of both processes, {work}", f"{peak:.0f} MiB, in {time.perf_counter() - start:.1f} s")
+        row(f"Peak memory of both processes, {work}", f"{peak:.0f} MiB")
 
     with bench.live("last_ms"), bench.collector() as collector:
         bench.check_totals("collector")

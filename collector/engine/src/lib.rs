@@ -29,5 +29,6 @@ pub use self::config_file::{OnMistake, forget_earlier_settings, keeps_earlier_se
 pub use self::engine::Engine;
 pub use self::handle::{Handle, Viewer};
 pub use self::history::{History, Reach};
+pub use self::reading::thread_count;
 pub use self::snapshot::{Installation, Roots, Snapshot};
 pub use self::start::{Started, start};

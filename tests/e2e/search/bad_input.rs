@@ -49,8 +49,8 @@ fn a_million_hits_and_a_500_mb_line_take_little_memory() {
 
     let collector = home.collect();
     let answer = home.json("search needle");
-    let counts = sessions(&answer).iter().map(|it| (it["matches"].as_u64().unwrap(), list(&it["excerpts"]).len()));
-    assert_eq!(Vec::from_iter(counts), [(1, 1), (100, 3)]);
+    let counts = sessions(&answer).iter().map(|it| list(&it["excerpts"]).len());
+    assert_eq!(Vec::from_iter(counts), [1, 3]);
     assert_contains(&gaps(&answer), &["a record of over 4 MiB"]);
     assert!(collector.peak_data_kb() < Some(50_000), "{:?}", collector.peak_data_kb());
 }

@@ -1,6 +1,6 @@
 //! A generated history of every agent, with words planted where they must be found and where they must not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -220,8 +220,8 @@ impl Writer<'_> {
     }
 }
 
-/// The sessions that hold every needle, each with how many of its entries hold one.
-fn count(truths: &BTreeMap<String, Truth>, needles: &[&str], with_tools: bool) -> BTreeMap<String, u64> {
+/// The sessions that hold every needle, each with how many of its entries hold one, up to the three that are shown.
+fn count(truths: &BTreeMap<String, Truth>, needles: &[&str], with_tools: bool) -> BTreeMap<String, usize> {
     let has_capital = needles.concat().contains(char::is_uppercase);
     let entries = |truth: &Truth| -> Vec<_> {
         let entries = truth.said.iter().chain(truth.calls.iter().filter(|_| with_tools));
@@ -233,7 +233,7 @@ fn count(truths: &BTreeMap<String, Truth>, needles: &[&str], with_tools: bool) -
         let matches = own.iter().filter(|entry| needles.iter().any(|needle| entry.contains(needle))).count();
         // A copy that holds every needle is the original's hit.
         let copied = truth.copied.as_deref().map(entries).filter(|copied| !has_all(copied));
-        has_all(&[own, copied.unwrap_or_default()].concat()).then(|| (id.clone(), matches as u64))
+        has_all(&[own, copied.unwrap_or_default()].concat()).then(|| (id.clone(), matches.min(3)))
     };
     truths.iter().filter_map(count).collect()
 }
@@ -250,8 +250,16 @@ fn results_equal_an_independent_count_for_every_agent() {
             let mut arguments = query.strip_prefix("--regex ").map_or(vec![query], |pattern| vec!["--regex", pattern]);
             arguments.extend(with_tools.then_some("--tools"));
             let (sessions, expected) = (search(&home, &arguments), count(&truths, needles, with_tools));
-            let found = sessions.iter().map(|it| (text(&it["native_id"]).into(), it["matches"].as_u64().unwrap()));
-            assert_eq!((sessions.len(), found.collect()), (expected.len(), expected), "{arguments:?}");
+            let found = BTreeSet::from_iter(sessions.iter().map(|it| text(&it["native_id"]).to_owned()));
+            assert_eq!((sessions.len(), found), (expected.len(), expected.keys().cloned().collect()), "{arguments:?}");
+            for session in &sessions {
+                let excerpts = list(&session["excerpts"]);
+                let entries = BTreeSet::from_iter(excerpts.iter().map(|it| text(&it["entry_id"]))).len();
+                // A call shows twice if its result has a word that its input lacks, and can crowd out another entry.
+                let is_crowded = with_tools && needles.len() > 1 && excerpts.len() == 3;
+                let expected = expected[text(&session["native_id"])];
+                assert!(entries == expected || (is_crowded && entries < expected), "{arguments:?} {session}");
+            }
             let times = sessions.iter().map(|it| text(&it["active_at"]).parse::<jiff::Timestamp>().unwrap());
             assert!(times.rev().is_sorted(), "{arguments:?}");
             assert!(sessions.iter().all(|it| !list(&it["excerpts"]).is_empty()), "{arguments:?}");

@@ -122,14 +122,14 @@ fn excerpts_show_each_word_and_open_at_a_call_or_in_a_worker() {
     let [found] = &search(&home, &["ledger größe billing"])[..] else { panic!() };
     let excerpts = list(&found["excerpts"]);
     assert_eq!(Vec::from_iter(excerpts.iter().flat_map(highlighted)), ["größe", "größe", "ledger"]);
-    assert_eq!((&found["matches"], &found["title_highlights"]), (&json!(6), &json!([{"start": 0, "end": 7}])));
+    assert_eq!(found["title_highlights"], json!([{"start": 0, "end": 7}]));
     assert_ne!(excerpts[2]["session_id"], found["id"]);
     assert_eq!(opened(&home, &excerpts[2])["text"], "The ledger is wrong");
     assert_eq!(opened(&home, &search(&home, &["--tools", "target"])[0]["excerpts"][0])["text"], "make");
 
     let mut colored = home.driga_command("search größe ledger");
     let shown = Output::of(colored.env("COLUMNS", "60").env("CLICOLOR_FORCE", "1")).stdout;
-    assert_contains(&shown, &["Billing rewrite", "6 matches", "\u{1b}[36mgröße\u{1b}[0m", r"\u{1b}[2J", "driga log "]);
+    assert_contains(&shown, &["Billing rewrite", "\u{1b}[36mgröße\u{1b}[0m", r"\u{1b}[2J", "driga log "]);
     let found = home.driga("search --tools target").stdout;
     let command = found.lines().find_map(|line| line.strip_prefix("  driga ")).unwrap();
     assert_contains(&home.driga(command).stdout, &["target"]);

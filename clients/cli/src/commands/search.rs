@@ -135,17 +135,13 @@ fn print_session(ui: &mut Ui, session: &FoundSession, is_first: bool) {
     }
     let id = span(DIM, format!("{}  ", session.id));
     print_highlighted(ui, id, BOLD, &session.display_name, &session.title_highlights);
-    let matches = match session.matches {
-        0 | 1 => None,
-        many => Some(span(DIM, format!("{} matches", words::exact(many)))),
-    };
     let facts = [
         span(DIM, format!("  {}", session.agent)),
         span(DIM, words::project(session.project.as_ref())),
         span(if session.live { state_style(session.state()) } else { DIM }, &session.display_state),
     ];
     let age = session.active_at.map(|at| span(DIM, format!("{} ago", words::age(Some(at), now()))));
-    ui.phrases(facts.into_iter().chain(age).chain(matches));
+    ui.phrases(facts.into_iter().chain(age));
 
     let sources: Vec<_> = session.excerpts.iter().map(|it| truncate(&it.display_source, LONGEST_SOURCE)).collect();
     let columns = sources.iter().map(|source| width(source)).fold(SOURCE_COLUMNS, usize::max);

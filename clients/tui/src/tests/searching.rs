@@ -31,7 +31,7 @@ fn hit(number: usize) -> FoundSession {
         display_source: source.into(),
         ..SearchExcerpt::default()
     };
-    FoundSession { matches: 5, excerpts: vec![excerpt("You", "asked"), excerpt("Claude", "said")], ..ended(number) }
+    FoundSession { excerpts: vec![excerpt("You", "asked"), excerpt("Claude", "said")], ..ended(number) }
 }
 
 fn found(sessions: impl IntoIterator<Item = FoundSession>, is_first: bool, complete: bool) -> SearchAnswer {

@@ -93,7 +93,6 @@ fn results(app: &App, canvas: &mut Canvas, area: Rect) {
     let width = Frame::row_width(area);
     let wanted = [
         (text("").shrinks_to(36), 40),
-        (number("").dispensable(2), if is_listing { 0 } else { 11 }),
         (text("").shrinks_to(10), if width > 110 { 24 } else { 12 }),
         (text("").dispensable(1), 7),
         (number(""), 8),
@@ -150,12 +149,9 @@ fn heading(app: &App, table: &Table, session: &FoundSession, is_listing: bool) -
     let mut name =
         marked(if is_listing { PLAIN } else { BOLD }, &session.display_name, &session.title_highlights, room);
     name.extend(state);
-    let matches =
-        if session.matches > 1 { format!("{} matches", words::amount(session.matches)) } else { String::new() };
     table.row(vec![
         name,
-        cell(DIM, matches),
-        cell(PLAIN, words::project_within(session.project.as_ref(), table.width(2))),
+        cell(PLAIN, words::project_within(session.project.as_ref(), table.width(1))),
         cell(DIM, &session.agent),
         cell(DIM, session.active_at.map(|at| format!("{} ago", app.clock.age(Some(at)))).unwrap_or_default()),
     ])

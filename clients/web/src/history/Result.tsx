@@ -35,7 +35,7 @@ export function openResult({ id, excerpts }: FoundSession, excerpt: SearchExcerp
 }
 
 export const Result = memo(({ session, isSelected }: { session: FoundSession; isSelected: boolean }) => {
-  const { id, displayName, excerpts, matches, state } = session;
+  const { id, displayName, excerpts, state } = session;
   const project = visible(words.project(session.project) ?? "");
   const tabIndex = isSelected ? 0 : -1;
   const select = () => route.value.session === id || adjust({ session: id });
@@ -60,7 +60,6 @@ export const Result = memo(({ session, isSelected }: { session: FoundSession; is
           </Tag>
         )}
         <span class="result-facts note clip">
-          {matches > 1n && <span>{words.count(matches, "match")}</span>}
           <span class="result-project" title={project}>
             {project}
           </span>

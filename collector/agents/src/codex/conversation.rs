@@ -5,6 +5,8 @@ use driga_model::history::{Detail, Event, Outcome, Sink};
 
 use crate::reading::json::{self, Json, record};
 
+const LONGEST_HEADER: usize = 512;
+
 record!(Line { timestamp, payload: Payload<'a> });
 record!(Payload { id, call_id, new_thread_id, output, action, history_base: Base<'a>, item: Item<'a> });
 record!(Base { thread_id });
@@ -27,6 +29,7 @@ impl Narrator {
             "task_started" => self.has_replied = false,
             "agent_message" => self.has_replied = true,
             "task_complete" if self.has_replied => out.emit(Event::Detail(Detail::RedundantReply)),
+            "task_complete" => out.emit(Event::Detail(Detail::PerhapsRedundantReply)),
             "compacted" => out.emit(Event::Detail(Detail::Compacted)),
             "thread_rolled_back" => out.emit(Event::Detail(Detail::Rewound)),
             "function_call_output" | "custom_tool_call_output" => output(&parse().payload, out),
@@ -80,14 +83,22 @@ impl Narrator {
 }
 
 fn output(payload: &Payload, out: &mut Sink) {
-    let parts = || payload.output.items().into_iter().filter_map(|part| Json::text(part.fields::<Part>().text));
-    let text = payload.output.string().unwrap_or_else(|| parts().collect::<Vec<_>>().join("\n"));
-    let wrapped = json::parse::<Wrapped>(&text).filter(|wrapped| wrapped.metadata.exit_code.exists());
-    let (outcome, body) = match &wrapped {
+    // Most outputs are never shown, so only their opening is read for the outcome.
+    let outcome = match payload.output.word() {
+        text if text.is_empty() || text.starts_with('{') => decode(payload.output).0,
+        text => judge(&text[..text.floor_char_boundary(LONGEST_HEADER)].replace("\\n", "\n")).0,
+    };
+    let output = &|| Some(decode(payload.output).1);
+    out.emit(Event::Detail(Detail::CallResult { id: payload.call_id.word(), outcome, output }));
+}
+
+fn decode(output: Json) -> (Outcome, String) {
+    let parts = || output.items().into_iter().filter_map(|part| Json::text(part.fields::<Part>().text));
+    let text = output.string().unwrap_or_else(|| parts().collect::<Vec<_>>().join("\n"));
+    match json::parse::<Wrapped>(&text).filter(|wrapped| wrapped.metadata.exit_code.exists()) {
         Some(wrapped) => (exit(wrapped.metadata.exit_code.raw()), wrapped.output.string().unwrap_or_default()),
         None => judge(&text),
-    };
-    out.emit(Event::Detail(Detail::CallResult { id: payload.call_id.word(), outcome, output: &|| Some(body.clone()) }));
+    }
 }
 
 /// A command's output follows a header that gives its exit code. Any other tool's result is only words.

@@ -178,6 +178,7 @@ impl Fold {
             Detail::Rewound => self.add_mark(LogKind::Rewind, "Rewound to an earlier message"),
             Detail::Forked => self.add_mark(LogKind::Fork, "Forked from another session"),
             Detail::RedundantReply => self.record.has_redundant_reply = true,
+            Detail::PerhapsRedundantReply => {}
             Detail::Shortened => self.record.is_shortened = true,
         }
     }

@@ -17,7 +17,7 @@ use driga_model::evidence::{EntryId, Locator, Transcript};
 
 pub use self::fold::Entry;
 use self::fold::{Fold, Place, Target};
-pub use self::passages::{Passage, Scope, visit_passages};
+pub use self::passages::{Passage, Passages, Scope, Visitor};
 use crate::Agent;
 use crate::reading::Reader;
 

@@ -1,7 +1,7 @@
 //! The texts of a conversation that a search looks at, each with the entry that shows it. This is live text.
 
 use std::io;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, RangeInclusive};
 use std::path::Path;
 
 use driga_model::evidence::{EntryId, Locator};
@@ -12,12 +12,14 @@ use driga_proto::v1::ExcerptKind;
 use super::Amount;
 use super::fold::{Fold, Target};
 use crate::reading::json::{self, Json};
-use crate::reading::{Reader, Sieve, Stretch};
+use crate::reading::{Reader, Sieve};
 
 /// A call's result is looked for among this many of the entries after it.
 const RECENT: Amount = Amount { entries: 256, details: false };
-/// How many bytes before its lead-in each attempt at a stretch starts.
-const FURTHER_BACK: [u64; 3] = [0, 64 * 1024, 512 * 1024];
+/// How many bytes before a record each attempt to replay it starts. The first usually reaches from a result to its call.
+const LEAD_INS: [u64; 4] = [4 * 1024, 24 * 1024, 96 * 1024, 512 * 1024];
+/// After this many records, one replay of the whole transcript is likely to cost less than one for each of the rest.
+const MOST_SINGLE_REPLAYS: usize = 32;
 const DEEPEST_INPUT: usize = 16;
 
 /// Which texts are wanted.
@@ -53,108 +55,127 @@ impl Scope {
     }
 }
 
-/// Visits a transcript's passages in order. What the conversation does not show, such as a repeated reply, is not one.
-/// Of its texts, only those in a record that passes one of the sieves are sure to be visited.
-pub fn visit_passages(
-    reader: &dyn Reader,
-    path: &Path,
-    scope: Scope,
-    sieves: &[&Sieve],
-    buffer: &mut Vec<u8>,
-    is_cancelled: &dyn Fn() -> bool,
-    visit: &mut dyn FnMut(Passage),
-) -> io::Result<()> {
-    let stretches = if scope.edits { vec![Stretch::WHOLE] } else { reader.stretches(path, sieves, buffer)? };
-    'stretches: for stretch in stretches {
-        // A later attempt skips the passages that the earlier ones delivered.
-        let mut visited = 0;
-        let mut attempt = |stretch| {
-            let mut repeats = visited;
-            visit_stretch(reader, path, stretch, scope, is_cancelled, &mut |passage| match repeats {
-                0 => {
-                    visited += 1;
-                    visit(passage);
-                }
-                _ => repeats -= 1,
-            })
-        };
-        if attempt(Stretch { lead_in: stretch.short_lead_in, ..stretch })? {
-            continue;
-        }
-        for bytes in FURTHER_BACK {
-            let lead_in = reader.back_from(path, Some(stretch.lead_in), bytes)?;
-            if attempt(Stretch { lead_in, ..stretch })? {
-                continue 'stretches;
-            }
-        }
-        // The later stretches are read in the same pass, so that no transcript is read from its start twice.
-        return attempt(Stretch { first: stretch.first, ..Stretch::WHOLE }).map(drop);
-    }
-    Ok(())
+/// Takes a transcript's passages in order, and may be given one twice.
+pub trait Visitor {
+    /// Whether a text is worth the replay that finds its entry. `at` is None if its own record does not say.
+    fn wants(&self, text: &str, record: Locator, at: Option<Millis>) -> bool;
+
+    fn visit(&mut self, passage: Passage);
+
+    fn is_done(&self) -> bool;
 }
 
-/// Returns false if it stopped at a record that cannot be understood without a longer lead-in.
-fn visit_stretch(
-    reader: &dyn Reader,
-    path: &Path,
-    Stretch { lead_in, first, last, .. }: Stretch,
-    scope: Scope,
-    is_cancelled: &dyn Fn() -> bool,
-    visit: &mut dyn FnMut(Passage),
-) -> io::Result<bool> {
-    let starts_at_beginning = lead_in == Locator::default();
-    let mut fold = Fold::new(EntryId::file_of(path), Target::Before(None), RECENT, starts_at_beginning);
-    // Codex repeats a turn's last reply at its end, which is told from a new one by the turn's earlier records.
-    let (mut is_understood, mut knows_turn) = (true, starts_at_beginning);
-    reader.replay_from(path, lead_in, &mut |locator, event| {
-        if (first.offset..=last.offset).contains(&locator.offset) {
-            is_understood &= match event {
-                Event::Reply(_) => knows_turn && fold.is_past_lead_in(locator.offset),
-                Event::Prompt(_) | Event::Detail(Detail::Command(_)) => fold.is_past_lead_in(locator.offset),
-                _ => true,
+/// The passages of one transcript. What the conversation does not show, such as a repeated reply, is not one.
+pub struct Passages<'a> {
+    pub reader: &'a dyn Reader,
+    pub path: &'a Path,
+    pub scope: Scope,
+}
+
+impl Passages<'_> {
+    pub fn visit_all(&self, visitor: &mut dyn Visitor) -> io::Result<()> {
+        self.replay(Locator::default(), 0..=u64::MAX, visitor).map(drop)
+    }
+
+    /// Visits at least the passages that pass the sieve and are wanted. `from` is a record that [`Reader::sift`]
+    /// found, before which there are none.
+    pub fn visit_wanted(
+        &self,
+        from: Locator,
+        sieve: &Sieve,
+        buffer: &mut Vec<u8>,
+        visitor: &mut dyn Visitor,
+    ) -> io::Result<()> {
+        if !self.reader.can_replay_a_part(self.path) {
+            return self.visit_all(visitor);
+        }
+        let (mut time, mut replayed, mut unread) = (None, Vec::new(), None);
+        self.reader.sift(self.path, from, sieve, buffer, &mut |record, event| {
+            if let Event::Activity(at) = *event {
+                time = Some((record, at));
+            }
+            let at = time.filter(|(of, _)| *of == record).and_then(|(_, at)| at);
+            let is_wanted = || self.scope.text_of(event).is_some_and(|(_, text)| visitor.wants(&text, record, at));
+            if replayed.last() != Some(&record) && is_wanted() {
+                replayed.push(record);
+                // An error comes again from the whole replay.
+                if replayed.len() > MOST_SINGLE_REPLAYS || !self.replay_one(record, visitor).unwrap_or(false) {
+                    unread = Some(record);
+                }
+            }
+            if unread.is_some() || visitor.is_done() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        unread.map_or(Ok(()), |first| self.replay(Locator::default(), first.offset..=u64::MAX, visitor).map(drop))
+    }
+
+    /// Returns false if no lead-in was long enough.
+    fn replay_one(&self, record: Locator, visitor: &mut dyn Visitor) -> io::Result<bool> {
+        for bytes in LEAD_INS {
+            let lead_in = Locator { offset: record.offset.saturating_sub(bytes) };
+            if self.replay(lead_in, record.offset..=record.offset, visitor)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Visits the records at these offsets. Returns false if it stopped at one that needs a longer lead-in.
+    fn replay(&self, lead_in: Locator, offsets: RangeInclusive<u64>, visitor: &mut dyn Visitor) -> io::Result<bool> {
+        let Self { reader, path, scope } = *self;
+        let starts_at_beginning = lead_in == Locator::default();
+        let mut fold = Fold::new(EntryId::file_of(path), Target::Before(None), RECENT, starts_at_beginning);
+        let (mut is_understood, mut knows_turn) = (true, starts_at_beginning);
+        reader.replay_from(path, lead_in, &mut |locator, event| {
+            if offsets.contains(&locator.offset) {
+                is_understood &= match event {
+                    Event::Detail(Detail::PerhapsRedundantReply) => knows_turn,
+                    // Only earlier records show whether a rewind comes before what the user typed.
+                    Event::Prompt(_) | Event::Detail(Detail::Command(_)) => fold.is_past_lead_in(locator.offset),
+                    _ => true,
+                };
+            }
+            knows_turn |= matches!(event, Event::TurnStarted);
+            if !is_understood || locator.offset > *offsets.end() || visitor.is_done() {
+                return ControlFlow::Break(());
+            }
+            let earlier = fold.count();
+            match *event {
+                // The fold would decode and summarise the input, which no passage needs.
+                Event::Call { id, ref tool, gate, detached, .. } => {
+                    let (tool, input) = (tool.clone(), &|| None);
+                    fold.apply(locator, &Event::Call { id, tool, gate, detached, input, edits: None });
+                }
+                _ => fold.apply(locator, event),
+            }
+            let Some((kind, text)) = offsets.contains(&locator.offset).then(|| scope.text_of(event)).flatten() else {
+                return ControlFlow::Continue(());
             };
-        }
-        knows_turn |= matches!(event, Event::TurnStarted | Event::Reply(_));
-        if !is_understood || locator.offset > last.offset || is_cancelled() {
-            return ControlFlow::Break(());
-        }
-        let earlier = fold.count();
-        match *event {
-            // The fold would decode and summarise the input, which no passage needs.
-            Event::Call { id, ref tool, gate, detached, .. } => {
-                let (tool, input) = (tool.clone(), &|| None);
-                fold.apply(locator, &Event::Call { id, tool, gate, detached, input, edits: None });
+            let (text, at) = (text.as_str(), fold.time());
+            let entry = match *event {
+                Event::FileChanged(_) => {
+                    let call = fold.latest(|entry| entry.shown.tool.is_some());
+                    let entry = call.map_or_else(|| EntryId::of_record(path, locator), |call| call.id);
+                    visitor.visit(Passage { kind, text, entry, at, tool: None });
+                    None
+                }
+                Event::Detail(Detail::CallResult { id, .. }) if !id.is_empty() => {
+                    let call = fold.latest(|entry| entry.call_id == id);
+                    is_understood = call.is_some() || starts_at_beginning;
+                    call
+                }
+                _ => fold.latest(|_| true).filter(|_| fold.count() > earlier),
+            };
+            if let Some(entry) = entry {
+                // An entry's index depends on the marks that earlier records may put before it.
+                is_understood = fold.is_past_lead_in(entry.id.offset) || entry.id.index == 0;
+                if is_understood {
+                    visitor.visit(Passage { kind, text, entry: entry.id, at, tool: entry.shown.tool.as_deref() });
+                }
             }
-            _ => fold.apply(locator, event),
-        }
-        let Some((kind, text)) = (locator.offset >= first.offset).then(|| scope.text_of(event)).flatten() else {
-            return ControlFlow::Continue(());
-        };
-        let (text, at) = (text.as_str(), fold.time());
-        let entry = match *event {
-            Event::FileChanged(_) => {
-                let call = fold.latest(|entry| entry.shown.tool.is_some());
-                let entry = call.map_or_else(|| EntryId::of_record(path, locator), |call| call.id);
-                visit(Passage { kind, text, entry, at, tool: None });
-                None
-            }
-            Event::Detail(Detail::CallResult { id, .. }) if !id.is_empty() => {
-                let call = fold.latest(|entry| entry.call_id == id);
-                is_understood = call.is_some() || starts_at_beginning;
-                call
-            }
-            _ => fold.latest(|_| true).filter(|_| fold.count() > earlier),
-        };
-        if let Some(entry) = entry {
-            // An entry's index depends on the marks that earlier records may put before it.
-            is_understood = fold.is_past_lead_in(entry.id.offset) || entry.id.index == 0;
-            if is_understood {
-                visit(Passage { kind, text, entry: entry.id, at, tool: entry.shown.tool.as_deref() });
-            }
-        }
-        ControlFlow::Continue(())
-    })?;
-    Ok(is_cancelled() || is_understood)
+            ControlFlow::Continue(())
+        })?;
+        Ok(is_understood)
+    }
 }
 
 /// The values in a call's input, each on its own line. An input that is not JSON stays as it is.

@@ -166,21 +166,45 @@ fn a_rewind_past_a_message_from_driga_is_marked() {
 
 type Seen = (ExcerptKind, String, EntryId, Option<i64>, Option<String>);
 
-/// The passages that hold a word, when records are ruled out by a sieve.
-fn passages_with(word: &str, agent: &str, path: &Path, sieve: &Sieve) -> Vec<Seen> {
-    let (scope, mut seen) = (Scope { said: true, tools: true, edits: false }, Vec::new());
-    let mut keep = |Passage { kind, text, entry, at, tool }: Passage| {
-        seen.extend(text.contains(word).then(|| (kind, text.into(), entry, at, tool.map(Into::into))));
-    };
-    visit_passages(named(agent).unwrap().reader(), path, scope, &[sieve], &mut Vec::new(), &|| false, &mut keep)
-        .unwrap();
-    seen
+/// Keeps the passages that hold a word, until it has enough.
+struct Keeper<'a> {
+    word: &'a str,
+    enough: usize,
+    seen: Vec<Seen>,
+}
+
+impl Visitor for Keeper<'_> {
+    fn wants(&self, text: &str, _: Locator, _: Option<i64>) -> bool {
+        text.contains(self.word)
+    }
+
+    fn visit(&mut self, Passage { kind, text, entry, at, tool }: Passage) {
+        let passage = (kind, text.into(), entry, at, tool.map(Into::into));
+        if text.contains(self.word) && !self.seen.contains(&passage) {
+            self.seen.push(passage);
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        self.seen.len() >= self.enough
+    }
+}
+
+/// The first passages that hold a word. They must be the same with a sieve as in a replay of everything.
+fn passages_with(word: &str, agent: &str, path: &Path, enough: usize) -> Vec<Seen> {
+    let scope = Scope { said: true, tools: true, edits: false };
+    let passages = Passages { reader: named(agent).unwrap().reader(), path, scope };
+    let [mut whole, mut sifted] = [(); 2].map(|()| Keeper { word, enough, seen: Vec::new() });
+    let sieve = Sieve::new(&regex_syntax::parse(word).unwrap());
+    passages.visit_all(&mut whole).unwrap();
+    passages.visit_wanted(Locator::default(), &sieve, &mut Vec::new(), &mut sifted).unwrap();
+    assert!(sifted.seen == whole.seen, "{agent}");
+    sifted.seen
 }
 
 #[test]
 fn a_sieve_changes_no_passage_that_matches() {
     let (directory, mut random) = (tempfile::tempdir().unwrap(), Rng::with_seed(5));
-    let sieve = Sieve::new(&regex_syntax::parse("needle").unwrap());
     for agent in ["claude", "codex", "gemini"].repeat(4) {
         let mut rows = Vec::new();
         for number in 0..30 {
@@ -195,8 +219,8 @@ fn a_sieve_changes_no_passage_that_matches() {
             rows.extend(serde_json::from_str::<Vec<Value>>(&text).unwrap());
         }
         let path = &write(directory.path(), &format!("{agent}.jsonl"), &rows)[0].path;
-        let whole = passages_with("needle", agent, path, &Sieve::default());
-        assert!(whole.len() > 3 && passages_with("needle", agent, path, &sieve) == whole, "{agent}");
+        assert!(passages_with("needle", agent, path, usize::MAX).len() > 3, "{agent}");
+        assert_eq!(passages_with("needle", agent, path, 3).len(), 3, "{agent}");
     }
 }
 
@@ -207,21 +231,7 @@ fn a_reply_that_codex_repeats_long_after_is_one_passage() {
     rows.retain(|row| row["payload"]["message"] != "Done.");
     rows.last_mut().unwrap()["payload"]["last_agent_message"] = "Looking.".into();
     let path = &write(directory.path(), "codex.jsonl", &rows)[0].path;
-    let sieve = Sieve::new(&regex_syntax::parse("Looking").unwrap());
-    assert_eq!(passages_with("Looking", "codex", path, &sieve).len(), 1);
-}
-
-#[test]
-fn large_opening_records_are_not_read_again_for_each_match() {
-    let (directory, mut random) = (tempfile::tempdir().unwrap(), Rng::with_seed(5));
-    let sieve = Sieve::new(&regex_syntax::parse("Done").unwrap());
-    let turns: Vec<_> = (0..5).flat_map(|number| turn("claude", number, 20, &mut random)).collect();
-    for (opening, expected) in [(10, 5), (1_000_000, 1)] {
-        let rows = [&[claude_row("user", json!("x".repeat(opening)))], &turns[..]].concat();
-        let path = &write(directory.path(), "claude.jsonl", &rows)[0].path;
-        let stretches = named("claude").unwrap().reader().stretches(path, &[&sieve], &mut Vec::new()).unwrap();
-        assert_eq!(stretches.len(), expected);
-    }
+    assert_eq!(passages_with("Looking", "codex", path, usize::MAX).len(), 1);
 }
 
 #[test]
@@ -232,6 +242,5 @@ fn a_call_that_gemini_writes_again_long_after_is_one_entry() {
     rows.remove(2);
     rows.push(rows[2].clone());
     let path = &write(directory.path(), "gemini.jsonl", &rows)[0].path;
-    let sieve = Sieve::new(&regex_syntax::parse("needle").unwrap());
-    assert_eq!(passages_with("needle", "gemini", path, &sieve).len(), 1);
+    assert_eq!(passages_with("needle", "gemini", path, usize::MAX).len(), 1);
 }

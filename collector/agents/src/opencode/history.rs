@@ -259,7 +259,7 @@ impl Reader for History {
         self.tell(path, from, u32::MAX, &mut Sink::for_conversation(path, &mut listener), &flow)
     }
 
-    fn sift(&self, path: &Path, sieve: &Sieve, _: &mut Vec<u8>, follower: Follower) -> io::Result<()> {
+    fn sift(&self, path: &Path, _: Locator, sieve: &Sieve, _: &mut Vec<u8>, follower: Follower) -> io::Result<()> {
         let (database, id) = split(path)?;
         let passes = |data: &[u8]| sieve.find(data).is_some();
         let (session, parts) = read(database, |it| Ok((it.session(id)?, it.parts_where(id, passes)?)))?;

@@ -23,20 +23,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::lines::{self, Line};
-use super::reader::{Follower, Job, Reader, Reading, Stretch};
+use super::reader::{Follower, Job, Reader, Reading};
 use super::scanner;
 use super::sieve::Sieve;
 
 /// Enough to hold a whole record, with its ids: rows can end alike.
 const MARK_BYTES: usize = 4096;
-/// Holds the first record of most transcripts.
-const OPENING_BYTES: u64 = 4096;
 /// These first records say whose transcript it is, and whether it begins with a copy of another.
 const OPENING_RECORDS: usize = 2;
-/// Usually enough lines for a call and the entries that a replay needs before it.
-const LEAD_IN_LINES: usize = 32;
-/// Usually enough lines to reach from a result back to its call.
-const SHORT_LEAD_IN_LINES: usize = 6;
 
 /// Turns one agent's records into events. Its fields are saved between readings.
 pub trait Parser: Default + Serialize + DeserializeOwned + 'static {
@@ -139,16 +133,19 @@ impl<P: Parser> Reader for JsonFiles<P> {
         replay_from::<P>(path, from.offset, follower)
     }
 
-    fn sift(&self, path: &Path, sieve: &Sieve, buffer: &mut Vec<u8>, follower: Follower) -> io::Result<()> {
-        sift::<P>(path, sieve, buffer, follower)
+    fn can_replay_a_part(&self, path: &Path) -> bool {
+        Layout::of(path) == Layout::Lines && !P::REPEATS_RECORDS
     }
 
-    fn stretches(&self, path: &Path, sieves: &[&Sieve], buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
-        if Layout::of(path) == Layout::Lines && !P::REPEATS_RECORDS {
-            stretches(path, sieves, buffer)
-        } else {
-            Ok(vec![Stretch::WHOLE])
-        }
+    fn sift(
+        &self,
+        path: &Path,
+        from: Locator,
+        sieve: &Sieve,
+        buffer: &mut Vec<u8>,
+        follower: Follower,
+    ) -> io::Result<()> {
+        sift::<P>(path, from.offset, sieve, buffer, follower)
     }
 
     fn identify(&self, path: &Path, buffer: &mut Vec<u8>) -> io::Result<Transcript> {
@@ -303,15 +300,15 @@ fn replay_from<P: Parser>(path: &Path, from: u64, follower: Follower) -> io::Res
     scanned.or_else(|error| if layout == Layout::Compressed && next > 0 { Ok(()) } else { Err(error) })
 }
 
-fn sift<P: Parser>(path: &Path, sieve: &Sieve, buffer: &mut Vec<u8>, follower: Follower) -> io::Result<()> {
-    let flow = Cell::new(ControlFlow::Continue(()));
+fn sift<P: Parser>(path: &Path, from: u64, sieve: &Sieve, buffer: &mut Vec<u8>, follower: Follower) -> io::Result<()> {
+    let (flow, mut has_begun) = (Cell::new(ControlFlow::Continue(())), false);
     let mut listener = |locator: Locator, event: &Event| flow.set(follower(locator, event));
     let mut out = Sink::for_conversation(path, &mut listener);
-    Layout::of(path).scan_sifted(&files::open(path)?.0, 0, sieve, buffer, |line| {
-        if out.locator == Locator::default() {
+    Layout::of(path).scan_sifted(&files::open(path)?.0, from, sieve, buffer, |line| {
+        out.locator = Locator { offset: from + line.offset };
+        if !std::mem::replace(&mut has_begun, true) {
             P::default().begin(&mut out);
         }
-        out.locator.offset += 1;
         if line.cut {
             out.emit(Event::Detail(Detail::Shortened));
         }
@@ -321,43 +318,17 @@ fn sift<P: Parser>(path: &Path, sieve: &Sieve, buffer: &mut Vec<u8>, follower: F
     })
 }
 
-fn stretches(path: &Path, sieves: &[&Sieve], buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
-    let (mut stretches, mut record) = (Vec::<Stretch>::new(), Locator::default());
-    let (mut recent, mut number, mut opening_bytes) = ([Locator::default(); LEAD_IN_LINES], 0, 0);
-    lines::for_each_line(files::open(path)?.0, buffer, |line| {
-        let lead_in = std::mem::replace(&mut recent[number % LEAD_IN_LINES], record);
-        opening_bytes += if number < OPENING_RECORDS { line.length } else { 0 };
-        if line.raw_end.is_some() || sieves.iter().any(|sieve| sieve.find(line.bytes).is_some()) {
-            // Each replay reads the opening records again, so a shorter gap is not worth skipping.
-            match stretches.last_mut().filter(|earlier| earlier.last.offset + opening_bytes >= lead_in.offset) {
-                Some(earlier) => earlier.last = record,
-                None => {
-                    let short_lead_in = recent[(number + LEAD_IN_LINES - SHORT_LEAD_IN_LINES) % LEAD_IN_LINES];
-                    stretches.push(Stretch { lead_in, short_lead_in, first: record, last: record });
-                }
-            }
-        }
-        (record.offset, number) = (record.offset + line.length, number + 1);
-        ControlFlow::Continue(())
-    })?;
-    Ok(stretches)
-}
-
 fn identify<P: Parser>(path: &Path, buffer: &mut Vec<u8>) -> io::Result<Transcript> {
     let (file, layout, mut parser) = (files::open(path)?.0, Layout::of(path), P::default());
     let mut out = Sink::new(Transcript { path: path.into(), ..Transcript::default() }, Depth::Full, Policy::None, 0, 0);
     parser.hurry();
     parser.begin(&mut out);
-    let visit = |line: Line| {
+    layout.scan(&file, 0, buffer, |line| {
         take_line(&mut parser, &line, &mut out);
         parser.finish(&mut out);
         let Transcript { session, started_at, .. } = out.transcript();
         if session.is_some() && started_at.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    };
-    match layout {
-        Layout::Lines => lines::for_each_line((&file).take(OPENING_BYTES).chain(&file), buffer, visit)?,
-        _ => layout.scan(&file, 0, buffer, visit)?,
-    }
+    })?;
     Ok(out.finish().transcript)
 }
 
@@ -383,7 +354,7 @@ fn copied_history<P: Parser>(path: &Path) -> io::Result<Vec<(SessionKey, Locator
 
 /// Returns false for a last line that is still being written.
 fn take_line<P: Parser>(parser: &mut P, line: &Line, out: &mut Sink) -> bool {
-    // Some editors begin a file with a byte order mark.
+    // Some editors begin a file with a byte order mark. Here and below, a pattern spares each line a call to `memcmp`.
     let ([0xef, 0xbb, 0xbf, bytes @ ..] | bytes) = line.bytes.trim_ascii();
     let is_object = matches!(bytes, [b'{', .., b'}']);
     let skippable = out.depth() == Depth::Usage && line.terminated && is_object;

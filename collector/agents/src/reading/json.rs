@@ -53,6 +53,7 @@ impl<'a> Json<'a> {
     /// A string's text as written, with escapes left in. Enough for ids, tags and prefixes.
     #[inline]
     pub fn word(self) -> &'a str {
+        // Every field of every record comes here, and `strip_prefix` is much slower than a pattern.
         match self.0.as_bytes() {
             [b'"', .., b'"'] => &self.0[1..self.0.len() - 1],
             _ => "",

@@ -12,8 +12,8 @@ use super::sieve::Sieve;
 
 /// Small enough to stay in the processor's cache between the copy and the scan.
 const CHUNK: usize = 128 * 1024;
-/// Reads into a new buffer start at this size and grow, because many callers stop after a few lines.
-const FIRST_CHUNK: usize = 16 * 1024;
+/// Reads start at this size and grow, because many callers stop after a few lines.
+const FIRST_CHUNK: usize = 8 * 1024;
 /// A longer line is shrunk as it streams by.
 const LONGEST_WHOLE_LINE: usize = 4 * 1024 * 1024;
 /// Enough of its end stays unshrunk to find a record that was appended to it.
@@ -21,6 +21,8 @@ const KEPT_RAW: usize = 512 * 1024;
 
 pub struct Line<'a> {
     pub bytes: &'a [u8],
+    /// Where it starts in the stream.
+    pub offset: u64,
     /// Its length in the file, with its newline.
     pub length: u64,
     /// False for a last line with no newline.
@@ -46,16 +48,18 @@ pub fn for_each_sifted_line(
     buffer: &mut Vec<u8>,
     mut visit: impl FnMut(Line) -> ControlFlow<()>,
 ) -> io::Result<()> {
-    let (mut filled, mut chunk) = (0, if buffer.len() < CHUNK { FIRST_CHUNK } else { CHUNK });
+    let (mut filled, mut chunk) = (0, FIRST_CHUNK);
     let mut oversized: Option<(Shrinker, u64)> = None;
-    let mut emit = |bytes: &[u8], oversized: Option<(Shrinker, u64)>, terminated: bool| {
+    let mut buffer_offset = 0;
+    let mut emit = |bytes: &[u8], offset: u64, oversized: Option<(Shrinker, u64)>, terminated: bool| {
         let length = bytes.len() as u64 + u64::from(terminated);
         let Some((mut shrinker, passed)) = oversized else {
-            return visit(Line { bytes, length, terminated, cut: false, raw_end: None });
+            return visit(Line { bytes, offset, length, terminated, cut: false, raw_end: None });
         };
         shrinker.push(bytes);
         visit(Line {
             bytes: shrinker.bytes(),
+            offset: offset - passed,
             length: passed + length,
             terminated,
             cut: shrinker.cut,
@@ -68,10 +72,10 @@ pub fn for_each_sifted_line(
         }
         let fresh = filled;
         filled += reader.read(&mut buffer[fresh..fresh + chunk])?;
-        chunk = CHUNK.min(chunk + chunk / 4);
+        chunk = CHUNK.min(chunk * 2);
         if filled == fresh {
             if filled > 0 || oversized.is_some() {
-                let _ = emit(&buffer[..filled], oversized, false);
+                let _ = emit(&buffer[..filled], buffer_offset, oversized, false);
             }
             return Ok(());
         }
@@ -82,7 +86,8 @@ pub fn for_each_sifted_line(
         {
             let start = memrchr(b'\n', &rest[..at]).map_or(0, |newline| newline + 1);
             let end = at + memchr(b'\n', &rest[at..]).expect("whole lines end with a newline");
-            if emit(&rest[start..end], oversized.take(), true).is_break() {
+            let offset = buffer_offset + (whole_lines.len() - rest.len() + start) as u64;
+            if emit(&rest[start..end], offset, oversized.take(), true).is_break() {
                 return Ok(());
             }
             rest = &rest[end + 1..];
@@ -98,6 +103,7 @@ pub fn for_each_sifted_line(
         if start > 0 {
             buffer.copy_within(start..filled, 0);
             filled -= start;
+            buffer_offset += start as u64;
         }
     }
 }
@@ -107,7 +113,7 @@ pub fn as_one_line(mut reader: impl Read, buffer: &mut Vec<u8>, visit: impl FnOn
     buffer.clear();
     let mut length = reader.by_ref().take(LONGEST_WHOLE_LINE as u64).read_to_end(buffer)?;
     if length < LONGEST_WHOLE_LINE {
-        visit(Line { bytes: buffer, length: length as u64, terminated: false, cut: false, raw_end: None });
+        visit(Line { bytes: buffer, offset: 0, length: length as u64, terminated: false, cut: false, raw_end: None });
         return Ok(());
     }
     let mut shrinker = Shrinker::default();
@@ -117,6 +123,13 @@ pub fn as_one_line(mut reader: impl Read, buffer: &mut Vec<u8>, visit: impl FnOn
         fresh = reader.read(buffer)?;
         length += fresh;
     }
-    visit(Line { bytes: shrinker.bytes(), length: length as u64, terminated: false, cut: shrinker.cut, raw_end: None });
+    visit(Line {
+        bytes: shrinker.bytes(),
+        offset: 0,
+        length: length as u64,
+        terminated: false,
+        cut: shrinker.cut,
+        raw_end: None,
+    });
     Ok(())
 }

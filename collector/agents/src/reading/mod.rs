@@ -13,6 +13,6 @@ pub mod sqlite;
 pub use driga_model::history::{Cursor, Depth};
 
 pub use self::files::{Parser, finder, json_files, skim};
-pub use self::reader::{Follower, Job, Reader, Reading, Stretch};
+pub use self::reader::{Follower, Job, Reader, Reading};
 pub use self::shrink::SHORTEST_CUT_TEXT;
 pub use self::sieve::Sieve;

@@ -41,16 +41,16 @@ pub trait Reader: Sync {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    /// Emits at least the texts of the records that pass the sieve, and perhaps some that a conversation leaves out.
-    /// The locators only tell records apart.
-    fn sift(&self, path: &Path, _sieve: &Sieve, _buffer: &mut Vec<u8>, follower: Follower) -> io::Result<()> {
-        self.replay_from(path, Locator::default(), follower)
+    /// Whether [`Self::replay_from`] can go straight to a record that [`Self::sift`] found, and read it right without
+    /// the ones far before it.
+    fn can_replay_a_part(&self, _path: &Path) -> bool {
+        false
     }
 
-    /// Stretches, in order, that hold every record which passes one of the sieves. The default suits an agent
-    /// that may write a record again, because only a replay from the start knows every repeat.
-    fn stretches(&self, _path: &Path, _sieves: &[&Sieve], _buffer: &mut Vec<u8>) -> io::Result<Vec<Stretch>> {
-        Ok(vec![Stretch::WHOLE])
+    /// Emits at least the texts of the records that pass the sieve, and perhaps some that a conversation leaves out.
+    /// Unless [`Self::can_replay_a_part`], the locators only tell records apart, and `from` must be the start.
+    fn sift(&self, path: &Path, from: Locator, _: &Sieve, _buffer: &mut Vec<u8>, follower: Follower) -> io::Result<()> {
+        self.replay_from(path, from, follower)
     }
 
     /// Reads as little as it takes to say whose transcript this is. The rest of the digest means nothing.
@@ -67,26 +67,6 @@ pub trait Reader: Sync {
 
 /// A listener that says when it has seen enough. It still gets the rest of that record's events.
 pub type Follower<'a> = &'a mut dyn FnMut(Locator, &Event) -> ControlFlow<()>;
-
-/// A run of records that a search wants.
-#[derive(Clone, Copy)]
-pub struct Stretch {
-    /// Several entries before the first record, where a replay may start.
-    pub lead_in: Locator,
-    /// A later start that is usually enough for a call and its result.
-    pub short_lead_in: Locator,
-    pub first: Locator,
-    pub last: Locator,
-}
-
-impl Stretch {
-    pub const WHOLE: Self = Self {
-        lead_in: Locator { offset: 0 },
-        short_lead_in: Locator { offset: 0 },
-        first: Locator { offset: 0 },
-        last: Locator { offset: u64::MAX },
-    };
-}
 
 pub struct Job<'a> {
     pub path: &'a Path,

@@ -23,6 +23,8 @@ pub enum Detail<'a> {
     Forked,
     /// The reply that follows in this record is no entry of its own: it repeats one, or the model never wrote it.
     RedundantReply,
+    /// The reply that follows in this record is redundant if the parser has missed an earlier one of the same turn.
+    PerhapsRedundantReply,
     /// The record was too large to read whole, and its texts were cut.
     Shortened,
 }

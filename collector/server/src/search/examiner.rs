@@ -1,32 +1,29 @@
 //! Decides whether one session matches, by steps that each cost more than the last and are needed less often: a sieve
 //! over its raw bytes, its digest, and a replay of its conversation.
 
-use std::collections::VecDeque;
-use std::path::Path;
 use std::sync::Arc;
 
 use driga_agents::containment;
-use driga_agents::conversation::{Conversation, Passage, Scope, visit_passages};
+use driga_agents::conversation::{Conversation, Passages, Scope};
 use driga_agents::reading::{Depth, Job, Reading};
 use driga_model::capture::Policy;
-use driga_model::evidence::{EntryId, Transcript, Turn};
+use driga_model::evidence::{Transcript, Turn};
 use driga_model::state::Session;
 use driga_proto::time::{Millis, timestamp};
-use driga_proto::v1::{ExcerptKind, FoundSession, Mode, Project, SearchExcerpt};
+use driga_proto::v1::{FoundSession, Mode, Project};
 
-use super::changed_file::{ChangedFile, normalize};
-use super::excerpts::{Matches, around_match, highlights};
+use super::changed_file::normalize;
+use super::excerpts::{Found, Matches, highlights};
 use super::families::{Family, File, Listing};
+use super::matcher::Matcher;
 use super::order::Rank;
 use super::plan::Plan;
+use super::scratch::with_buffer;
 use super::sifter::Sifter;
 use crate::context::Context;
 use crate::records::naming::title;
-use crate::views::excerpts::{first_message, relative_to};
+use crate::views::excerpts::first_message;
 use crate::wire;
-
-/// A call's input and results match as one entry, if no more than this many others match between them.
-const ENTRIES_REMEMBERED: usize = 64;
 
 /// One thread's share of a search.
 pub struct Examiner<'a> {
@@ -71,7 +68,7 @@ impl<'a> Examiner<'a> {
         let mut matches = Matches::default();
         if plan.scope.said || plan.file.is_some() {
             self.read(&recorded, lead_files, project.as_ref(), &mut matches);
-            for files in members {
+            while let Some(files) = members.next().filter(|_| matches.has_use_for(plan.wanted(), false)) {
                 let worker = self.sifter.may_add_a_match(files).then(|| self.session_in(files)).flatten();
                 if let Some(worker) = worker.filter(|worker| !self.is_copied_worker(worker, family)) {
                     self.read(&worker, files, project.as_ref(), &mut matches);
@@ -81,8 +78,8 @@ impl<'a> Examiner<'a> {
         // The store may have yet to erase its titles after a change of policy.
         let title = title(context, lead).filter(|_| context.policy() >= Policy::Titles);
         let in_title = title.as_ref().map_or(0, |title| self.plan.terms.found_in(title));
-        let has_everything = matches.has_all(plan.terms.all() & !in_title, plan.file.is_some());
-        (has_everything && (matches.count > 0 || self.was_active(&recorded)))
+        let has_everything = matches.has_all(Found { terms: plan.terms.all() & !in_title, ..plan.wanted() });
+        (has_everything && (!matches.is_empty() || self.was_active(&recorded)))
             .then(|| (rank, self.describe(lead, title, project, matches)))
     }
 
@@ -117,7 +114,7 @@ impl<'a> Examiner<'a> {
         }
         let earlier = known.as_ref().map(|known| (&known.cursor, &*known.transcript));
         let job = Job { path: &file.path, earlier, depth: Depth::Full, policy, is_hurried: false };
-        let reading = self.sifter.with_buffer(|buffer| containment::read(reader, job, buffer));
+        let reading = with_buffer(|buffer| containment::read(reader, job, buffer));
         let Reading { stamp, cursor, transcript, .. } =
             self.listing.unless_unreadable(file.agent, &file.path, reading)?;
         let transcript = Arc::new(transcript);
@@ -129,56 +126,33 @@ impl<'a> Examiner<'a> {
     }
 
     /// Adds the matches in one session's conversation.
-    fn read(&self, session: &Session, files: &[File], project: Option<&Project>, matches: &mut Matches) {
-        let (agent, plan) = (files[0].agent, self.plan);
-        let sieves: Vec<_> = plan.terms.iter().map(|term| &term.sieve).collect();
-        let is_wanted = |wanted: &ChangedFile, path: &Path| wanted.covers(self.context, &normalize(path), project);
-        for path in Conversation::new(agent, &session.transcripts).files() {
+    fn read(&mut self, session: &Session, files: &'a [File], project: Option<&Project>, matches: &mut Matches) {
+        let Self { context, plan, is_cancelled, .. } = *self;
+        for path in Conversation::new(files[0].agent, &session.transcripts).files() {
             let Some(transcript) = session.transcripts.iter().find(|it| it.path == *path) else { continue };
+            let Some(file) = files.iter().find(|file| file.path == path) else { continue };
             let edits = plan.file.as_ref().is_some_and(|wanted| {
-                transcript.files_changed_cut || transcript.files_changed.keys().any(|it| is_wanted(wanted, it.as_ref()))
+                let is_wanted = |path: &String| wanted.covers(context, &normalize(path.as_ref()), project);
+                transcript.files_changed_cut || transcript.files_changed.keys().any(is_wanted)
             });
-            let scope = Scope { edits, ..plan.scope_of(agent) };
-            if !scope.said && !scope.edits {
+            let first = self.sifter.first_record_with_a_term(file);
+            if first.is_none() && !edits {
                 continue;
             }
-            let (copied_until, mut recent) = (self.copied_until(&files[0], transcript), VecDeque::<EntryId>::new());
-            let mut add = |passage: Passage| {
-                if passage.at.is_some_and(|at| !plan.period.contains(&at)) {
-                    return;
-                }
-                let is_copied = Some(passage.entry.offset) <= copied_until;
-                if let (ExcerptKind::Edit, Some(wanted)) = (passage.kind, &plan.file) {
-                    let edited = normalize(&transcript.path_on_host(passage.text));
-                    if !is_wanted(wanted, &edited) {
-                        return;
-                    }
-                    if is_copied {
-                        matches.add_copied(0);
-                    } else {
-                        matches.add(0, true, |_| self.excerpt_of_edit(session, &passage, &edited, wanted));
-                    }
-                } else if let terms @ 1.. = self.plan.terms.found_in(passage.text) {
-                    if is_copied {
-                        return matches.add_copied(terms);
-                    }
-                    let is_new_entry = !recent.contains(&passage.entry);
-                    recent.truncate(ENTRIES_REMEMBERED - 1);
-                    recent.push_front(passage.entry);
-                    matches.add(terms, is_new_entry, |shown| {
-                        let (text, highlights) = around_match(passage.text, &self.plan.terms, shown);
-                        SearchExcerpt { text, highlights, ..self.excerpt(session, &passage) }
-                    });
-                }
+            let passages =
+                Passages { reader: file.agent.reader(), path, scope: Scope { edits, ..plan.scope_of(file.agent) } };
+            let copied_until = self.copied_until(file, transcript);
+            let matcher =
+                &mut Matcher { context, plan, is_cancelled, session, project, transcript, copied_until, matches };
+            // An edit is recorded by a call and its result together, so no sieve finds it.
+            let outcome = match first.filter(|_| !edits) {
+                Some(first) => with_buffer(|buffer| passages.visit_wanted(first, &plan.terms.sieve, buffer, matcher)),
+                None => passages.visit_all(matcher),
             };
-            let visit = |buffer: &mut _| {
-                visit_passages(agent.reader(), path, scope, &sieves, buffer, self.is_cancelled, &mut add)
-            };
-            self.listing.unless_unreadable(agent, path, self.sifter.with_buffer(visit));
+            self.listing.unless_unreadable(file.agent, path, outcome);
         }
     }
 
-    /// The offset of the last record that was copied from a session which is still on disk.
     fn copied_until(&self, file: &File, transcript: &Transcript) -> Option<u64> {
         (!transcript.hosted).then_some(())?;
         let copies = file.agent.reader().copied_history(&transcript.path);
@@ -188,40 +162,6 @@ impl<'a> Examiner<'a> {
             .filter(|(origin, _)| self.listing.has(containment::key_in(&transcript.path, *origin)))
             .map(|(_, last)| last.offset)
             .max()
-    }
-
-    fn excerpt(&self, session: &Session, passage: &Passage) -> SearchExcerpt {
-        let agent = driga_agents::named(session.agent());
-        let source = match (passage.kind, session.parent()) {
-            (ExcerptKind::Message, Some(_)) => "Lead",
-            (ExcerptKind::Message | ExcerptKind::Command, _) => "You",
-            (ExcerptKind::Reply, Some(_)) => "Worker",
-            (ExcerptKind::Reply, None) => agent.map_or("", |agent| agent.display_name()),
-            (ExcerptKind::Edit, _) => "Edited",
-            _ => passage.tool.unwrap_or_default(),
-        };
-        let can_open = self.plan.may_read_conversations && agent.is_some_and(|agent| !agent.is_spooled());
-        SearchExcerpt {
-            kind: passage.kind.into(),
-            at: passage.at.map(timestamp),
-            session_id: session.key.to_string(),
-            entry_id: can_open.then(|| passage.entry.to_string()),
-            display_source: source.into(),
-            ..SearchExcerpt::default()
-        }
-    }
-
-    fn excerpt_of_edit(
-        &self,
-        session: &Session,
-        passage: &Passage,
-        path: &Path,
-        wanted: &ChangedFile,
-    ) -> SearchExcerpt {
-        let (text, part) =
-            (relative_to(session, &path.to_string_lossy()).to_owned(), wanted.relative.to_string_lossy());
-        let highlights = highlights(&text, text.rfind(&*part).map(|start| start..start + part.len()));
-        SearchExcerpt { text, highlights, ..self.excerpt(session, passage) }
     }
 
     fn describe(
@@ -251,7 +191,6 @@ impl<'a> Examiner<'a> {
             active_at: lead.active_at().map(timestamp),
             forked_from_id: lead.either(|it| it.forked_from, |_| None).map(|origin| origin.to_string()),
             display_first_message: needs_name.then(|| first_message(self.context, lead)).flatten(),
-            matches: matches.count,
             excerpts: matches.into_excerpts(),
             ..FoundSession::default()
         }

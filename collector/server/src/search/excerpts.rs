@@ -1,7 +1,8 @@
-//! Counts a session's matches, and keeps a few of them as excerpts, in memory that does not grow with their number.
+//! Keeps a few of a session's matches as excerpts, and says when no further match could change them.
 
 use std::ops::Range;
 
+use driga_model::evidence::EntryId;
 use driga_proto::v1::{Highlight, SearchExcerpt};
 
 use super::terms::{TermSet, Terms};
@@ -11,53 +12,87 @@ const MOST_EXCERPTS: usize = 3;
 const LEAD_IN: usize = 60;
 const LENGTH: usize = 240;
 
+/// Some terms, and perhaps an edit of the wanted file.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Found {
+    pub terms: TermSet,
+    pub edit: bool,
+}
+
+impl Found {
+    pub const EDIT: Self = Self { terms: 0, edit: true };
+
+    fn with(self, other: Self) -> Self {
+        Self { terms: self.terms | other.terms, edit: self.edit || other.edit }
+    }
+
+    fn includes(self, other: Self) -> bool {
+        self.with(other) == self
+    }
+}
+
+struct Kept {
+    /// Whether it is the first to show a term or an edit.
+    is_first: bool,
+    /// A call's input and results are one entry, and show once. An edit has none.
+    entry: Option<EntryId>,
+    excerpt: SearchExcerpt,
+}
+
 #[derive(Default)]
 pub struct Matches {
-    pub count: u64,
-    terms: TermSet,
-    has_edit: bool,
-    /// The same for the history that a fork copied, which is neither counted nor shown.
-    copied_terms: TermSet,
-    has_copied_edit: bool,
-    /// Each with whether it is the first to show a term or an edit.
-    kept: Vec<(bool, SearchExcerpt)>,
+    own: Found,
+    /// In the history that a fork copied, which is not shown.
+    copied: Found,
+    kept: Vec<Kept>,
 }
 
 impl Matches {
-    /// `excerpt` is given the terms that it should show. An edit has no terms.
-    pub fn add(&mut self, terms: TermSet, is_new_entry: bool, excerpt: impl FnOnce(TermSet) -> SearchExcerpt) {
-        let new_terms = terms & !self.terms;
-        let is_first = new_terms != 0 || (terms == 0 && !self.has_edit);
-        self.count += u64::from(is_new_entry);
-        self.terms |= terms;
-        self.has_edit |= terms == 0;
+    /// `excerpt` is given the terms that it should show.
+    pub fn add(&mut self, found: Found, entry: EntryId, excerpt: impl FnOnce(TermSet) -> SearchExcerpt) {
+        let (is_first, new_terms) = (!self.own.includes(found), found.terms & !self.own.terms);
+        let entry = (!found.edit).then_some(entry);
+        let is_shown = entry.is_some() && self.kept.iter().any(|kept| kept.entry == entry);
+        self.own = self.own.with(found);
         if is_first
-            && self.kept.len() == MOST_EXCERPTS
-            && let Some(repeat) = self.kept.iter().rposition(|(is_first, _)| !is_first)
+            && self.is_full()
+            && let Some(repeat) = self.kept.iter().rposition(|kept| !kept.is_first)
         {
             self.kept.remove(repeat);
         }
-        if self.kept.len() < MOST_EXCERPTS && (is_first || is_new_entry) {
-            self.kept.push((is_first, excerpt(if new_terms == 0 { terms } else { new_terms })));
+        if !self.is_full() && (is_first || !is_shown) {
+            let excerpt = excerpt(if new_terms == 0 { found.terms } else { new_terms });
+            self.kept.push(Kept { is_first, entry, excerpt });
         }
     }
 
-    /// An edit has no terms.
-    pub fn add_copied(&mut self, terms: TermSet) {
-        self.copied_terms |= terms;
-        self.has_copied_edit |= terms == 0;
+    pub fn add_copied(&mut self, found: Found) {
+        self.copied = self.copied.with(found);
+    }
+
+    /// Whether adding this could change anything.
+    pub fn has_use_for(&self, found: Found, is_copied: bool) -> bool {
+        match is_copied {
+            true => !self.copied.includes(found),
+            false => found != Found::default() && !(self.is_full() && self.own.includes(found)),
+        }
     }
 
     /// A fork's copied history may complete a match. If it matches by itself, that hit belongs to the original.
-    pub fn has_all(&self, wanted: TermSet, needs_edit: bool) -> bool {
-        let is_all = |terms: TermSet, has_edit: bool| terms & wanted == wanted && has_edit == needs_edit;
-        is_all(self.terms, self.has_edit)
-            || (is_all(self.terms | self.copied_terms, self.has_edit || self.has_copied_edit)
-                && !is_all(self.copied_terms, self.has_copied_edit))
+    pub fn has_all(&self, wanted: Found) -> bool {
+        self.own.includes(wanted) || (self.own.with(self.copied).includes(wanted) && !self.copied.includes(wanted))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.kept.is_empty()
+    }
+
+    fn is_full(&self) -> bool {
+        self.kept.len() == MOST_EXCERPTS
     }
 
     pub fn into_excerpts(self) -> Vec<SearchExcerpt> {
-        let mut excerpts: Vec<_> = self.kept.into_iter().map(|(_, excerpt)| excerpt).collect();
+        let mut excerpts: Vec<_> = self.kept.into_iter().map(|kept| kept.excerpt).collect();
         excerpts.sort_by_key(|excerpt| excerpt.at.map(driga_proto::time::millis));
         excerpts
     }

@@ -5,8 +5,10 @@ mod departed;
 mod examiner;
 mod excerpts;
 mod families;
+mod matcher;
 mod order;
 mod plan;
+mod scratch;
 mod sifter;
 mod terms;
 
@@ -16,7 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use anyhow::Result;
-use driga_engine::Roots;
+use driga_engine::{Roots, thread_count};
 use driga_proto::gap;
 use driga_proto::text::count;
 use driga_proto::v1::search_service_server::SearchService;
@@ -43,7 +45,6 @@ use crate::services::{Answer, Services, Snapshots, caller, request};
 use crate::tasks;
 use crate::views::envelope;
 
-const MOST_THREADS: usize = 8;
 /// With this many answers unread, the search waits for its reader.
 const MOST_UNREAD: usize = 64;
 const MOST_PATHS_NAMED: usize = 5;
@@ -117,8 +118,7 @@ impl SearchServer {
 
 /// The pool's threads end with the search.
 fn list(roots: &Roots) -> Result<(ThreadPool, Listing), Status> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+    let pool = ThreadPoolBuilder::new().num_threads(thread_count()).build();
     let pool = pool.map_err(|error| Status::resource_exhausted(format!("cannot start a search: {error}")))?;
     let listing = pool.install(|| Listing::read(roots));
     Ok((pool, listing))

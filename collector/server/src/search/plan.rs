@@ -9,6 +9,7 @@ use driga_proto::v1::SearchQuery;
 use tonic::Status;
 
 use super::changed_file::ChangedFile;
+use super::excerpts::Found;
 use super::order::Rank;
 use super::terms::Terms;
 use crate::caller::Caller;
@@ -66,6 +67,11 @@ impl Plan {
     /// What an agent's hooks have spooled is not its conversation.
     pub fn scope_of(&self, agent: &dyn Agent) -> Scope {
         if agent.is_spooled() { Scope::default() } else { self.scope }
+    }
+
+    /// What a session must have.
+    pub fn wanted(&self) -> Found {
+        Found { terms: self.terms.all(), edit: self.file.is_some() }
     }
 
     pub fn withholds_text(&self) -> bool {

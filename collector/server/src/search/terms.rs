@@ -9,6 +9,7 @@ use driga_agents::reading::Sieve;
 use regex::{Regex, RegexBuilder};
 use regex_syntax::ParserBuilder;
 use regex_syntax::ast::{self, Ast, ClassSetItem};
+use regex_syntax::hir::Hir;
 use tonic::Status;
 use unicode_normalization::UnicodeNormalization;
 
@@ -22,17 +23,22 @@ pub type TermSet = u64;
 pub struct Term {
     pub pattern: Regex,
     pub sieve: Sieve,
+    parsed: Hir,
 }
 
 /// The longest comes first, since it is the likeliest to rule a session out.
 #[derive(Default)]
-pub struct Terms(Vec<Term>);
+pub struct Terms {
+    each: Vec<Term>,
+    /// Passes what any term's sieve does.
+    pub sieve: Sieve,
+}
 
 impl Deref for Terms {
     type Target = [Term];
 
     fn deref(&self) -> &[Term] {
-        &self.0
+        &self.each
     }
 }
 
@@ -54,7 +60,7 @@ impl Term {
         let mut builder = RegexBuilder::new(pattern);
         let pattern = builder.case_insensitive(ignores_case).multi_line(true).size_limit(LARGEST_PROGRAM).build();
         let pattern = pattern.map_err(|_| Status::invalid_argument("the regular expression is too large"))?;
-        Ok(Self { pattern, sieve: Sieve::new(&parsed) })
+        Ok(Self { pattern, sieve: Sieve::new(&parsed), parsed })
     }
 }
 
@@ -79,12 +85,16 @@ impl Terms {
             count if count > TermSet::BITS as usize => {
                 Err(Status::invalid_argument(format!("a query may have at most {} words", TermSet::BITS)))
             }
-            _ => patterns.iter().map(|pattern| Term::new(pattern, !has_capitals)).collect::<Result<_, _>>().map(Self),
+            _ => {
+                let each: Vec<_> = patterns.iter().map(|it| Term::new(it, !has_capitals)).collect::<Result<_, _>>()?;
+                let sieve = Sieve::new(&Hir::alternation(each.iter().map(|term| term.parsed.clone()).collect()));
+                Ok(Self { each, sieve })
+            }
         }
     }
 
     pub fn all(&self) -> TermSet {
-        (0..self.0.len()).fold(0, |set, index| set | 1 << index)
+        (0..self.len()).fold(0, |set, index| set | 1 << index)
     }
 
     pub fn found_in(&self, text: &str) -> TermSet {
