@@ -210,6 +210,20 @@ fn undo_removes_the_configuration_and_the_directories_that_setup_made() {
 }
 
 #[test]
+fn undo_keeps_a_blank_configuration_and_empty_directories_that_were_there() {
+    let home = with_agents();
+    home.write(".claude-work/settings.json", r#"{"model": "opus"}"#);
+    let (config, units) = (home.write(".config/driga/config.toml", "\n"), home.join(".config/systemd/user"));
+    fs::create_dir_all(&units).unwrap();
+    let _stop = StopsService(&home);
+    for _ in 0..2 {
+        assert_contains(&succeed(&home, "setup --yes"), &["added the profile ~/.claude-work"]);
+        succeed(&home, "setup --undo --yes");
+        assert_eq!((fs::read_to_string(&config).unwrap().as_str(), fs::read_dir(&units).unwrap().count()), ("\n", 0));
+    }
+}
+
+#[test]
 fn a_configuration_that_is_read_only_or_missing_for_now_is_left_alone() {
     let home = without_manager();
     let mut other_profile = Claude::ended(&home, 1);

@@ -88,7 +88,7 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
     }
     match command {
         Command::Install { .. } => service::install(manager, &ui.paths)?,
-        Command::Uninstall if is_installed => manager.remove()?,
+        Command::Uninstall if is_installed => service::uninstall(manager, &ui.paths)?,
         Command::Uninstall | Command::Status => {}
         Command::Logs { lines, follow } => {
             ensure!(!ui.json, "the log has no JSON form");

@@ -1,6 +1,7 @@
 //! Runs the collector under the system's manager of user services. See `docs/configuration.md`.
 
 mod background;
+mod directories;
 mod launchd;
 mod systemd;
 
@@ -78,7 +79,12 @@ pub fn install(manager: &dyn Manager, paths: &Paths) -> Result<()> {
     if background.file().exists() {
         background.remove()?;
     }
+    directories::note_missing(manager.file(), paths);
     manager.install(&definition)
+}
+
+pub fn uninstall(manager: &dyn Manager, paths: &Paths) -> Result<()> {
+    manager.remove().inspect(|()| directories::remove_noted(manager.file(), paths))
 }
 
 /// A manager calls a service running as soon as it has forked. Another collector's answer will do: the service takes over.

@@ -61,9 +61,6 @@ impl Manager for Systemd {
         self.stop()?;
         self.tell(&["disable", UNIT])?;
         remove_file(&self.file)?;
-        // Installing makes these directories. One that holds anything else stays.
-        let wants = self.file.with_file_name("default.target.wants");
-        wants.ancestors().take(3).for_each(|directory| _ = std::fs::remove_dir(directory));
         self.tell(&["daemon-reload"])
     }
 

@@ -7,6 +7,7 @@ use driga_host::private_files as files;
 use driga_model::capture::scrub;
 use driga_proto::v1::{HookAction, HookChange};
 
+use super::record::Record;
 use super::replace::{is_read_only, replace};
 use super::{Setup, backup, diff, marked_roots};
 
@@ -33,9 +34,11 @@ impl Setup {
         let may_add = !would_reset && !is_read_only(&self.paths.config);
         let mut edit = RootsEdit { after: before.clone(), before, added: Vec::new(), warnings: Vec::new() };
         if action == HookAction::Uninstall {
-            // A file that holds nothing of the user's is removed, unless that would leave a broken link.
-            let is_kept = |text: &String| text != marked_roots::FIRST_LINE || self.paths.config.is_symlink();
-            edit.after = edit.before.as_deref().map(marked_roots::remove_all).filter(is_kept);
+            edit.after = edit.before.as_deref().map(marked_roots::remove_all);
+            // A file that holds nothing of the user's is blank again or is removed, unless that would break a link.
+            if let Some(bare) = edit.after.take_if(|text| text == marked_roots::FIRST_LINE) {
+                edit.after = Record::read(&self.paths).blank_config.or(self.paths.config.is_symlink().then_some(bare));
+            }
         }
         for (agent, root) in self.unread_profiles.iter().filter(|_| action == HookAction::Install) {
             let (agent, root) = (agent.name(), self.shown(root));
@@ -73,11 +76,16 @@ impl RootsEdit {
 
     pub fn write(&self, setup: &Setup) -> Result<()> {
         let private: PathBuf = backup::directory(&setup.paths.data_dir, OWNER, &setup.paths.config);
-        if self.after.is_none() {
+        if self.after.as_deref().is_none_or(marked_roots::is_blank) {
             driga_engine::forget_earlier_settings(&setup.paths)?;
         }
         replace(&setup.paths.config, self.before.as_deref(), self.after.as_deref(), &private)?;
         let _ = std::fs::remove_dir(private);
+        Record::update(&setup.paths, |record| match &self.before {
+            _ if self.added.is_empty() => record.blank_config = None,
+            Some(text) if !marked_roots::is_blank(text) => {}
+            blank => record.blank_config = blank.clone(),
+        });
         Ok(())
     }
 }

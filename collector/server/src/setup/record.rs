@@ -17,6 +17,8 @@ const FILE: &str = "setup.json";
 pub struct Record {
     /// The directories that were made to hold Driga's files.
     created_directories: BTreeSet<PathBuf>,
+    /// The configuration file, if it held only white space before profiles were added to it.
+    pub blank_config: Option<String>,
     /// Each agent and directory that `driga setup` covered. The variable that named one may be unset later.
     pub profiles: BTreeSet<(String, PathBuf)>,
     /// When `driga setup` last changed the hooks of each agent that loads them only as it starts.

@@ -91,5 +91,8 @@ async fn start(manager: &dyn Manager, paths: &Paths) -> Result<()> {
 /// Both may exist: a collector is left in the background when the service's manager does not answer.
 fn remove(paths: &Paths) -> Result<()> {
     let managers = [Box::new(Background::new(paths)), service::system_manager(paths)];
-    managers.iter().filter(|manager| manager.file().exists()).try_for_each(|manager| manager.remove())
+    managers
+        .iter()
+        .filter(|manager| manager.file().exists())
+        .try_for_each(|manager| service::uninstall(&**manager, paths))
 }
