@@ -51,7 +51,16 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
     let wanted = if is_whole { usize::MAX } else { limit.unwrap_or(100) as usize };
     let from = from.or(is_whole.then(|| START.into()));
     let query = LogQuery { id, before, from, limit: 0, details: full || markdown || ui.json };
-    let response = ask(ui, async |connection| read(connection, query.clone(), wanted).await).await?;
+    let names_next = !(follow || markdown || ui.json);
+    let read = async |connection: &Connection| {
+        let response = read(connection, query.clone(), wanted).await?;
+        let next = match response.get_ref().data.as_ref().filter(|view| names_next && view.has_later) {
+            Some(view) => entry_after(connection, view).await?,
+            None => None,
+        };
+        Ok(response.map(|response| (response, next)))
+    };
+    let (response, next) = ask(ui, read).await?;
     ui.answer(&response, (&response.envelope, &response.data), |ui, envelope, view| {
         if markdown {
             return log_markdown::write(ui.raw(), view);
@@ -64,8 +73,7 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
         }
         log_text::print(ui, &view.entries, full);
         if !follow {
-            let later = view.entries.last().filter(|_| view.has_later);
-            let later = later.map(|last| format!("Later: driga log {} --from {}", session.id, last.id));
+            let later = next.as_ref().map(|next| format!("Later: driga log {} --from {next}", session.id));
             ui.footer(
                 envelope,
                 later.into_iter().chain(view.entries.is_empty().then(|| "Nothing has been said yet".into())),
@@ -79,6 +87,12 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
         },
         None => Ok(()),
     }
+}
+
+async fn entry_after(connection: &Connection, view: &LogView) -> Result<Option<String>, tonic::Status> {
+    let (id, from) = (view.session.clone().unwrap_or_default().id, view.entries.last().map(|last| last.id.clone()));
+    let page = read(connection, LogQuery { id, from, ..LogQuery::default() }, 2).await?.into_inner().data;
+    Ok(page.and_then(|page| Some(page.entries.into_iter().nth(1)?.id)))
 }
 
 /// Joins as many pages as it takes.
