@@ -86,9 +86,9 @@ impl Titles {
         started_at: Millis,
         fresh_for: Duration,
     ) -> (Option<Pane>, Option<Millis>) {
-        // An answer from before the process started may be about an earlier pane that had the same tty.
+        // An answer from around the process's start may lack its pane, or be about an earlier one with the same tty.
         let age = Duration::from_millis((time::now() - started_at).try_into().unwrap_or(0));
-        let server = self.ask(socket, age.min(fresh_for).max(FRESH_FOR));
+        let server = self.ask(socket, (age / 2).min(fresh_for).max(FRESH_FOR));
         (server.pane(tty).cloned(), server.worth_waiting_until())
     }
 
