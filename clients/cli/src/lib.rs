@@ -8,6 +8,7 @@ mod help;
 mod process_tree;
 mod prompt_card;
 mod qr;
+mod quota_lines;
 mod service;
 mod session_table;
 mod table;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use driga_host::containers;
 use driga_host::processes::shared::{Shared, is_driven, shared};
-use driga_host::processes::{same_directory, system};
+use driga_host::processes::{Environment, same_directory, system};
 use driga_model::evidence::{Presence, SessionKey};
 
 use crate::processes::MarkVariables;
@@ -53,7 +53,7 @@ impl Origin {
         if !home.is_some_and(|home| is_own_home(Path::new(home), own_home)) {
             return Self {
                 is_bare: home.is_none(),
-                is_hidden: environment.0.is_none(),
+                is_hidden: environment.is_hidden(),
                 has_other_home: home.is_some(),
                 is_headless,
                 ..Self::default()
@@ -96,9 +96,8 @@ fn is_own_home(home: &Path, own_home: &Path) -> bool {
     !home.starts_with(own_home.join("Library/Containers")) && same_directory(home, own_home)
 }
 
-/// Whether a process carries the marks of one of these live sessions, or marks that may be those of one.
-pub fn is_marked_by(pid: u32, live: &[&Presence]) -> bool {
-    let environment = Environment::of(pid);
+/// Whether an environment carries the marks of one of these live sessions, or marks that may be those of one.
+pub fn is_marked_by(environment: &Environment, live: &[&Presence]) -> bool {
     AGENTS.iter().any(|agent| {
         let names = agent.marks();
         let session =
@@ -113,29 +112,4 @@ pub fn is_marked_by(pid: u32, live: &[&Presence]) -> bool {
                 || (is_flagged && presence.agent == agent.name())
         })
     })
-}
-
-/// A process's environment, read once, or None if the system hides it. An empty variable counts as unset.
-struct Environment(Option<Vec<String>>);
-
-impl Environment {
-    fn of(pid: u32) -> Self {
-        Self(system::environment(pid))
-    }
-
-    fn get(&self, name: &str) -> Option<&str> {
-        self.0
-            .as_ref()?
-            .iter()
-            .find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='))
-            .filter(|value| !value.is_empty())
-    }
-
-    fn has(&self, name: Option<&str>) -> bool {
-        name.is_some_and(|name| self.get(name).is_some())
-    }
-
-    fn pid(&self, name: Option<&str>) -> Option<u32> {
-        self.get(name?)?.parse().ok()
-    }
 }

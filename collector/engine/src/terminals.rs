@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use driga_agents::processes::{AgentProcess, Processes};
 use driga_host::files::Stamp;
-use driga_host::processes::{Entry, system, variables};
+use driga_host::processes::{Entry, MOST_ANCESTORS, system, variables};
 use driga_host::{json_file, log, tmux};
 use driga_model::capture::Policy;
 use driga_model::evidence::{ProcessId, SessionKey, Transcript};
@@ -23,7 +23,6 @@ use crate::prompt_history::PromptHistory;
 const WINDOW_NAME_FRESH_FOR: Duration = Duration::from_secs(10);
 /// The sessions that one event cuts off go one by one, and its item waits this long so that its alert counts them all.
 const COUNTED_AFTER: Millis = 500;
-const MOST_ANCESTORS: usize = 64;
 
 pub struct TerminalRecord {
     pub current: Terminals,

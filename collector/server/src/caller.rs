@@ -4,7 +4,7 @@ use std::path::Path;
 
 use driga_agents::marks::is_marked_by;
 use driga_chat::keeper::{is_keeper, is_marked};
-use driga_host::processes::{Entry, MOST_ANCESTORS, applications_among, system};
+use driga_host::processes::{Entry, Environment, MOST_ANCESTORS, applications_among, system};
 use driga_model::capture::Policy;
 use driga_model::evidence::Presence;
 use driga_proto::namespaces::{Standing, standing};
@@ -71,7 +71,7 @@ impl Caller {
         }
 
         // A command that an agent started and let go of still carries its marks.
-        !is_marked_by(entry.id.pid, &live(records).collect::<Vec<_>>())
+        !is_marked_by(&Environment::of(entry.id.pid), &live(records).collect::<Vec<_>>())
     }
 
     /// An application passes its opener's marks on to the user's commands. These stay refused, since the agent can have
@@ -81,7 +81,10 @@ impl Caller {
         if ancestors.iter().any(|it| is_agent(records, it)) {
             return None;
         }
-        let may_be_marked = |&pid: &u32| is_marked_by(pid, &live) || system::environment(pid).is_none();
+        let may_be_marked = |&pid: &u32| {
+            let environment = Environment::of(pid);
+            environment.is_hidden() || is_marked_by(&environment, &live)
+        };
         let applications =
             applications_among(&Vec::from_iter(ancestors.iter().map(|it| it.id.pid).filter(may_be_marked)));
         Policy::name(&ancestors.iter().rfind(|it| applications.iter().any(|(pid, _)| *pid == it.id.pid))?.name)

@@ -1,13 +1,13 @@
 use anyhow::Result;
-use driga_connect::{inbox_words, queries, quota_words, words};
+use driga_connect::{inbox_words, queries, words};
 use driga_proto::time;
 use driga_proto::v1::{GetSummaryRequest, State, SummaryQuery};
 
 use super::Scope;
 use crate::ask::ask;
-use crate::session_table;
 use crate::table::{self, Row};
-use crate::ui::{ACCENT, BOLD, DIM, PLAIN, Ui, span, style};
+use crate::ui::{ACCENT, BOLD, DIM, PLAIN, Ui, span};
+use crate::{quota_lines, session_table};
 
 /// So that the summary stays one screen. Those that need the user are never left out.
 const MOST_ROWS: usize = 14;
@@ -52,12 +52,7 @@ pub async fn run(Args { scope }: Args, ui: &mut Ui) -> Result<()> {
             rows.extend((hidden > 0).then(|| Row::Across(span(DIM, format!("and {hidden} more in `driga agents`")))));
             table::print(ui, session_table::BRIEF_COLUMNS, false, rows);
         }
-        if !view.quotas.is_empty() {
-            ui.line(&[]);
-            for quota in &view.quotas {
-                ui.hanging(&[], style(quota_words::tone(quota)), &words::quota(quota, now));
-            }
-        }
+        quota_lines::print(ui, &view.quotas);
         let is_plain = view.needs_you.iter().all(|lead| lead.state() == State::Waiting);
         let why = (!is_plain).then(|| "`driga inbox` says why each needs you".into());
         ui.footer(envelope, session_table::legend(view.needs_you.iter().chain(shown)).chain(why));

@@ -1,15 +1,16 @@
 use anstyle::Style;
 use anyhow::Result;
-use driga_connect::{queries, quota_words, words};
+use driga_connect::{queries, words};
 use driga_proto::period::{self, Until};
-use driga_proto::time::{self, Millis, timestamp};
+use driga_proto::time::{Millis, timestamp};
 use driga_proto::v1::{ExportUsageRequest, GetUsageRequest, Grouping, Spend, UsageQuery, UsageView};
 
 use super::Scope;
 use crate::ask::ask;
+use crate::quota_lines;
 use crate::session_table::print_where_driga_looked;
 use crate::table::{self, Column, Row, number, text};
-use crate::ui::{BOLD, CAUTION, DIM, PLAIN, Span, Ui, span, style};
+use crate::ui::{BOLD, CAUTION, DIM, PLAIN, Span, Ui, span};
 
 const BAR_COLUMNS: f64 = 12.0;
 /// Below this width, six columns of exact counts do not fit.
@@ -80,12 +81,7 @@ pub async fn run(Args { by: (by, then_by), since, until, csv, scope }: Args, ui:
             Some(_) => print_where_driga_looked(ui, envelope, &words::no_usage(view)),
             None => ui.hanging(&[], CAUTION, &words::no_usage(view)),
         }
-        if !view.quotas.is_empty() {
-            ui.line(&[]);
-            for quota in &view.quotas {
-                ui.hanging(&[], style(quota_words::tone(quota)), &words::quota(quota, time::now()));
-            }
-        }
+        quota_lines::print(ui, &view.quotas);
         let partial = view.total.is_some_and(|total| total.cost_usd.is_some() && total.unpriced_tokens > 0);
         let filters = [
             view.project.as_ref().map(|project| format!("only project {}", ui.paths.abbreviate(project))),

@@ -14,13 +14,7 @@ use super::reader::{BRANCHES, Head, Id, MOST_COUNTED, Move, PRIVATE_REFS, REMOTE
 use super::status::{Status, Untracked};
 
 /// Like Git, gix then reads an index without hashing it first. Its threads would cost more than they save.
-const OVERRIDES: [&str; 5] = [
-    "index.skipHash=true",
-    "index.threads=1",
-    "core.deltaBaseCacheLimit=1m",
-    "core.trustCTime=true",
-    "core.safecrlf=false",
-];
+const OVERRIDES: [&str; 4] = ["index.skipHash=true", "index.threads=1", "core.trustCTime=true", "core.safecrlf=false"];
 
 #[derive(Clone)]
 pub struct InProcess {

@@ -56,13 +56,38 @@ pub fn applications_among(pids: &[u32]) -> Vec<(u32, Desktop)> {
     darwin::bundles::applications_among(pids)
 }
 
-/// The values of the named variables, in order. The rest of an environment holds secrets and is dropped.
+/// A process's environment, read once. It holds secrets, so only named variables come out.
+pub struct Environment(Option<Vec<String>>);
+
+impl Environment {
+    pub fn of(pid: u32) -> Self {
+        Self(system::environment(pid))
+    }
+
+    /// Whether the system refuses to show it, as macOS does for Apple's own programs.
+    pub fn is_hidden(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// An empty variable counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let value = self.0.as_ref()?.iter().find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='));
+        value.filter(|value| !value.is_empty())
+    }
+
+    pub fn has(&self, name: Option<&str>) -> bool {
+        name.is_some_and(|name| self.get(name).is_some())
+    }
+
+    pub fn pid(&self, name: Option<&str>) -> Option<u32> {
+        self.get(name?)?.parse().ok()
+    }
+}
+
+/// The values of the named variables, in order.
 pub fn variables<const N: usize>(pid: u32, names: [&str; N]) -> [Option<String>; N] {
-    let environment = system::environment(pid).unwrap_or_default();
-    names.map(|name| {
-        let mut values = environment.iter().filter_map(|entry| entry.strip_prefix(name)?.strip_prefix('='));
-        values.next().filter(|value| !value.is_empty()).map(Into::into)
-    })
+    let environment = Environment::of(pid);
+    names.map(|name| environment.get(name).map(Into::into))
 }
 
 /// `TMUX` holds the socket, the server's pid and a session's number.

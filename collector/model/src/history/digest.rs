@@ -157,9 +157,10 @@ impl DigestFold {
     }
 
     fn note_activity(&mut self, at: Option<Millis>) {
-        // One record that is dated in the future must not take the undated ones out of every report.
-        let is_past = |latest: &Millis| *latest < self.transcript.modified_at.saturating_add(DAY);
-        self.at = at.or(self.transcript.active_at.filter(is_past));
+        // One record that is dated in the future must not take the undated ones out of every report. A day
+        // allows for a wrong time zone.
+        let is_plausible = |latest: &Millis| *latest < self.transcript.modified_at.saturating_add(DAY);
+        self.at = at.or(self.transcript.active_at.filter(is_plausible));
         self.transcript.started_at = self.transcript.started_at.or(at);
         self.transcript.active_at = self.transcript.active_at.max(at);
         if let Some(at) = at.filter(|&at| at > self.horizon) {
