@@ -158,7 +158,7 @@ pub fn keeps_earlier_settings(paths: &Paths) -> bool {
     paths.data_dir.join(COPY).metadata().is_ok_and(|copy| copy.len() > 0)
 }
 
-/// For a file that sets nothing but roots and is about to be removed on purpose. A collector then takes the defaults.
+/// For a file that sets nothing but roots and is about to be emptied or removed. A collector then takes the defaults.
 pub fn forget_earlier_settings(paths: &Paths) -> io::Result<()> {
     if keeps_earlier_settings(paths) { write_private(&paths.data_dir.join(COPY), "") } else { Ok(()) }
 }

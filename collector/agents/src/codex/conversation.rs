@@ -5,7 +5,8 @@ use driga_model::history::{Detail, Event, Outcome, Sink};
 
 use crate::reading::json::{self, Json, record};
 
-const LONGEST_HEADER: usize = 512;
+/// In bytes of JSON. An output says within this much how its call went.
+const LONGEST_HEADER: usize = 1280;
 
 record!(Line { timestamp, payload: Payload<'a> });
 record!(Payload { id, call_id, new_thread_id, output, action, history_base: Base<'a>, item: Item<'a> });
@@ -84,10 +85,8 @@ impl Narrator {
 
 fn output(payload: &Payload, out: &mut Sink) {
     // Most outputs are never shown, so only their opening is read for the outcome.
-    let outcome = match payload.output.word() {
-        text if text.is_empty() || text.starts_with('{') => decode(payload.output).0,
-        text => judge(&text[..text.floor_char_boundary(LONGEST_HEADER)].replace("\\n", "\n")).0,
-    };
+    let opening = payload.output.opening(LONGEST_HEADER).filter(|text| !text.starts_with('{'));
+    let outcome = opening.map_or_else(|| decode(payload.output).0, |text| judge(&text).0);
     let output = &|| Some(decode(payload.output).1);
     out.emit(Event::Detail(Detail::CallResult { id: payload.call_id.word(), outcome, output }));
 }

@@ -19,7 +19,7 @@ const RECENT: Amount = Amount { entries: 256, details: false };
 /// How many bytes before a record each attempt to replay it starts. The first usually reaches from a result to its call.
 const LEAD_INS: [u64; 4] = [4 * 1024, 24 * 1024, 96 * 1024, 512 * 1024];
 /// After this many records, one replay of the whole transcript is likely to cost less than one for each of the rest.
-const MOST_SINGLE_REPLAYS: usize = 32;
+const MOST_SINGLE_REPLAYS: usize = 16;
 const DEEPEST_INPUT: usize = 16;
 
 /// Which texts are wanted.
@@ -89,23 +89,23 @@ impl Passages<'_> {
         if !self.reader.can_replay_a_part(self.path) {
             return self.visit_all(visitor);
         }
-        let (mut time, mut replayed, mut unread) = (None, Vec::new(), None);
+        let (mut time, mut last_replayed, mut replays, mut rest_from) = (None, None, 0, None);
         self.reader.sift(self.path, from, sieve, buffer, &mut |record, event| {
             if let Event::Activity(at) = *event {
                 time = Some((record, at));
             }
             let at = time.filter(|(of, _)| *of == record).and_then(|(_, at)| at);
             let is_wanted = || self.scope.text_of(event).is_some_and(|(_, text)| visitor.wants(&text, record, at));
-            if replayed.last() != Some(&record) && is_wanted() {
-                replayed.push(record);
-                // An error comes again from the whole replay.
-                if replayed.len() > MOST_SINGLE_REPLAYS || !self.replay_one(record, visitor).unwrap_or(false) {
-                    unread = Some(record);
+            if last_replayed != Some(record) && is_wanted() {
+                (last_replayed, replays) = (Some(record), replays + 1);
+                // An error comes again from the replay of the rest.
+                if replays > MOST_SINGLE_REPLAYS || !self.replay_one(record, visitor).unwrap_or(false) {
+                    rest_from = Some(record.offset);
                 }
             }
-            if unread.is_some() || visitor.is_done() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if rest_from.is_some() || visitor.is_done() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
-        unread.map_or(Ok(()), |first| self.replay(Locator::default(), first.offset..=u64::MAX, visitor).map(drop))
+        rest_from.map_or(Ok(()), |first| self.replay(Locator::default(), first..=u64::MAX, visitor).map(drop))
     }
 
     /// Returns false if no lead-in was long enough.
@@ -125,6 +125,7 @@ impl Passages<'_> {
         let starts_at_beginning = lead_in == Locator::default();
         let mut fold = Fold::new(EntryId::file_of(path), Target::Before(None), RECENT, starts_at_beginning);
         let (mut is_understood, mut knows_turn) = (true, starts_at_beginning);
+        let mut first_dated = None;
         reader.replay_from(path, lead_in, &mut |locator, event| {
             if offsets.contains(&locator.offset) {
                 is_understood &= match event {
@@ -135,6 +136,7 @@ impl Passages<'_> {
                 };
             }
             knows_turn |= matches!(event, Event::TurnStarted);
+            first_dated = first_dated.or(matches!(event, Event::Activity(Some(_))).then_some(locator.offset));
             if !is_understood || locator.offset > *offsets.end() || visitor.is_done() {
                 return ControlFlow::Break(());
             }
@@ -167,7 +169,8 @@ impl Passages<'_> {
             };
             if let Some(entry) = entry {
                 // An entry's index depends on the marks that earlier records may put before it.
-                is_understood = fold.is_past_lead_in(entry.id.offset) || entry.id.index == 0;
+                let is_unmarked = entry.id.index == 0 && first_dated.is_some_and(|first| first < entry.id.offset);
+                is_understood = is_unmarked || fold.is_past_lead_in(entry.id.offset);
                 if is_understood {
                     visitor.visit(Passage { kind, text, entry: entry.id, at, tool: entry.shown.tool.as_deref() });
                 }

@@ -244,3 +244,33 @@ fn a_call_that_gemini_writes_again_long_after_is_one_entry() {
     let path = &write(directory.path(), "gemini.jsonl", &rows)[0].path;
     assert_eq!(passages_with("needle", "gemini", path, usize::MAX).len(), 1);
 }
+
+#[test]
+fn a_reply_right_after_a_branch_follows_the_mark() {
+    let message = |id: &str, parent: Option<&str>, role: &str, text: &str| {
+        let message = json!({"role": role, "content": [{"type": "text", "text": text}], "stopReason": "stop"});
+        json!({"type": "message", "id": id, "parentId": parent, "timestamp": "2027-01-02T00:00:00Z", "message": message})
+    };
+    let rows = [
+        json!({"type": "session", "version": 3, "id": "one"}),
+        message("a", None, "user", "Go"),
+        message("b", Some("a"), "assistant", &"long ".repeat(2000)),
+        message("c", Some("a"), "assistant", "needle"),
+    ];
+    let directory = tempfile::tempdir().unwrap();
+    let path = &write(directory.path(), "pi.jsonl", &rows)[0].path;
+    assert_eq!(passages_with("needle", "pi", path, usize::MAX)[0].2.index, 1);
+}
+
+#[test]
+fn a_replay_can_stop_among_records_that_show_nothing() {
+    let hidden = json!({"type": "user", "isSidechain": true, "message": {"content": "hidden"}});
+    let directory = tempfile::tempdir().unwrap();
+    let (path, mut last) = (&write(directory.path(), "claude.jsonl", &vec![hidden; 100])[0].path, 0);
+    let follower = &mut |record: Locator, _: &driga_model::history::Event| {
+        last = record.offset;
+        if last > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    named("claude").unwrap().reader().replay_from(path, Locator::default(), follower).unwrap();
+    assert_eq!(last, path.metadata().unwrap().len() / 100);
+}

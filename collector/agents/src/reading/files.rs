@@ -288,7 +288,9 @@ fn replay_from<P: Parser>(path: &Path, from: u64, follower: Follower) -> io::Res
         out.locator = Locator { offset: next };
         has_started = has_started || (next > from && P::may_start_at(line.bytes));
         next += line.length;
-        if has_started {
+        // The follower can stop only at an event, and a long run of records may have none.
+        out.emit(Event::Activity(None));
+        if has_started && flow.get().is_continue() {
             if line.cut {
                 out.emit(Event::Detail(Detail::Shortened));
             }

@@ -74,6 +74,16 @@ impl<'a> Json<'a> {
         self.text().map(Cow::into_owned)
     }
 
+    /// A string's text, decoded from about this many of its first bytes.
+    pub fn opening(self, bytes: usize) -> Option<String> {
+        let word = self.word();
+        if word.len() <= bytes {
+            return self.string();
+        }
+        let may_be_in_escape = |it: char| it == '\\' || it == 'u' || it.is_ascii_hexdigit();
+        Json(&format!("\"{}\"", word[..word.floor_char_boundary(bytes)].trim_end_matches(may_be_in_escape))).string()
+    }
+
     /// A string's text, or any other value as written. Codex records a call's input as a string that holds JSON.
     pub fn source(self) -> Option<String> {
         self.string().or_else(|| self.exists().then(|| self.0.into()))
@@ -195,6 +205,15 @@ mod tests {
             let outer: Outer = parse(&line).unwrap();
             assert_eq!((outer.name.word(), outer.inner.count.tokens()), ("kept", 0), "{odd}");
         }
+    }
+
+    #[test]
+    fn an_opening_is_the_start_of_the_text_wherever_it_is_cut() {
+        let json = Json(r#""x\\n\n\"é\u00e9 \ud83d\ude80\\\\ z""#);
+        for bytes in 1..json.raw().len() {
+            assert!(json.string().unwrap().starts_with(&json.opening(bytes).unwrap()), "{bytes}");
+        }
+        assert_eq!(json.opening(8).unwrap(), "x\\n\n\"");
     }
 
     #[test]

@@ -121,7 +121,7 @@ mod tests {
     use crate::history::Sighting;
 
     #[test]
-    fn an_undated_request_takes_the_latest_time_that_is_not_in_the_future() {
+    fn an_undated_request_takes_the_latest_time_or_the_files_if_that_is_in_the_future() {
         const MODIFIED_AT: Millis = 1_800_000_000_000;
         for (latest, expected) in [(MODIFIED_AT - 5, MODIFIED_AT - 5), (MODIFIED_AT * 2, MODIFIED_AT)] {
             let transcript = Transcript { modified_at: MODIFIED_AT, ..Transcript::default() };

@@ -149,7 +149,7 @@ mod tests {
     }
 
     #[test]
-    fn undoing_never_leaves_an_empty_file() {
+    fn removing_the_only_lists_leaves_the_first_line() {
         let added = add("", "claude", "~/b").unwrap();
         assert_eq!([remove_all(&added), remove_all(&added.replace(FIRST_LINE, ""))], [FIRST_LINE; 2]);
     }
