@@ -90,9 +90,9 @@ fn pages_join_up_and_a_call_opens_to_its_input_and_result() {
     assert_contains(&brief, &["✗ Bash  make all  failed", "│ r599", "Earlier: driga log"]);
     assert!(!brief.contains("no such target") && full.contains("result  │ no such target"), "{full}");
     let opening = home.driga("log 00000001 --from start -n 2").stdout;
-    let hint = Vec::from_iter(opening.split("Later: driga ").nth(1).unwrap().split_whitespace().take(4));
-    let later = home.driga(&hint.join(" ")).stdout;
-    assert!(opening.contains("│ r0\n") && !later.contains("│ r0\n") && later.contains("│ m1\n"), "{later}");
+    let later = home.driga(opening.lines().find_map(|line| line.strip_prefix("Later: driga ")).unwrap()).stdout;
+    let texts = |page: &str| Vec::from_iter(page.lines().filter_map(|line| Some(line.split_once("│ ")?.1.to_owned())));
+    assert_eq!([texts(&opening), texts(&later)], [["m0", "r0"], ["m1", "r1"]]);
     assert_contains(&home.driga("log 00000001 --markdown").stdout, &["## You", "> m0\n", "```\nno such target\n```"]);
     assert_contains(&home.driga("log 00000001 --from nonsense").stderr, &["is not the id of an entry"]);
     assert_contains(&home.driga("log 00000001 --from 0-0-0").stderr, &["has no such entry"]);

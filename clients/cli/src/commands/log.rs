@@ -68,16 +68,17 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
         let session = view.session.clone().unwrap_or_default();
         let facts = [&session.agent, &words::project(session.project.as_ref()), &view.display_state];
         ui.phrases([span(BOLD, &session.display_name)].into_iter().chain(facts.map(|fact| span(DIM, fact))));
+        let count = limit.map(|limit| format!(" -n {limit}")).unwrap_or_default();
+        let command = format!("driga log {}{count}{}", session.id, if full { " --full" } else { "" });
         if let Some(first) = view.entries.first().filter(|_| view.has_earlier) {
-            ui.line(&[span(DIM, format!("Earlier: driga log {} --before {}", session.id, first.id))]);
+            ui.line(&[span(DIM, format!("Earlier: {command} --before {}", first.id))]);
         }
         log_text::print(ui, &view.entries, full);
+        if let Some(next) = &next {
+            ui.line(&[span(DIM, format!("Later: {command} --from {next}"))]);
+        }
         if !follow {
-            let later = next.as_ref().map(|next| format!("Later: driga log {} --from {next}", session.id));
-            ui.footer(
-                envelope,
-                later.into_iter().chain(view.entries.is_empty().then(|| "Nothing has been said yet".into())),
-            );
+            ui.footer(envelope, view.entries.is_empty().then(|| "Nothing has been said yet".into()));
         }
     })?;
     match response.data.filter(|_| follow) {
