@@ -196,6 +196,7 @@ fn undo_removes_the_configuration_and_the_directories_that_setup_made() {
     for has_own_collector in [false, true] {
         let home = with_agents();
         home.write(".claude-work/settings.json", r#"{"model": "opus"}"#);
+        fs::remove_dir(home.join(".config")).unwrap();
         let (_collector, _stop) = (has_own_collector.then(|| home.collect()), StopsService(&home));
         let reads_profile = || home.driga("config show").stdout.contains(".claude-work");
         // The second round shows that the first left no settings behind for a collector to keep.
@@ -203,7 +204,7 @@ fn undo_removes_the_configuration_and_the_directories_that_setup_made() {
             assert_contains(&succeed(&home, "setup --yes"), &["added the profile ~/.claude-work"]);
             eventually_eq(|| fs::read_to_string(home.join("data/last-config.toml")).unwrap().contains("roots"), true);
             succeed(&home, "setup --undo --yes");
-            assert_eq!(fs::read_dir(home.join(".config")).unwrap().count(), 0);
+            assert!(!home.join(".config").exists());
             eventually_eq(reads_profile, false);
         }
     }

@@ -1,7 +1,7 @@
 //! Runs the collector under the system's manager of user services. See `docs/configuration.md`.
 
 mod background;
-mod directories;
+pub mod directories;
 mod launchd;
 mod systemd;
 

@@ -14,6 +14,7 @@ use self::collector::{Action, CollectorStep};
 use super::{doctor, hooks};
 use crate::ask::own_answer;
 use crate::confirm;
+use crate::service::directories;
 use crate::ui::{BOLD, Ui, span};
 
 const INTERRUPTED: &str =
@@ -109,6 +110,10 @@ impl Job {
 
     /// A step that fails does not hold up the others.
     async fn apply(&mut self, request: PlanHooksRequest, connection: &Connection, ui: &Ui) -> Result<()> {
+        if self.collector.action == Action::InstallService {
+            // The hooks may make a directory that the service shares, and the service is the last to be removed.
+            directories::note_missing(&self.collector.path, &ui.paths);
+        }
         let request = ApplyHooksRequest { plan: Some(request), fingerprint: self.hooks.fingerprint.clone() };
         self.hooks = connection.outcome(connection.setup().apply_hooks(request).await).await?.data.unwrap_or_default();
         self.collector.apply(&ui.paths).await;
