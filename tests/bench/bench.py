@@ -27,7 +27,7 @@ from measure import cpu_seconds, heading, medians, memory_mib, once, peak_mib, r
 from pressure import busy_rows, change_rows, hung_mount_rows, live_session, timing_prompts
 from projects import project_rows
 from reports import first_call_rows, tokscale_row
-from screens import Opening, screen_rows
+from screens import CHOSEN_EXCERPT, Opening, screen_rows
 from search import search_rows
 from send import send_rows
 from status_line import status_line_rows
@@ -97,7 +97,7 @@ def with_collector(bench: Bench, size: str) -> None:
             bench.time("collector", "setup --dry-run")
             interface_rows(driga, bench.environment, bench.scratch, views(session))
             log = Opening("A conversation", b"l", b"You", f"/?log={session}", ".log-entry")
-            search = Opening("Search results", b"Htimeout", b"match", "/history#q=timeout", ".result")
+            search = Opening("Search results", b"Htimeout", CHOSEN_EXCERPT, "/history#q=timeout", ".result")
             screen_rows(driga, bench.environment, [log, search])
         if size == "10G":
             busy_rows(bench)

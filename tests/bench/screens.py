@@ -14,6 +14,8 @@ from terminal import MARK, Screen
 from web import in_chromium
 
 RUNS = 7
+# Only search results have this mark. A word could also be in the titles that are listed before them.
+CHOSEN_EXCERPT = "›".encode()
 
 
 class Opening(NamedTuple):
