@@ -89,3 +89,13 @@ test("a finger reads a timeline's times and a chart's values", async ({ home, pa
   await expect(page.locator(".tooltip")).toContainText("Cache read");
   await expect(page.locator(".tooltip")).toBeInViewport({ ratio: 1 });
 });
+
+test("a finger reads the times of a lane that the browser has not drawn yet", async ({ home, page }) => {
+  await open(page, `${await openDemo(page, home)}/?view=timeline`);
+  const lane = page.locator(".lane", { hasText: "Fix flaky auth test" });
+  // A lane that scrolls into view is in this state until the next frame.
+  await lane.evaluate((it) => it.style.setProperty("content-visibility", "hidden"));
+  await lane.tap({ position: { x: 280, y: 15 } });
+  await expect(page.locator(".tooltip")).toHaveText(/^(working|idle) for /);
+  await expect(detail(page)).toBeHidden();
+});

@@ -115,10 +115,11 @@ export function Timeline({
   // A finger on a track reads its times. Only one on the name opens the session, which may cover the timeline.
   const isReading = useRef(false);
   const point = ({ target, clientX, pointerType }: PointerEvent) => {
-    const track = (target as Element).closest(".track");
-    isReading.current = track !== null && pointerType === "touch";
-    const { left = 0, width = 1 } = track?.getBoundingClientRect() ?? {};
-    place(track?.parentElement, start + Math.max(0, Math.min(1, (clientX - left) / width)) * length);
+    // A lane that has just scrolled into view has no track to hit yet, so the position on the scale decides.
+    const { left = 0, width = 1 } = ref.current?.querySelector(".scale")?.getBoundingClientRect() ?? {};
+    const lane = clientX < left ? null : (target as Element).closest<HTMLElement>(".lane");
+    isReading.current = lane !== null && pointerType === "touch";
+    place(lane, start + Math.min(1, (clientX - left) / width) * length);
   };
   /** Moves along the selected row, from its newest span. */
   const moveBy = (spans: number) => {
