@@ -93,7 +93,16 @@ fn pages_join_up_and_a_call_opens_to_its_input_and_result() {
     let later = home.driga(opening.lines().find_map(|line| line.strip_prefix("Later: driga ")).unwrap()).stdout;
     let texts = |page: &str| Vec::from_iter(page.lines().filter_map(|line| Some(line.split_once("│ ")?.1.to_owned())));
     assert_eq!([texts(&opening), texts(&later)], [["m0", "r0"], ["m1", "r1"]]);
-    assert_contains(&home.driga("log 00000001 --markdown").stdout, &["## You", "> m0\n", "```\nno such target\n```"]);
+    let first = entries(&home, "00000001 --from start -n 1");
+    let empty = home.driga(&format!("log 00000001 -n 2 --full --before {}", text(&first[0]["id"])));
+    assert_contains(
+        &(empty.stdout + &empty.stderr),
+        &["-n 2 --full --from start\n", "Nothing comes before that entry"],
+    );
+    let export = |options: &str| home.driga(&format!("log 00000001 --markdown {options}")).stdout;
+    assert_contains(&export("--all"), &["## You", "> m0\n", "```\nno such target\n```"]);
+    let omissions = |options| ["*Earlier entries", "*Later entries"].map(|note| export(options).contains(note));
+    assert_eq!(["", "-n 2", "-n 2 --from start"].map(omissions), [[false, false], [true, false], [false, true]]);
     assert_contains(&home.driga("log 00000001 --from nonsense").stderr, &["is not the id of an entry"]);
     assert_contains(&home.driga("log 00000001 --from 0-0-0").stderr, &["has no such entry"]);
 }

@@ -78,7 +78,9 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
             ui.line(&[span(DIM, format!("Later: {command} --from {next}"))]);
         }
         if !follow {
-            ui.footer(envelope, view.entries.is_empty().then(|| "Nothing has been said yet".into()));
+            let why_empty =
+                if view.has_later { "Nothing comes before that entry" } else { "Nothing has been said yet" };
+            ui.footer(envelope, view.entries.is_empty().then(|| why_empty.into()));
         }
     })?;
     match response.data.filter(|_| follow) {
@@ -91,7 +93,8 @@ pub async fn run(args: Args, ui: &mut Ui) -> Result<()> {
 }
 
 async fn entry_after(connection: &Connection, view: &LogView) -> Result<Option<String>, tonic::Status> {
-    let (id, from) = (view.session.clone().unwrap_or_default().id, view.entries.last().map(|last| last.id.clone()));
+    let Some(last) = view.entries.last() else { return Ok(Some(START.into())) };
+    let (id, from) = (view.session.clone().unwrap_or_default().id, Some(last.id.clone()));
     let page = read(connection, LogQuery { id, from, ..LogQuery::default() }, 2).await?.into_inner().data;
     Ok(page.and_then(|page| Some(page.entries.into_iter().nth(1)?.id)))
 }

@@ -11,7 +11,8 @@ pub fn write(out: &mut Vec<u8>, view: &LogView) {
     let session = view.session.clone().unwrap_or_default();
     let heading =
         format!("# {}\n\n{} session {}\n\n", escaped(&session.display_name), escaped(&session.agent), session.id);
-    out.extend((heading + &entries(&view.entries, view.has_earlier)).bytes());
+    let omission = if view.has_later { "*Later entries are left out.*\n\n" } else { "" };
+    out.extend((heading + &entries(&view.entries, view.has_earlier) + omission).bytes());
 }
 
 fn entries(entries: &[LogEntry], has_earlier: bool) -> String {
