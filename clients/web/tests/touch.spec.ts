@@ -99,3 +99,37 @@ test("a finger reads the times of a lane that the browser has not drawn yet", as
   await expect(page.locator(".tooltip")).toHaveText(/^(working|idle) for /);
   await expect(detail(page)).toBeHidden();
 });
+
+test("a stylus reads a lane's times, and the keys go on along that lane", async ({ home, page }) => {
+  await open(page, `${await openDemo(page, home)}/?view=timeline`);
+  const lane = page.locator(".lane").nth(3);
+  await lane.click({ trial: true });
+  const { y = 0 } = (await lane.boundingBox()) ?? {};
+  const browser = await page.context().newCDPSession(page);
+  for (const type of ["mousePressed", "mouseReleased"] as const) {
+    const press = { x: 280, y: y + 15, button: "left", clickCount: 1, pointerType: "pen" } as const;
+    await browser.send("Input.dispatchMouseEvent", { type, ...press });
+  }
+  const reading = page.locator(".reading");
+  const top = `${await lane.evaluate((it: HTMLElement) => it.offsetTop)}px`;
+  await expect(reading).toHaveCSS("top", top);
+  await expect(detail(page)).toBeHidden();
+
+  const before = (await reading.getAttribute("style")) ?? "";
+  await page.keyboard.press("]");
+  await expect(reading).not.toHaveAttribute("style", before);
+  await expect(reading).toHaveCSS("top", top);
+});
+
+test("a drag from a lane's margin reads its times", async ({ home, page }) => {
+  await open(page, `${await openDemo(page, home)}/?view=timeline`);
+  const lane = page.locator(".lane").nth(3);
+  await lane.click({ trial: true });
+  const { x = 0, y = 0, width = 0 } = (await lane.boundingBox()) ?? {};
+  const browser = await page.context().newCDPSession(page);
+  for (const moved of [0, 30, 60, 90]) {
+    const touchPoints = [{ x: x + width - 4 - moved, y: y + 15 }];
+    await browser.send("Input.dispatchTouchEvent", { type: moved ? "touchMove" : "touchStart", touchPoints });
+  }
+  await expect.poll(async () => (await page.locator(".reading").boundingBox())?.x).toBeCloseTo(x + width - 94, -1);
+});

@@ -118,17 +118,17 @@ export function Timeline({
     // A lane that has just scrolled into view has no track to hit yet, so the position on the scale decides.
     const { left = 0, width = 1 } = ref.current?.querySelector(".scale")?.getBoundingClientRect() ?? {};
     const lane = clientX < left ? null : (target as Element).closest<HTMLElement>(".lane");
-    isReading.current = lane !== null && pointerType === "touch";
+    isReading.current = lane !== null && pointerType !== "mouse";
     place(lane, start + Math.min(1, (clientX - left) / width) * length);
   };
-  /** Moves along the selected row, from its newest span. */
+  /** Moves along the row being read, or else starts at the selected row's newest span. */
   const moveBy = (spans: number) => {
-    const row = rows.find(({ session }) => session.id === stop);
+    const row = cursorRow ?? rows.find(({ session }) => session.id === stop);
     const shown = row?.spans.filter((span) => endOf(span, knownUntil(row)) > start) ?? [];
     const at = cursor && cursorRow === row ? shown.findLastIndex((it) => (millis(it.from) ?? 0) <= cursor.time) : -1;
     const span = at < 0 ? shown.at(-1) : (shown[at + spans] ?? shown[at]);
-    const lane = ref.current?.querySelector<HTMLElement>(".lane[tabindex='0']");
     if (!row || !span) return;
+    const lane = ref.current?.querySelector<HTMLElement>(`.lane[data-row="${CSS.escape(row.session.id)}"]`);
     lane?.scrollIntoView({ block: "nearest" });
     place(lane, (Math.max(start, millis(span.from) ?? start) + endOf(span, knownUntil(row))) / 2);
   };
@@ -141,7 +141,7 @@ export function Timeline({
       onPointerDown={point}
       onPointerMove={point}
       onPointerCancel={() => setCursor(undefined)}
-      onPointerLeave={({ pointerType }) => pointerType === "touch" || setCursor(undefined)}
+      onPointerLeave={({ pointerType }) => pointerType === "mouse" && setCursor(undefined)}
       onClickCapture={(event) => isReading.current && event.detail > 0 && event.stopPropagation()}
     >
       <Shortcut keys="[" onPress={() => moveBy(-1)} />

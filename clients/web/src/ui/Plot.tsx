@@ -113,7 +113,7 @@ export function Plot(props: ChartProps) {
   // uPlot itself follows only a mouse.
   const moveTo = (left: number) => plot.current?.setCursor({ left, top: left < 0 ? left : 1 });
   const onTouch = ({ pointerType, clientX }: PointerEvent) =>
-    pointerType === "touch" && moveTo(clientX - (plot.current?.over.getBoundingClientRect().left ?? 0));
+    pointerType !== "mouse" && moveTo(clientX - (plot.current?.over.getBoundingClientRect().left ?? 0));
   const onKeyDown = (event: KeyboardEvent) => {
     const step = ARROWS[event.key];
     if (!step || !plot.current) return;
