@@ -1,6 +1,7 @@
 //! Turns changes of state into items: one for each event, however often it is seen.
 
 mod answers;
+mod closed;
 mod cut_off;
 mod deaths;
 mod item;
@@ -22,6 +23,7 @@ use driga_time::{DAY, Millis};
 use rustc_hash::FxHashMap;
 
 use self::answers::Awaited;
+use self::closed::{Closed, Times};
 use self::deaths::Deaths;
 pub use self::item::{Answer, Item, Kind, MOST_ALERTS, rank};
 pub use self::items::Items;
@@ -35,8 +37,6 @@ pub use crate::terminals::Stops;
 const SETTLE: Millis = 250;
 /// A turn that ended longer ago than this, while no collector ran, is no longer news.
 pub const NEWS_FOR: Millis = DAY;
-/// Far more than a day's items. Past this, the older half is forgotten.
-const MOST_CLOSED: usize = 20_000;
 
 /// A transcript that was last written before then holds no news. `began_at` is when the store was first used.
 pub fn news_since(began_at: Millis, now: Millis) -> Millis {
@@ -46,8 +46,7 @@ pub fn news_since(began_at: Millis, now: Millis) -> Millis {
 #[derive(Default)]
 pub struct Inbox {
     items: Items,
-    /// The newest of the items that are no longer open, so that an event that is seen again is not added again.
-    closed: FxHashMap<ItemKey, Item>,
+    closed: Closed,
     /// The items that the store has yet to be given.
     unsaved: BTreeSet<ItemKey>,
     /// A copy of `items` for the views, until one changes.
@@ -84,6 +83,10 @@ impl Inbox {
         let mut unsaved = std::mem::take(&mut self.unsaved);
         unsaved.extend(self.items.open.keys());
         for item in stored {
+            if let Some(&Times { acknowledged_at, closed_at, .. }) = self.closed.times.get(&item.key) {
+                // The store may have lost the change that closed it.
+                self.put(Item { acknowledged_at, closed_at, ..item.clone() });
+            }
             match self.get(item.key) {
                 Some(known) => unsaved.extend((*known != item).then_some(item.key)),
                 None => self.put(item),
@@ -98,7 +101,12 @@ impl Inbox {
 
     /// An open item, or one that was closed lately.
     pub fn get(&self, key: ItemKey) -> Option<&Item> {
-        self.items.open.get(&key).or_else(|| self.closed.get(&key))
+        self.items.open.get(&key).or_else(|| self.closed.whole.get(&key))
+    }
+
+    /// Also knows the outcomes that `get` no longer has.
+    fn times_of(&self, key: ItemKey) -> Option<Times> {
+        self.get(key).map(Times::from).or_else(|| self.closed.times.get(&key).copied())
     }
 
     pub fn put(&mut self, item: Item) {
@@ -108,20 +116,19 @@ impl Inbox {
         self.remember(&item);
         self.unsaved.insert(item.key);
         (self.revision, self.published) = (self.revision + 1, OnceCell::new());
-        let (open, closed) = (&mut self.items.open, &mut self.closed);
-        let (from, to) = if item.is_open() { (closed, open) } else { (open, closed) };
-        from.remove(&item.key);
-        to.insert(item.key, item);
+        if item.is_open() {
+            self.closed.remove(item.key);
+            self.items.open.insert(item.key, item);
+        } else {
+            self.items.open.remove(&item.key);
+            self.closed.insert(item);
+        }
     }
 
     /// The items that have changed since the last call, for the store.
     pub fn take_changes(&mut self) -> Vec<Item> {
         let changes = std::mem::take(&mut self.unsaved).into_iter().filter_map(|key| self.get(key).cloned()).collect();
-        if self.closed.len() > MOST_CLOSED {
-            let mut times: Vec<_> = self.closed.values().map(|item| item.at).collect();
-            let median = *times.select_nth_unstable(MOST_CLOSED / 2).1;
-            self.closed.retain(|_, item| item.at > median);
-        }
+        self.closed.trim();
         changes
     }
 

@@ -61,7 +61,7 @@ impl Inbox {
         if !is_news || self.announced.insert(session, (key, at)) == Some((key, at)) {
             return;
         }
-        while let Some(earlier) = self.get(key) {
+        while let Some(earlier) = self.times_of(key) {
             if earlier.acknowledged_at.is_none_or(|seen_at| seen_at.max(earlier.at) >= at) {
                 return;
             }

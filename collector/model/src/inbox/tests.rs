@@ -250,6 +250,31 @@ fn each_message_has_one_outcome() {
 }
 
 #[test]
+fn an_older_outcome_is_kept_only_as_its_times_and_stays_acknowledged() {
+    let mut world = World::after(&[Message, Ends(Turn::Finished)]);
+    let unread = world.store.values().next().unwrap().clone();
+    world.take(AcknowledgeAll);
+    let others = (0..2 * closed::MOST_WHOLE_OUTCOMES as i64).map(ItemKey);
+    let inbox = world.inbox.as_mut().unwrap();
+    others.for_each(|key| inbox.put(Item { key, closed_at: Some(world.now), ..unread.clone() }));
+    world.observe();
+    let acknowledged = world.store[&unread.key].clone();
+    let inbox = world.inbox.as_mut().unwrap();
+    assert_eq!((inbox.closed.whole.len(), inbox.get(unread.key)), (closed::MOST_WHOLE_OUTCOMES, None));
+
+    // Once its session has ended, the turn is judged again at each reading.
+    world.take(Dies);
+    (0..2).for_each(|_| world.observe());
+    let inbox = world.inbox.as_mut().unwrap();
+    assert_eq!(inbox.items().unread().count(), 0);
+
+    inbox.restore(vec![unread.clone()], 0);
+    assert_eq!(inbox.take_changes(), [acknowledged], "a store that lost the acknowledgment is given it again");
+    inbox.put(unread.clone());
+    assert_eq!(Vec::from_iter(inbox.items().unread()), [&unread]);
+}
+
+#[test]
 fn each_dialog_is_one_wait_with_its_answer() {
     let (bash, write) = (Calls(LEAD, "Bash"), Calls(LEAD, "Write"));
     let (allow, deny) = (Decision::Allow, Decision::Deny);

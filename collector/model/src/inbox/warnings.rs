@@ -97,7 +97,7 @@ impl Inbox {
     fn last_item_about(&self, item: &Item, now: Millis) -> Option<&Item> {
         let is_same = |other: &&Item| (other.kind, other.subject) == (item.kind, item.subject);
         self.items.open.values().find(is_same).or_else(|| {
-            let recent = self.closed.values().filter(|it| it.closed_at > Some(now - REOPENS_WITHIN));
+            let recent = self.closed.whole.values().filter(|it| it.closed_at > Some(now - REOPENS_WITHIN));
             recent.filter(is_same).max_by_key(|it| (it.closed_at, it.added_at))
         })
     }
