@@ -82,6 +82,8 @@ fn y_and_enter_allow_a_real_prompt_and_do_not_go_on_to_the_next() {
     let transcripts = lab.home.files(".claude/projects").into_iter().map(|path| fs::read_to_string(path).unwrap());
     assert_contains(&transcripts.collect::<String>(), &["Denied from driga: not now", r#""Which colour?":"Blue""#]);
     assert!(!made("second"));
+    // A completion comes a moment after its session is idle, and one that comes after X would cancel it.
+    eventually_eq(|| top.screen().matches("✓ finished").count(), 2);
     top.shows("2 idle").shows("Nobody needs you.").press("X").shows("Enter acknowledges").press("Enter");
     lacks(top.shows("u undoes it"), "Unread");
     top.press("u").shows("Unread").press("h").shows("allowed in the TUI");
