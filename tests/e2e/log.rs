@@ -100,7 +100,7 @@ fn pages_join_up_and_a_call_opens_to_its_input_and_result() {
         &["-n 2 --full --from start\n", "Nothing comes before that entry"],
     );
     let export = |options: &str| home.driga(&format!("log 00000001 --markdown {options}")).stdout;
-    assert_contains(&export("--all"), &["## You", "> m0\n", "```\nno such target\n```"]);
+    assert_contains(&export(""), &["## You", "> m0\n", "```\nno such target\n```"]);
     let omissions = |options| ["*Earlier entries", "*Later entries"].map(|note| export(options).contains(note));
     assert_eq!(["", "-n 2", "-n 2 --from start"].map(omissions), [[false, false], [true, false], [false, true]]);
     assert_contains(&home.driga("log 00000001 --from nonsense").stderr, &["is not the id of an entry"]);
